@@ -1,0 +1,5 @@
+workspace(name = "strider")
+
+load("//third_party:repositories.bzl", "strider_repositories")
+
+strider_repositories()

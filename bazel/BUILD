@@ -1,0 +1,24 @@
+load("@bazel_skylib//rules:common_settings.bzl", "bool_flag")
+
+package(default_visibility = ["//visibility:public"])
+
+config_setting(
+    name = "x86_64",
+    constraint_values = ["@platforms//cpu:x86_64"],
+)
+
+config_setting(
+    name = "aarch64",
+    constraint_values = ["@platforms//cpu:aarch64"],
+)
+
+# For tests: runs the AVX-512 and VNNI kernels on an AVX2 processor, through SIMDe.
+bool_flag(
+    name = "emulate_x86",
+    build_setting_default = False,
+)
+
+config_setting(
+    name = "x86_emulated",
+    flag_values = {":emulate_x86": "true"},
+)

@@ -1,0 +1,36 @@
+"""C++ rules with Strider's flags on the target, because embedders do not read our .bazelrc."""
+
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
+
+_COPTS = [
+    "-Wall",
+    "-Wextra",
+    # Designated initializers leave options at their defaults on purpose.
+    "-Wno-missing-field-initializers",
+    # Quantized results are specified operation by operation, so the compiler may fuse none.
+    "-ffp-contract=off",
+]
+
+def strider_library(name, copts = [], **kwargs):
+    """A cc_library whose headers are included as "strider/<package>/<file>"."""
+    cc_library(
+        name = name,
+        copts = _COPTS + copts,
+        include_prefix = "strider/" + native.package_name(),
+        strip_include_prefix = ".",
+        **kwargs
+    )
+
+def strider_binary(name, copts = [], **kwargs):
+    cc_binary(name = name, copts = _COPTS + copts, **kwargs)
+
+def strider_test(name, srcs = None, copts = [], deps = [], **kwargs):
+    """A GoogleTest test of `<name>.cc`, unless `srcs` says otherwise."""
+    cc_test(
+        name = name,
+        srcs = srcs or [name + ".cc"],
+        # Test bodies take three times as long to compile at -O2, and gain nothing.
+        copts = _COPTS + ["-O1"] + copts,
+        deps = deps + ["@googletest//:gtest_main"],
+        **kwargs
+    )
