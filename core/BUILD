@@ -1,0 +1,157 @@
+load("//bazel:defs.bzl", "strider_library")
+
+package(default_visibility = ["//:internal"])
+
+strider_library(
+    name = "core",
+    visibility = ["//visibility:public"],
+    deps = [
+        ":context",
+        ":tensor",
+    ],
+)
+
+strider_library(
+    name = "tensor",
+    srcs = [
+        "dtype.cc",
+        "shape.cc",
+        "tensor.cc",
+        "view_checks.cc",
+    ],
+    hdrs = [
+        "dtype.h",
+        "shape.h",
+        "tensor.h",
+        "view_checks.h",
+    ],
+    deps = [
+        ":memory",
+        ":status_macros",
+        ":transpose",
+        "@abseil-cpp//absl/container:inlined_vector",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
+
+strider_library(
+    name = "memory",
+    srcs = ["memory.cc"],
+    hdrs = ["memory.h"],
+    deps = [
+        ":hooks",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+strider_library(
+    name = "context",
+    srcs = ["context.cc"],
+    hdrs = ["context.h"],
+    deps = [
+        ":cpu",
+        ":hooks",
+        ":isa",
+        ":memory",
+        ":status_macros",
+        ":thread_pool",
+        "@abseil-cpp//absl/functional:function_ref",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+strider_library(
+    name = "thread_pool",
+    srcs = ["thread_pool.cc"],
+    hdrs = [
+        "thread_pool.h",
+        "workers.h",
+    ],
+    linkopts = ["-pthread"],
+    deps = [
+        "@abseil-cpp//absl/functional:function_ref",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+strider_library(
+    name = "isa",
+    srcs = ["isa.cc"],
+    hdrs = [
+        "isa.h",
+        "isa_enum.h",
+    ],
+    local_defines = select({
+        "//bazel:x86_emulated": ["STRIDER_SIMD_EMULATED"],
+        "//conditions:default": [],
+    }),
+    deps = [
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
+
+strider_library(
+    name = "cpu",
+    srcs = ["cpu.cc"],
+    hdrs = ["cpu.h"],
+    deps = [
+        ":arithmetic",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+strider_library(
+    name = "hooks",
+    srcs = ["hooks.cc"],
+    hdrs = ["hooks.h"],
+    deps = ["@abseil-cpp//absl/functional:function_ref"],
+)
+
+strider_library(
+    name = "transpose",
+    srcs = ["transpose.cc"],
+    hdrs = ["transpose.h"],
+    copts = ["-O3"],
+)
+
+strider_library(
+    name = "atomic_file",
+    srcs = ["atomic_file.cc"],
+    hdrs = ["atomic_file.h"],
+    deps = [
+        ":status_macros",
+        "@abseil-cpp//absl/cleanup",
+        "@abseil-cpp//absl/functional:function_ref",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+strider_library(
+    name = "user_path",
+    srcs = ["user_path.cc"],
+    hdrs = ["user_path.h"],
+    deps = [
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+strider_library(
+    name = "status_macros",
+    hdrs = ["status_macros.h"],
+    deps = ["@abseil-cpp//absl/status"],
+)
+
+strider_library(
+    name = "arithmetic",
+    hdrs = ["arithmetic.h"],
+)

@@ -1,0 +1,131 @@
+#include "strider/core/context.h"
+
+#include <algorithm>
+#include <atomic>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "strider/core/cpu.h"
+#include "strider/core/hooks.h"
+#include "strider/core/memory.h"
+#include "strider/core/status_macros.h"
+#include "strider/core/thread_pool.h"
+
+namespace strider {
+namespace {
+
+constexpr int kMaxThreads = 1024;
+
+// The context whose task this thread is running, to refuse a deadlock.
+thread_local const void* running_context = nullptr;
+
+// Each worker starts on its own stretch of the tasks, so that neighbouring
+// tasks share a cache, and then helps with the others'.
+struct alignas(Buffer::kAlignment) Seat {
+  std::atomic<int64_t> next_task{0};
+  int64_t end_task = 0;
+  Buffer scratch;
+};
+
+void RunShare(absl::Span<Seat> seats, int worker, Context::Task task) {
+  std::byte* scratch = seats[worker].scratch.data();
+  for (size_t i = 0; i < seats.size(); ++i) {
+    Seat& seat = seats[(worker + i) % seats.size()];
+    while (seat.next_task.load(std::memory_order_relaxed) < seat.end_task) {
+      const int64_t index =
+          seat.next_task.fetch_add(1, std::memory_order_relaxed);
+      if (index < seat.end_task) task(index, scratch);
+    }
+  }
+}
+
+}  // namespace
+
+struct Context::State {
+  Isa isa = Isa::kPortable;
+  std::unique_ptr<Workers> own_workers;
+  Workers* workers = nullptr;
+  std::atomic<int64_t> scratch_bytes{0};
+  std::mutex turn;  // Held for the whole of a job.
+  std::vector<Seat> seats;
+};
+
+absl::StatusOr<Context> Context::Create(const ContextOptions& options) {
+  if (options.workers != nullptr && options.threads != 0) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("threads is ", options.threads,
+                     " but must be 0 when workers are given"));
+  }
+  const int threads = options.workers != nullptr ? options.workers->size()
+                      : options.threads != 0
+                          ? options.threads
+                          : std::min(UsableCpus(), kMaxThreads);
+  if (threads < 1 || threads > kMaxThreads) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "threads is ", threads, " but must be from 1 to ", kMaxThreads));
+  }
+  auto state = std::make_unique<State>();
+  STRIDER_ASSIGN_OR_RETURN(
+      state->isa,
+      options.isa ? SupportedIsaNamed(IsaName(*options.isa)) : DefaultIsa());
+  state->workers = options.workers;
+  if (state->workers == nullptr) {
+    STRIDER_ASSIGN_OR_RETURN(state->own_workers, ThreadPool::Create(threads));
+    state->workers = state->own_workers.get();
+  }
+  state->seats = std::vector<Seat>(threads);
+  return Context(std::move(state));
+}
+
+Context::Context(std::unique_ptr<State> state) : state_(std::move(state)) {}
+Context::Context(Context&&) noexcept = default;
+Context& Context::operator=(Context&&) noexcept = default;
+Context::~Context() = default;
+
+int Context::threads() const { return static_cast<int>(state_->seats.size()); }
+Isa Context::isa() const { return state_->isa; }
+int64_t Context::scratch_bytes() const { return state_->scratch_bytes; }
+
+absl::Status Context::ParallelFor(const Job& job, Task task) {
+  if (job.tasks <= 0) return absl::OkStatus();
+  if (running_context == state_.get()) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        "job ", job.name, " cannot start inside a task of the same context"));
+  }
+  const std::lock_guard lock(state_->turn);
+  const int count = static_cast<int>(std::min<int64_t>(threads(), job.tasks));
+  const absl::Span<Seat> seats(state_->seats.data(), count);
+  int64_t first_task = 0;
+  for (int i = 0; i < count; ++i) {
+    Seat& seat = seats[i];
+    if (seat.scratch.size() < job.scratch_bytes) {
+      seat.scratch = Buffer();  // Never hold the old and the new at once.
+      STRIDER_ASSIGN_OR_RETURN(seat.scratch,
+                               Buffer::Allocate(job.scratch_bytes));
+    }
+    seat.next_task.store(first_task, std::memory_order_relaxed);
+    first_task += (job.tasks - first_task) / (count - i);
+    seat.end_task = first_task;
+  }
+  state_->scratch_bytes = std::max(scratch_bytes(), job.scratch_bytes);
+
+  const auto share = [&](int worker) {
+    const void* outer = std::exchange(running_context, state_.get());
+    if (const TaskHook hook = GetTaskHook()) {
+      hook(job.name, [&] { RunShare(seats, worker, task); });
+    } else {
+      RunShare(seats, worker, task);
+    }
+    running_context = outer;
+  };
+  if (count == 1) {
+    share(0);
+  } else {
+    state_->workers->Run(count, share);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace strider

@@ -1,0 +1,34 @@
+// Where the profiler attaches to core, which must not depend on it. A hook is
+// called on any thread, and may still be called just after it is removed.
+
+#ifndef STRIDER_CORE_HOOKS_H_
+#define STRIDER_CORE_HOOKS_H_
+
+#include <cstdint>
+
+#include "absl/functional/function_ref.h"
+
+namespace strider {
+
+struct AllocationEvent {
+  const void* address;
+  int64_t bytes;            // Negative for a free.
+  int64_t total_allocated;  // AllocatedBytes() just after the event.
+};
+
+// Told of each Buffer that is allocated or freed.
+using AllocationHook = void (*)(const AllocationEvent& event);
+
+// Wraps one worker's share of the parallel job `name`, a string literal. It
+// must call `share` exactly once.
+using TaskHook = void (*)(const char* name, absl::FunctionRef<void()> share);
+
+// Null stands for no hook.
+void SetAllocationHook(AllocationHook hook);
+AllocationHook GetAllocationHook();
+void SetTaskHook(TaskHook hook);
+TaskHook GetTaskHook();
+
+}  // namespace strider
+
+#endif  // STRIDER_CORE_HOOKS_H_

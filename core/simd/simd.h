@@ -1,0 +1,102 @@
+// The vector layer. Include it only from sources of a strider_simd_library,
+// which compiles them once per instruction set.
+//
+// Keep all code in such a source inside strider::STRIDER_ISA_NAMESPACE, and
+// call no inline function or template from outside it (not even std::min): the
+// linker keeps one copy of those, and it may be the AVX-512 one.
+//
+// F32 and I32 are the compiler's vector types, of kLanes elements each, so
+// + - * / & | ^, comparisons, `mask ? a : b` and v[lane] work on them. Each
+// instruction set's header adds these, which mean the same everywhere:
+//
+//   kIsa, kRegisters
+//   F32 Splat(float), I32 Splat(int32_t)
+//   F32 MulAdd(a, b, c)        a * b + c, fused where the hardware can
+//   F32 Min(a, b), Max(a, b)   a < b ? a : b, a > b ? a : b; so b if either is
+//   NaN I32 RoundToInt(F32)        half to even; the value must be within 2^22
+//   F32 LoadFirst(p, n)        n <= kLanes floats, then zeros; reads no more
+//   StoreFirst(p, v, n)        the first n <= kLanes floats
+//   I32 LoadBytes(p)           kLanes bytes, zero-extended
+//   StoreBytes(p, I32)         the low byte of each lane
+//
+// and the integer dot products, whose sums wrap around:
+//
+//   I32 DotPairs(sum, x, w)    adds the dot product of each lane's two int16s
+//   I32 DotQuads(sum, x, w)    the same for four bytes, signed in `w`
+//   kQuadDot                   how DotQuads treats the bytes (see QuadDot)
+
+#ifndef STRIDER_CORE_SIMD_SIMD_H_
+#define STRIDER_CORE_SIMD_SIMD_H_
+
+#include <cstdint>
+#include <utility>
+
+#include "strider/core/simd/dispatch.h"
+
+#if defined(STRIDER_SIMD_AVX2) || defined(STRIDER_SIMD_AVX_VNNI)
+#include "strider/core/simd/avx2.h"
+#elif defined(STRIDER_SIMD_AVX512) || defined(STRIDER_SIMD_AVX512_VNNI)
+#include "strider/core/simd/avx512.h"
+#elif defined(STRIDER_SIMD_NEON) || defined(STRIDER_SIMD_NEON_DOT)
+#include "strider/core/simd/neon.h"
+#else
+#include "strider/core/simd/portable.h"
+#endif
+
+// Makes `table`, a constant in the instruction set's namespace, the one that
+// dispatch.h returns for `Table`. Use it outside any namespace.
+#define STRIDER_EXPORT_KERNELS(Table, table)                           \
+  namespace strider {                                                  \
+  template <>                                                          \
+  const Table& CompiledKernels<Table, STRIDER_ISA_NAMESPACE::kIsa>() { \
+    return STRIDER_ISA_NAMESPACE::table;                               \
+  }                                                                    \
+  }                                                                    \
+  static_assert(true)
+
+namespace strider::STRIDER_ISA_NAMESPACE {
+
+// None of these needs an aligned pointer.
+template <typename T>
+STRIDER_INLINE T LoadAs(const void* from) {
+  T value;
+  __builtin_memcpy(&value, from, sizeof(value));
+  return value;
+}
+STRIDER_INLINE F32 Load(const float* from) { return LoadAs<F32>(from); }
+STRIDER_INLINE I32 Load(const int32_t* from) { return LoadAs<I32>(from); }
+
+template <typename T>
+STRIDER_INLINE void Store(void* to, T value) {
+  __builtin_memcpy(to, &value, sizeof(value));
+}
+
+STRIDER_INLINE F32 ToFloat(I32 v) { return __builtin_convertvector(v, F32); }
+
+// Toward zero; the value must fit.
+STRIDER_INLINE I32 TruncateToInt(F32 v) {
+  return __builtin_convertvector(v, I32);
+}
+
+// NaN stays NaN.
+STRIDER_INLINE F32 Clamp(F32 v, F32 low, F32 high) {
+  return Min(high, Max(low, v));
+}
+
+template <int kMask, int... kLane>
+STRIDER_INLINE F32 SwapLanes(F32 v, std::integer_sequence<int, kLane...>) {
+  return __builtin_shufflevector(v, v, (kLane ^ kMask)...);
+}
+
+// Lane i of the result is lane i ^ kMask of `v`.
+template <int kMask>
+STRIDER_INLINE F32 SwapLanes(F32 v) {
+  return SwapLanes<kMask>(v, std::make_integer_sequence<int, kLanes>());
+}
+
+STRIDER_INLINE int64_t Min(int64_t a, int64_t b) { return a < b ? a : b; }
+STRIDER_INLINE int64_t Max(int64_t a, int64_t b) { return a > b ? a : b; }
+
+}  // namespace strider::STRIDER_ISA_NAMESPACE
+
+#endif  // STRIDER_CORE_SIMD_SIMD_H_

@@ -1,0 +1,81 @@
+#include "strider/core/view_checks.h"
+
+#include <algorithm>
+#include <cstdint>
+
+#include "absl/strings/str_cat.h"
+
+namespace strider {
+namespace {
+
+uintptr_t Begin(const ConstTensorView& view) {
+  return reinterpret_cast<uintptr_t>(view.raw_data());
+}
+
+uintptr_t End(const ConstTensorView& view) {
+  return Begin(view) + view.shape().num_elements() * SizeOf(view.dtype());
+}
+
+bool LayoutMatters(const Shape& shape) {
+  return shape.rank() >= 3 && shape[1] > 1 &&
+         shape.Stride(1, Layout::kContiguous) > 1;
+}
+
+}  // namespace
+
+absl::Status CheckView(const char* role, const ConstTensorView& view) {
+  const absl::StatusOr<int64_t> bytes = view.shape().ByteSize(view.dtype());
+  if (!bytes.ok()) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(role, " ", bytes.status().message()));
+  }
+  if (*bytes > 0 && view.raw_data() == nullptr) {
+    return absl::InvalidArgumentError(absl::StrCat(role, " of shape ",
+                                                   view.shape().ToString(),
+                                                   " has a null data pointer"));
+  }
+  if (Begin(view) % SizeOf(view.dtype()) != 0) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        role, " at 0x", absl::Hex(Begin(view)), " must be aligned to ",
+        SizeOf(view.dtype()), " bytes for ", DTypeName(view.dtype())));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckView(const char* role, const ConstTensorView& view,
+                       DType dtype) {
+  if (view.dtype() != dtype) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(role, " is ", DTypeName(view.dtype()), " but must be ",
+                     DTypeName(dtype)));
+  }
+  return CheckView(role, view);
+}
+
+absl::Status CheckDisjoint(const char* role_a, const ConstTensorView& a,
+                           const char* role_b, const ConstTensorView& b) {
+  const uintptr_t begin = std::max(Begin(a), Begin(b));
+  const uintptr_t end = std::min(End(a), End(b));
+  if (begin >= end) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat(role_a, " and ", role_b, " overlap by ", end - begin,
+                   " bytes but must not share memory"));
+}
+
+absl::Status CheckSameArrangement(const char* role_a, const ConstTensorView& a,
+                                  const char* role_b,
+                                  const ConstTensorView& b) {
+  if (a.shape() != b.shape()) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        role_a, " has shape ", a.shape().ToString(), " but must have the ",
+        role_b, "'s shape ", b.shape().ToString()));
+  }
+  if (a.layout() != b.layout() && LayoutMatters(a.shape())) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(role_a, " is ", LayoutName(a.layout()), " but must be ",
+                     LayoutName(b.layout()), " like the ", role_b));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace strider
