@@ -1,0 +1,53 @@
+// The geometry of a 2-D convolution, for float and int8 alike. The defaults
+// and meanings are those of torch.nn.Conv2d; the kernel size is the weights'.
+//
+//   ConvOptions options = {.stride = {2, 2}, .padding = Padding::Of(3, 3)};
+
+#ifndef STRIDER_OPS_CONV_OPTIONS_H_
+#define STRIDER_OPS_CONV_OPTIONS_H_
+
+#include <cstdint>
+
+namespace strider {
+
+// Give both values: {2, 2}, not {2}, which is refused for its width of 0.
+struct Size2d {
+  int64_t height;
+  int64_t width;
+
+  friend bool operator==(const Size2d&, const Size2d&) = default;
+};
+
+// Zeros around the input.
+struct Padding {
+  // The same amount on opposite sides.
+  static constexpr Padding Of(int64_t height, int64_t width) {
+    return {.top = height, .bottom = height, .left = width, .right = width};
+  }
+  // None.
+  static constexpr Padding Valid() { return {}; }
+  // dilation * (kernel - 1) in all, the odd element at the bottom and right,
+  // so that the output's size is the input's divided by the stride, rounded up.
+  static constexpr Padding Same() { return {.same = true}; }
+
+  int64_t top = 0;
+  int64_t bottom = 0;
+  int64_t left = 0;
+  int64_t right = 0;
+  bool same = false;  // If set, the four sides must be 0.
+
+  friend bool operator==(const Padding&, const Padding&) = default;
+};
+
+struct ConvOptions {
+  Size2d stride = {1, 1};
+  Padding padding;
+  Size2d dilation = {1, 1};
+  int64_t groups = 1;
+
+  friend bool operator==(const ConvOptions&, const ConvOptions&) = default;
+};
+
+}  // namespace strider
+
+#endif  // STRIDER_OPS_CONV_OPTIONS_H_
