@@ -1,0 +1,30 @@
+load("//bazel:defs.bzl", "strider_library")
+
+package(default_visibility = [
+    "//benchmarks:__subpackages__",
+    "//cli:__pkg__",
+    "//tests:__subpackages__",
+])
+
+strider_library(
+    name = "table",
+    srcs = [
+        "render_csv.cc",
+        "render_text.cc",
+        "table.cc",
+    ],
+    hdrs = ["table.h"],
+    deps = [
+        ":terminal_text",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:str_format",
+    ],
+)
+
+strider_library(
+    name = "terminal_text",
+    srcs = ["terminal_text.cc"],
+    hdrs = ["terminal_text.h"],
+    deps = ["@abseil-cpp//absl/strings"],
+)

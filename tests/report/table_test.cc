@@ -1,0 +1,80 @@
+#include "strider/report/table.h"
+
+#include <cmath>
+#include <string>
+
+#include "strider/report/terminal_text.h"
+#include "strider/tests/support/status_matchers.h"
+
+namespace strider {
+namespace {
+
+TEST(TableTest, AlignsColumns) {
+  Table table({{"layer", Align::kLeft}, {"ms"}, {"note", Align::kLeft}});
+  ASSERT_OK(table.AddRow({"conv1", Cell::Fixed(12.3456, 2), "first"}));
+  ASSERT_OK(table.AddRow({"classifier", Cell::Integer(-7), {}}));
+  EXPECT_EQ(RenderText(table),
+            "layer          ms  note\n"
+            "----------  -----  -----\n"
+            "conv1       12.35  first\n"
+            "classifier     -7\n");
+}
+
+TEST(TableTest, AlignsWideCombiningAndEscapedCharacters) {
+  Table table({{"name", Align::kLeft}, {"n"}});
+  ASSERT_OK(table.AddRow({"卷积", "1"}));
+  ASSERT_OK(table.AddRow({"e\u0301", "2"}));
+  ASSERT_OK(table.AddRow({"a\n", "3"}));
+  EXPECT_EQ(RenderText(table),
+            "name   n\n"
+            "-----  -\n"
+            "卷积   1\n"
+            "e\u0301      2\n"
+            "a\\x0a  3\n");
+}
+
+TEST(TableTest, RefusesARowOfTheWrongLength) {
+  Table table({{"a"}, {"b"}});
+  EXPECT_TRUE(test::Fails(table.AddRow({"x"}), "1 cells", "2 columns"));
+  EXPECT_EQ(RenderCsv(table), "a,b\n");
+}
+
+TEST(TableTest, CsvKeepsTextAsTextAndNumbersAsNumbers) {
+  Table table({{"=name"}, {"value"}});
+  ASSERT_OK(table.AddRow({"-1", Cell::Integer(-1)}));
+  ASSERT_OK(table.AddRow({" +A1", Cell::Significant(-1.23456e-9, 3)}));
+  ASSERT_OK(table.AddRow({"@x,\"y\"\nz", Cell::Fixed(-INFINITY, 1)}));
+  ASSERT_OK(table.AddRow({"a-b;=c", {}}));
+  EXPECT_EQ(RenderCsv(table),
+            "'=name,value\n"
+            "'-1,-1\n"
+            "' +A1,-1.23e-09\n"
+            "\"'@x,\"\"y\"\"\nz\",'-inf\n"
+            "\"a-b;=c\",\n");
+}
+
+TEST(TableTest, CsvKeepsARowOfOneBlank) {
+  Table table({Column{"a"}});
+  ASSERT_OK(table.AddRow({Cell()}));
+  EXPECT_EQ(RenderCsv(table), "a\n\"\"\n");
+}
+
+TEST(TerminalSafeTest, EscapesOnlyWhatCouldCommandATerminal) {
+  EXPECT_EQ(TerminalSafe("größe 卷 😀"), "größe 卷 😀");
+  EXPECT_EQ(TerminalSafe("\x1b[2J\x7f"), "\\x1b[2J\\x7f");
+  EXPECT_EQ(TerminalSafe(std::string(1, '\0')), "\\x00");
+  EXPECT_EQ(TerminalSafe("\xc2\x9b"), "\\xc2\\x9b");
+  const std::string right_to_left_override = {'\xe2', '\x80', '\xae'};
+  EXPECT_EQ(TerminalSafe(right_to_left_override), "\\xe2\\x80\\xae");
+}
+
+TEST(TerminalSafeTest, EscapesInvalidUtf8) {
+  EXPECT_EQ(TerminalSafe("\xff"), "\\xff");
+  EXPECT_EQ(TerminalSafe("\xe5\x8d"), "\\xe5\\x8d");
+  EXPECT_EQ(TerminalSafe("\xe5 ok"), "\\xe5 ok");
+  EXPECT_EQ(TerminalSafe("\xc0\xaf"), "\\xc0\\xaf");
+  EXPECT_EQ(TerminalSafe("\xed\xa0\x80"), "\\xed\\xa0\\x80");
+}
+
+}  // namespace
+}  // namespace strider
