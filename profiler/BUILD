@@ -1,0 +1,142 @@
+load("@bazel_skylib//rules:common_settings.bzl", "bool_flag")
+load("//bazel:defs.bzl", "strider_library")
+
+# When false, scopes compile to nothing and no session can start.
+bool_flag(
+    name = "tracing",
+    build_setting_default = True,
+    visibility = ["//visibility:public"],
+)
+
+config_setting(
+    name = "tracing_compiled_out",
+    flag_values = {":tracing": "false"},
+    visibility = ["//:internal"],
+)
+
+strider_library(
+    name = "profiler",
+    srcs = [
+        "chrome_trace.cc",
+        "folded_stacks.cc",
+        "schedule.cc",
+        "session.cc",
+        "summary.cc",
+        "summary_table.cc",
+    ],
+    hdrs = [
+        "export.h",
+        "profiler.h",
+        "schedule.h",
+        "session.h",
+        "summary.h",
+    ],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":collection",
+        ":naming",
+        ":scope",
+        ":thread_log",
+        ":trace",
+        "//core:atomic_file",
+        "//core:status_macros",
+        "@abseil-cpp//absl/cleanup",
+        "@abseil-cpp//absl/container:flat_hash_map",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:str_format",
+    ],
+)
+
+# All that an operator needs to trace itself.
+strider_library(
+    name = "scope",
+    srcs = [
+        "allocations.cc",
+        "scope.cc",
+    ],
+    hdrs = [
+        "allocations.h",
+        "scope.h",
+    ],
+    # The cost of a scope should not depend on how the embedder builds.
+    copts = ["-O2"],
+    defines = select({
+        ":tracing_compiled_out": ["STRIDER_NO_TRACING"],
+        "//conditions:default": [],
+    }),
+    visibility = ["//:internal"],
+    deps = [
+        ":thread_log",
+        "//core:hooks",
+        "//core:memory",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
+
+strider_library(
+    name = "thread_log",
+    srcs = [
+        "clock.cc",
+        "thread_log.cc",
+    ],
+    hdrs = [
+        "clock.h",
+        "record.h",
+        "thread_log.h",
+    ],
+    copts = ["-O2"],
+    linkopts = ["-pthread"],
+    deps = ["@abseil-cpp//absl/functional:function_ref"],
+)
+
+strider_library(
+    name = "trace",
+    hdrs = ["trace.h"],
+    deps = [":scope"],
+)
+
+strider_library(
+    name = "collection",
+    srcs = [
+        "trace_builder.cc",
+        "window.cc",
+    ],
+    hdrs = [
+        "interner.h",
+        "saturating.h",
+        "trace_builder.h",
+        "window.h",
+    ],
+    deps = [
+        ":scope",
+        ":thread_log",
+        ":trace",
+        "//core:hooks",
+        "@abseil-cpp//absl/container:flat_hash_map",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
+
+strider_library(
+    name = "naming",
+    srcs = [
+        "symbolizer.cc",
+        "text.cc",
+    ],
+    hdrs = [
+        "span_name.h",
+        "symbolizer.h",
+        "text.h",
+    ],
+    linkopts = ["-ldl"],
+    deps = [
+        ":trace",
+        "@abseil-cpp//absl/container:flat_hash_map",
+        "@abseil-cpp//absl/debugging:symbolize",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:str_format",
+    ],
+)

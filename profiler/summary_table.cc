@@ -1,0 +1,211 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <functional>
+#include <initializer_list>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "strider/core/status_macros.h"
+#include "strider/profiler/summary.h"
+#include "strider/profiler/text.h"
+
+namespace strider::profiler {
+namespace {
+
+using Row = SummaryRow;
+
+struct SortKey {
+  const char* name;
+  int64_t (*value)(const Row&);
+};
+
+constexpr std::array<SortKey, 8> kSortKeys = {{
+    {"self_cpu_time_total", [](const Row& row) { return row.self_ns; }},
+    {"cpu_time_total", [](const Row& row) { return row.total_ns; }},
+    {"cpu_time", [](const Row& row) { return row.average_ns(); }},
+    {"count", [](const Row& row) { return row.calls; }},
+    {"self_cpu_memory_usage", [](const Row& row) { return row.self_net_bytes; }},
+    {"cpu_memory_usage", [](const Row& row) { return row.net_bytes; }},
+    {"cpu_memory_peak", [](const Row& row) { return row.peak_bytes; }},
+    {"flops", [](const Row& row) { return row.flops; }},
+}};
+
+absl::StatusOr<SortKey> SortKeyNamed(const std::string& name) {
+  std::vector<std::string> names;
+  for (const SortKey& key : kSortKeys) {
+    if (name == key.name) return key;
+    names.emplace_back(key.name);
+  }
+  return absl::InvalidArgumentError(
+      absl::StrCat("sort_by is \"", internal::Printable(name),
+                   "\" but must be one of ", absl::StrJoin(names, ", ")));
+}
+
+// In the largest unit that fits. The first unit needs no decimals.
+std::string Scaled(int64_t count, double base, int decimals,
+                   std::initializer_list<const char*> units) {
+  auto value = static_cast<double>(count);
+  const auto* unit = units.begin();
+  for (; std::abs(value) >= base && unit + 1 != units.end(); ++unit) {
+    value /= base;
+  }
+  return absl::StrFormat("%.*f%s", unit == units.begin() ? 0 : decimals, value,
+                         *unit);
+}
+
+std::string Time(int64_t ns) {
+  return Scaled(ns, 1000, 3, {"ns", "us", "ms", "s"});
+}
+
+std::string Bytes(int64_t bytes) {
+  return Scaled(bytes, 1024, 2, {" B", " KiB", " MiB", " GiB", " TiB"});
+}
+
+std::string Flops(const Row& row) {
+  if (row.flops == 0) return "";
+  return Scaled(row.flops, 1000, 3, {"", "K", "M", "G", "T", "P"});
+}
+
+std::string GigaflopsPerSecond(const Row& row) {
+  if (row.flops == 0 || row.total_ns == 0) return "";
+  return absl::StrFormat("%.2f", static_cast<double>(row.flops) /
+                                     static_cast<double>(row.total_ns));
+}
+
+bool IsShare(const Row& row) { return row.category == Category::kWorkerShare; }
+
+std::string Name(const Row& row) {
+  return IsShare(row) ? row.name + " [worker share]" : row.name;
+}
+
+struct Column {
+  const char* title;
+  std::function<std::string(const Row&)> cell;
+  bool left_aligned = false;
+};
+
+std::vector<Column> ColumnsOf(const Summary& summary) {
+  // Shares overlap the time of their operator, so they are part of no total.
+  const auto percent = [&](const Row& row, int64_t ns) -> std::string {
+    if (IsShare(row) || summary.self_ns == 0) return "";
+    return absl::StrFormat("%.2f%%", 100 * static_cast<double>(ns) /
+                                         static_cast<double>(summary.self_ns));
+  };
+  const auto any_row = [&](auto has) {
+    return std::any_of(summary.rows.begin(), summary.rows.end(), has);
+  };
+  std::vector<Column> columns = {
+      {"Name", Name, true},
+      {"Self CPU %", [=](const Row& row) { return percent(row, row.self_ns); }},
+      {"Self CPU",
+       [](const Row& row) { return IsShare(row) ? "" : Time(row.self_ns); }},
+      {"CPU total %",
+       [=](const Row& row) { return percent(row, row.total_ns); }},
+      {"CPU total", [](const Row& row) { return Time(row.total_ns); }},
+      {"CPU time avg", [](const Row& row) { return Time(row.average_ns()); }},
+  };
+  if (summary.profile_memory) {
+    columns.push_back(
+        {"CPU Mem", [](const Row& row) { return Bytes(row.net_bytes); }});
+    columns.push_back({"Self CPU Mem", [](const Row& row) {
+                         return Bytes(row.self_net_bytes);
+                       }});
+    columns.push_back(
+        {"Peak CPU Mem", [](const Row& row) { return Bytes(row.peak_bytes); }});
+  }
+  columns.push_back(
+      {"# of Calls", [](const Row& row) { return absl::StrCat(row.calls); }});
+  if (any_row([](const Row& row) { return row.flops != 0; })) {
+    columns.push_back({"Total FLOPs", Flops});
+    columns.push_back({"GFLOP/s", GigaflopsPerSecond});
+  }
+  if (any_row([](const Row& row) { return !row.input_shapes.empty(); })) {
+    columns.push_back({"Input Shapes", &Row::input_shapes, true});
+  }
+  if (any_row([](const Row& row) { return !row.stack.empty(); })) {
+    columns.push_back(
+        {"Source Location",
+         [](const Row& row) { return absl::StrJoin(row.stack, " < "); }, true});
+  }
+  return columns;
+}
+
+std::string Render(const std::vector<Column>& columns,
+                   const std::vector<const Row*>& rows) {
+  std::string rule;
+  std::vector<std::string> lines(rows.size() + 1);
+  for (const Column& column : columns) {
+    std::vector<std::string> cells = {column.title};
+    for (const Row* row : rows) {
+      cells.push_back(internal::Printable(column.cell(*row)));
+    }
+    size_t width = 0;
+    for (const std::string& cell : cells) {
+      width = std::max(width, internal::DisplayWidth(cell));
+    }
+    const char* gap = rule.empty() ? "" : "  ";
+    absl::StrAppend(&rule, gap, std::string(width, '-'));
+    for (size_t i = 0; i < cells.size(); ++i) {
+      const std::string padding(width - internal::DisplayWidth(cells[i]), ' ');
+      absl::StrAppend(&lines[i], gap, column.left_aligned ? cells[i] : padding,
+                      column.left_aligned ? padding : cells[i]);
+    }
+  }
+  lines.insert(lines.begin() + 1, rule);
+  lines.push_back(rule);
+  std::string text;
+  for (const std::string& line : lines) {
+    absl::StrAppend(&text, absl::StripTrailingAsciiWhitespace(line), "\n");
+  }
+  return text;
+}
+
+std::string Footer(const Summary& summary, size_t rows_shown) {
+  std::string text;
+  if (rows_shown < summary.rows.size()) {
+    absl::StrAppend(&text, "Rows shown: ", rows_shown, " of ",
+                    summary.rows.size(), "\n");
+  }
+  absl::StrAppend(&text, "Self CPU time total: ", Time(summary.self_ns), "\n");
+  if (summary.profile_memory) {
+    absl::StrAppend(&text, "Peak memory: ", Bytes(summary.peak_bytes), "\n");
+  }
+  if (summary.dropped_events > 0) {
+    absl::StrAppend(&text, "Dropped events: ", summary.dropped_events,
+                    " (raise max_buffer_bytes, or record fewer steps)\n");
+  }
+  return text;
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> Summary::Table(const TableOptions& options) const {
+  STRIDER_ASSIGN_OR_RETURN(const SortKey key, SortKeyNamed(options.sort_by));
+  if (options.row_limit < -1) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("row_limit is ", options.row_limit,
+                     " but must be at least 0, or -1 for every row"));
+  }
+  std::vector<const Row*> shown;
+  shown.reserve(rows.size());
+  for (const Row& row : rows) shown.push_back(&row);
+  const size_t count = options.row_limit == -1
+                           ? rows.size()
+                           : std::min<size_t>(options.row_limit, rows.size());
+  // Ties keep the order of the trace.
+  std::partial_sort(
+      shown.begin(), shown.begin() + static_cast<ptrdiff_t>(count), shown.end(),
+      [&](const Row* a, const Row* b) {
+        return std::pair(key.value(*b), a) < std::pair(key.value(*a), b);
+      });
+  shown.resize(count);
+  return Render(ColumnsOf(*this), shown) + Footer(*this, count);
+}
+
+}  // namespace strider::profiler
