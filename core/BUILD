@@ -12,6 +12,24 @@ strider_library(
 )
 
 strider_library(
+    name = "npy",
+    srcs = ["npy.cc"],
+    hdrs = ["npy.h"],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":arithmetic",
+        ":atomic_file",
+        ":status_macros",
+        ":tensor",
+        ":transpose",
+        "@abseil-cpp//absl/cleanup",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+strider_library(
     name = "tensor",
     srcs = [
         "dtype.cc",
