@@ -71,6 +71,16 @@ STRIDER_INLINE void Store(void* to, T value) {
   __builtin_memcpy(to, &value, sizeof(value));
 }
 
+// Returns `v`, but hides where it came from. Otherwise gcc reloads a vector
+// from memory for each use, or reorders integer sums until they spill.
+template <typename Vector>
+STRIDER_INLINE Vector InRegister(Vector v) {
+#if defined(__x86_64__) && !defined(STRIDER_SIMD_EMULATED)
+  asm("" : "+v"(v));
+#endif
+  return v;
+}
+
 STRIDER_INLINE F32 ToFloat(I32 v) { return __builtin_convertvector(v, F32); }
 
 // Toward zero; the value must fit.

@@ -1,0 +1,155 @@
+#include "strider/ops/conv_geometry.h"
+
+#include <limits>
+
+#include "absl/strings/str_cat.h"
+#include "strider/core/status_macros.h"
+#include "strider/core/view_checks.h"
+
+namespace strider::internal {
+namespace {
+
+// With this bound on each option, no sum or product of two overflows.
+constexpr int64_t kMaxOption = std::numeric_limits<int32_t>::max();
+
+template <typename... Parts>
+absl::Status Invalid(const Parts&... parts) {
+  return absl::InvalidArgumentError(absl::StrCat(parts...));
+}
+
+absl::Status CheckOption(const char* option, const char* direction,
+                         int64_t value, int64_t min) {
+  if (value >= min && value <= kMaxOption) return absl::OkStatus();
+  return Invalid(option, " ", direction, " is ", value, " but must be from ",
+                 min, " to ", kMaxOption);
+}
+
+struct AxisNames {
+  const char* size;
+  const char* before;
+  const char* after;
+};
+
+absl::StatusOr<FilterAxis> ResolveAxis(const AxisNames& names, FilterAxis axis,
+                                       bool same) {
+  STRIDER_RETURN_IF_ERROR(CheckOption("kernel", names.size, axis.kernel, 1));
+  STRIDER_RETURN_IF_ERROR(CheckOption("stride", names.size, axis.stride, 1));
+  STRIDER_RETURN_IF_ERROR(
+      CheckOption("dilation", names.size, axis.dilation, 1));
+  STRIDER_RETURN_IF_ERROR(
+      CheckOption("padding", names.before, axis.pad_before, 0));
+  STRIDER_RETURN_IF_ERROR(
+      CheckOption("padding", names.after, axis.pad_after, 0));
+  STRIDER_RETURN_IF_ERROR(
+      CheckOption("dilated kernel", names.size, axis.span(), 1));
+  if (axis.kernel == 1) axis.dilation = 1;
+  if (!same) return axis;
+  if (axis.padded()) {
+    return Invalid("padding ", names.before, " and ", names.after, " are ",
+                   axis.pad_before, " and ", axis.pad_after,
+                   " but must be 0 with `same` padding");
+  }
+  axis.pad_before = (axis.span() - 1) / 2;
+  axis.pad_after = axis.span() - 1 - axis.pad_before;
+  return axis;
+}
+
+absl::StatusOr<int64_t> OutputSize(const char* name, const FilterAxis& axis,
+                                   int64_t input) {
+  if (input == 0)
+    return Invalid("input ", name, " is 0 but must be at least 1");
+  const int64_t padded = input + axis.pad_before + axis.pad_after;
+  if (axis.span() > padded) {
+    return Invalid("kernel ", name, " ", axis.span(),
+                   axis.dilation > 1 ? " (dilated)" : "",
+                   " is larger than the padded input ", name, " ", padded);
+  }
+  return (padded - axis.span()) / axis.stride + 1;
+}
+
+// `role` names the shape in the error.
+absl::Status CheckSize(const char* role, const Shape& shape) {
+  const absl::Status status = shape.ByteSize(DType::kFloat32).status();
+  return status.ok() ? status : Invalid(role, " ", status.message());
+}
+
+}  // namespace
+
+absl::StatusOr<ConvFilter> ConvFilter::Create(
+    const ConvOptions& options, const ConstTensorView& weights,
+    DType weight_type, const std::optional<ConstTensorView>& bias) {
+  STRIDER_RETURN_IF_ERROR(CheckView("weight", weights, weight_type));
+  const Shape& shape = weights.shape();
+  if (shape.rank() != 4 || shape.num_elements() == 0) {
+    return Invalid("weight has shape ", shape.ToString(),
+                   " but must have 4 positive dimensions: output channels, "
+                   "input channels of a group, height, width");
+  }
+  if (options.groups < 1 || shape[0] % options.groups != 0) {
+    return Invalid("groups is ", options.groups,
+                   " but must be positive and divide the ", shape[0],
+                   " output channels");
+  }
+  if (bias) {
+    STRIDER_RETURN_IF_ERROR(CheckView("bias", *bias, DType::kFloat32));
+    if (bias->shape() != Shape{shape[0]}) {
+      return Invalid("bias has shape ", bias->shape().ToString(),
+                     " but must have one value for each of the ", shape[0],
+                     " output channels");
+    }
+  }
+  ConvFilter filter = {.groups = options.groups,
+                       .group_inputs = shape[1],
+                       .group_outputs = shape[0] / options.groups};
+  const Padding& pad = options.padding;
+  STRIDER_ASSIGN_OR_RETURN(
+      filter.y, ResolveAxis({"height", "top", "bottom"},
+                            {shape[2], options.stride.height,
+                             options.dilation.height, pad.top, pad.bottom},
+                            pad.same));
+  STRIDER_ASSIGN_OR_RETURN(
+      filter.x, ResolveAxis({"width", "left", "right"},
+                            {shape[3], options.stride.width,
+                             options.dilation.width, pad.left, pad.right},
+                            pad.same));
+  return filter;
+}
+
+absl::StatusOr<Shape> ConvFilter::OutputShape(const Shape& input) const {
+  if (input.rank() != 4) {
+    return Invalid("input has shape ", input.ToString(),
+                   " but must have 4 dimensions: N, C, H, W");
+  }
+  STRIDER_RETURN_IF_ERROR(CheckSize("input", input));
+  if (input[1] != in_channels()) {
+    return Invalid("input has ", input[1], " channels but the weights need ",
+                   in_channels(), " (", groups, " groups of ", group_inputs,
+                   ")");
+  }
+  STRIDER_ASSIGN_OR_RETURN(const int64_t height,
+                           OutputSize("height", y, input[2]));
+  STRIDER_ASSIGN_OR_RETURN(const int64_t width,
+                           OutputSize("width", x, input[3]));
+  Shape output = {input[0], out_channels(), height, width};
+  STRIDER_RETURN_IF_ERROR(CheckSize("output", output));
+  return output;
+}
+
+absl::Status ConvFilter::CheckRun(const ConstTensorView& input,
+                                  const ConstTensorView& output,
+                                  const ConstTensorView* residual) const {
+  STRIDER_ASSIGN_OR_RETURN(const Shape expected, OutputShape(input.shape()));
+  if (output.shape() != expected) {
+    return Invalid("output has shape ", output.shape().ToString(),
+                   " but must have shape ", expected.ToString(),
+                   " for an input of ", input.shape().ToString());
+  }
+  STRIDER_RETURN_IF_ERROR(CheckDisjoint("input", input, "output", output));
+  if (residual == nullptr) return absl::OkStatus();
+  STRIDER_RETURN_IF_ERROR(
+      CheckSameArrangement("residual", *residual, "output", output));
+  if (residual->raw_data() == output.raw_data()) return absl::OkStatus();
+  return CheckDisjoint("residual", *residual, "output", output);
+}
+
+}  // namespace strider::internal

@@ -1,0 +1,66 @@
+load("//bazel:defs.bzl", "strider_library")
+load("//bazel:simd.bzl", "strider_simd_library")
+
+package(default_visibility = [
+    "//ops:__subpackages__",
+    "//quant:__subpackages__",
+])
+
+strider_library(
+    name = "kernel",
+    hdrs = [
+        "float_kernels.h",
+        "kernel.h",
+    ],
+    deps = ["//core/simd:dispatch"],
+)
+
+strider_library(
+    name = "tiles",
+    hdrs = [
+        "gemm_tile.h",
+        "lanewise_tile.h",
+        "tile_loop.h",
+        "tile_store.h",
+    ],
+    deps = [
+        ":kernel",
+        "//core/simd",
+    ],
+)
+
+strider_simd_library(
+    name = "float_kernels",
+    srcs = ["float_kernels.cc"],
+    deps = [":tiles"],
+)
+
+strider_library(
+    name = "direct_conv",
+    srcs = [
+        "direct_conv.cc",
+        "panels.cc",
+        "patch.cc",
+        "tiling.cc",
+    ],
+    hdrs = [
+        "channel_array.h",
+        "direct_conv.h",
+        "packed_filter.h",
+        "panels.h",
+        "patch.h",
+        "tiling.h",
+    ],
+    copts = ["-O3"],
+    deps = [
+        ":kernel",
+        "//core",
+        "//core:arithmetic",
+        "//core:cpu",
+        "//core:status_macros",
+        "//core:transpose",
+        "//ops:conv_geometry",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+    ],
+)

@@ -1,0 +1,30 @@
+// One value for each output channel, such as the bias, as kernels read them.
+
+#ifndef STRIDER_OPS_CPU_CHANNEL_ARRAY_H_
+#define STRIDER_OPS_CPU_CHANNEL_ARRAY_H_
+
+#include <algorithm>
+#include <cstdint>
+
+#include "absl/status/statusor.h"
+#include "strider/core/memory.h"
+#include "strider/core/status_macros.h"
+#include "strider/ops/cpu/kernel.h"
+
+namespace strider::internal {
+
+// Holds `value(channel)` for each channel, then repeats the last one, so that
+// a whole vector can be loaded from any channel.
+template <typename T, typename Value>
+absl::StatusOr<Buffer> MakeChannelArray(int64_t channels, const Value& value) {
+  const int64_t size = channels + kMaxLanes;
+  STRIDER_ASSIGN_OR_RETURN(Buffer array, Buffer::Allocate(size * sizeof(T)));
+  for (int64_t c = 0; c < size; ++c) {
+    array.data<T>()[c] = value(std::min(c, channels - 1));
+  }
+  return array;
+}
+
+}  // namespace strider::internal
+
+#endif  // STRIDER_OPS_CPU_CHANNEL_ARRAY_H_

@@ -1,0 +1,309 @@
+#include "strider/ops/cpu/direct_conv.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+
+#include "absl/types/span.h"
+#include "strider/core/arithmetic.h"
+#include "strider/core/cpu.h"
+#include "strider/core/transpose.h"
+#include "strider/ops/cpu/tiling.h"
+
+#define KNOB(n, d)                                               \
+  ([] {                                                          \
+    static const int64_t v = getenv(n) ? atoll(getenv(n)) : (d); \
+    return v;                                                    \
+  }())
+
+namespace strider::internal {
+namespace {
+
+// The pixels of one kernel call: whole register tiles of 3, 4, 6 or 8 rows, and
+// few enough that their windows stay in cache from one panel to the next.
+#define kCallPixels KNOB("CALL", 24)
+
+// Where no window spans two rows or skips one, an image is one long row, which
+// tiles more evenly.
+bool IsFlat(const ConvFilter& filter) {
+  return filter.taps() == 1 && filter.y.stride == 1 && filter.x.stride == 1 &&
+         !filter.y.padded() && !filter.x.padded();
+}
+
+// The height and width that tiling sees.
+Size2d MapSize(const ConvFilter& filter, const Shape& shape) {
+  if (IsFlat(filter)) return {1, shape[2] * shape[3]};
+  return {shape[2], shape[3]};
+}
+
+PatchSource SourceOf(const ConvFilter& filter, const ConstTensorView& input) {
+  const Shape& shape = input.shape();
+  const Size2d size = MapSize(filter, shape);
+  return {.data = static_cast<const std::byte*>(input.raw_data()),
+          .element_bytes = SizeOf(input.dtype()),
+          .height = size.height,
+          .width = size.width,
+          .image_stride = shape.Stride(0, input.layout()),
+          .channel_stride = shape[1] == 1 ? 1 : shape.Stride(1, input.layout()),
+          .row_stride = shape.Stride(2, input.layout()),
+          .column_stride = shape.Stride(3, input.layout())};
+}
+
+// Where a tile's windows lie, in the input itself or in a patch. In bytes.
+struct Windows {
+  const std::byte* first;
+  int64_t image_step;
+  Size2d output_step;
+  Size2d tap_step;
+};
+
+class DirectConv {
+ public:
+  DirectConv(const DirectConvArgs& args, int threads)
+      : args_(args),
+        filter_(args.filter),
+        layout_(args.packed.layout),
+        source_(SourceOf(filter_, args.input)),
+        output_size_(MapSize(filter_, args.output.shape())),
+        output_element_bytes_(SizeOf(args.output.dtype())),
+        stages_input_(!CanReadInPlace()),
+        stages_output_(filter_.out_channels() > 1 &&
+                       args.output.shape().Stride(1, args.output.layout()) > 1),
+        tiling_(filter_, layout_,
+                {.images = args.output.shape()[0],
+                 .rows = output_size_.height,
+                 .columns = output_size_.width,
+                 .staged_output_element_bytes =
+                     stages_output_ ? output_element_bytes_ : 0,
+                 .threads = threads}),
+        patch_offset_(RoundUp(tiling_.max_pixels() * int64_t{sizeof(int64_t)},
+                              Buffer::kAlignment)),
+        // A run's last word may reach past the patch.
+        output_offset_(RoundUp(
+            patch_offset_ +
+                (stages_input_ ? tiling_.max_patch_bytes() + kWordBytes : 0),
+            Buffer::kAlignment)) {}
+
+  int64_t tiles() const { return tiling_.size(); }
+
+  // Scratch holds the windows' offsets, the patch and the staged output.
+  int64_t scratch_bytes() const {
+    return output_offset_ + tiling_.max_staged_output_bytes();
+  }
+
+  void RunTile(int64_t index, std::byte* scratch) const {
+    const Tile tile = tiling_[index];
+    const Windows windows =
+        stages_input_ ? Stage(tile, scratch + patch_offset_) : InPlace(tile);
+    auto* offsets = reinterpret_cast<int64_t*>(scratch);
+    ListOffsets(tile, windows, offsets);
+    KernelArgs whole = {.window = WindowOf(windows),
+                        .input = windows.first,
+                        .window_offsets = offsets,
+                        .pixels = tile.pixels(),
+                        .epilogue = args_.epilogue};
+    const Range channels = OutputChannels(tile);
+    auto* output = static_cast<std::byte*>(args_.output.raw_data());
+    const auto* residual = static_cast<const std::byte*>(args_.residual);
+
+    if (!stages_output_) {
+      whole.output_step = filter_.out_channels() * output_element_bytes_;
+      const int64_t at =
+          (tile.images.begin * image_pixels() + FirstPixel(tile)) *
+              whole.output_step +
+          channels.begin * output_element_bytes_;
+      whole.output = output + at;
+      whole.residual = residual != nullptr ? residual + at : nullptr;
+      return RunKernels(tile, whole);
+    }
+
+    whole.output_step = channels.size * output_element_bytes_;
+    whole.output = scratch + output_offset_;
+    const int64_t pixels = tile.rows.size * tile.columns.size;
+    const auto for_each_image = [&](auto&& move) {
+      for (int64_t i = 0; i < tile.images.size; ++i) {
+        const int64_t plane =
+            (tile.images.begin + i) * filter_.out_channels() + channels.begin;
+        move(
+            (plane * image_pixels() + FirstPixel(tile)) * output_element_bytes_,
+            whole.output + i * pixels * whole.output_step);
+      }
+    };
+    if (residual != nullptr) {
+      whole.residual = whole.output;
+      for_each_image([&](int64_t at, std::byte* staged) {
+        Transpose(output_element_bytes_, channels.size, pixels, residual + at,
+                  image_pixels(), staged, channels.size);
+      });
+    }
+    RunKernels(tile, whole);
+    for_each_image([&](int64_t at, const std::byte* staged) {
+      Transpose(output_element_bytes_, pixels, channels.size, staged,
+                channels.size, output + at, image_pixels());
+    });
+  }
+
+ private:
+  bool CanReadInPlace() const {
+    const bool whole_words =
+        layout_.lanewise
+            ? layout_.panels.back().channels == layout_.panels.back().width
+            : layout_.run_elements * layout_.element_bytes % kWordBytes == 0;
+    return args_.conversion.is_identity && source_.channel_stride == 1 &&
+           layout_.input_repeats == 1 && whole_words && !filter_.y.padded() &&
+           !filter_.x.padded();
+  }
+
+  int64_t image_pixels() const {
+    return output_size_.height * output_size_.width;
+  }
+
+  int64_t FirstPixel(const Tile& tile) const {
+    return tile.rows.begin * output_size_.width + tile.columns.begin;
+  }
+
+  Range OutputChannels(const Tile& tile) const {
+    const int64_t first = layout_.panels[tile.panels.begin].first_channel;
+    const Panel& last = layout_.panels[tile.panels.end() - 1];
+    return {first, last.first_channel + last.channels - first};
+  }
+
+  Range InputChannels(const Tile& tile) const {
+    if (layout_.lanewise) return OutputChannels(tile);
+    return {tile.slices.begin * layout_.slice_inputs,
+            tile.slices.size * layout_.slice_inputs};
+  }
+
+  Windows InPlace(const Tile& tile) const {
+    const int64_t bytes = source_.element_bytes;
+    const int64_t row = source_.row_stride * bytes;
+    const int64_t column = source_.column_stride * bytes;
+    // A stride beyond the input is never taken, and could overflow.
+    const Size2d step = {std::min(filter_.y.stride, source_.height) * row,
+                         std::min(filter_.x.stride, source_.width) * column};
+    return {
+        .first =
+            source_.data + tile.images.begin * source_.image_stride * bytes +
+            tile.rows.begin * step.height + tile.columns.begin * step.width +
+            InputChannels(tile).begin * bytes,
+        .image_step = source_.image_stride * bytes,
+        .output_step = step,
+        .tap_step = {filter_.y.dilation * row, filter_.x.dilation * column}};
+  }
+
+  Windows Stage(const Tile& tile, std::byte* patch) const {
+    const PatchAxis rows(filter_.y, tile.rows.size);
+    const PatchAxis columns(filter_.x, tile.columns.size);
+    const int64_t pixel = tiling_.patch_pixel_bytes();
+    const int64_t row = columns.size * pixel;
+    const int64_t image = rows.size * row;
+    const Range channels = InputChannels(tile);
+    // Nothing is stored from the unused lanes, but stale denormals would be
+    // slow.
+    if (layout_.lanewise && channels.size % layout_.panels.back().width != 0) {
+      std::memset(patch, 0, tile.images.size * image);
+    }
+    for (int64_t i = 0; i < tile.images.size; ++i) {
+      StagePatch(filter_, source_, args_.conversion,
+                 {.image = tile.images.begin + i,
+                  .rows = tile.rows,
+                  .columns = tile.columns,
+                  .channels = channels,
+                  .repeats = layout_.input_repeats,
+                  .element_bytes = layout_.element_bytes,
+                  .pixel_bytes = pixel},
+                 patch + i * image);
+    }
+    return {
+        .first = patch,
+        .image_step = image,
+        .output_step = {rows.output_step * row, columns.output_step * pixel},
+        .tap_step = {rows.tap_step * row, columns.tap_step * pixel}};
+  }
+
+  static void ListOffsets(const Tile& tile, Windows windows, int64_t* offsets) {
+    const int64_t columns = tile.columns.size;
+    for (int64_t image = 0; image < tile.images.size; ++image) {
+      for (int64_t row = 0; row < tile.rows.size; ++row) {
+        const int64_t first =
+            image * windows.image_step + row * windows.output_step.height;
+        for (int64_t column = 0; column < columns; ++column) {
+          *offsets++ = first + column * windows.output_step.width;
+        }
+      }
+    }
+  }
+
+  Window WindowOf(const Windows& windows) const {
+    return {.rows = filter_.y.kernel,
+            .row_step = windows.tap_step.height,
+            .columns = layout_.joined_columns ? 1 : filter_.x.kernel,
+            .column_step = windows.tap_step.width,
+            .words = CeilDiv(layout_.run_elements * layout_.element_bytes,
+                             kWordBytes)};
+  }
+
+  // A block of panels stays in cache while all of the tile's pixels pass by.
+  void RunKernels(const Tile& tile, const KernelArgs& whole) const {
+    const int64_t panel_bytes =
+        layout_.weight_bytes / static_cast<int64_t>(layout_.panels.size());
+    const int64_t cache = layout_.slices() > 1 && layout_.panels_per_slice == 1
+                              ? KNOB("GBLOCK", 16384)
+                              : KNOB("BLOCK", L2CacheBytes() / 4);
+    const int64_t block_panels = std::max<int64_t>(1, cache / panel_bytes);
+    const int64_t first_channel = OutputChannels(tile).begin;
+    const int64_t slice_bytes = layout_.slice_inputs * layout_.element_bytes;
+    KernelArgs call = whole;
+    for (int64_t block = tile.panels.begin; block < tile.panels.end();
+         block += block_panels) {
+      const int64_t block_end =
+          std::min(tile.panels.end(), block + block_panels);
+      for (int64_t pixel = 0; pixel < whole.pixels; pixel += call.pixels) {
+        const int64_t left = whole.pixels - pixel;
+        call.pixels = left < kCallPixels * 3 / 2 ? left : kCallPixels;
+        call.window_offsets = whole.window_offsets + pixel;
+        for (int64_t p = block; p < block_end; ++p) {
+          const Panel& panel = layout_.panels[p];
+          const int64_t at =
+              pixel * whole.output_step +
+              (panel.first_channel - first_channel) * output_element_bytes_;
+          call.input =
+              whole.input + (panel.slice - tile.slices.begin) * slice_bytes;
+          call.weights = args_.packed.weights.data() + panel.weight_offset;
+          call.first_channel = panel.first_channel;
+          call.channels = panel.channels;
+          call.output = whole.output + at;
+          call.residual =
+              whole.residual != nullptr ? whole.residual + at : nullptr;
+          panel.kernel(call);
+        }
+      }
+    }
+  }
+
+  const DirectConvArgs& args_;
+  const ConvFilter& filter_;
+  const PanelLayout& layout_;
+  const PatchSource source_;
+  const Size2d output_size_;
+  const int64_t output_element_bytes_;
+  const bool stages_input_;
+  const bool stages_output_;
+  const Tiling tiling_;
+  const int64_t patch_offset_;
+  const int64_t output_offset_;
+};
+
+}  // namespace
+
+absl::Status RunDirectConv(Context& context, const DirectConvArgs& args) {
+  if (args.output.shape()[0] == 0) return absl::OkStatus();
+  const DirectConv conv(args, context.threads());
+  return context.ParallelFor(
+      {.name = "conv2d tiles",
+       .tasks = conv.tiles(),
+       .scratch_bytes = conv.scratch_bytes()},
+      [&](int64_t tile, std::byte* scratch) { conv.RunTile(tile, scratch); });
+}
+
+}  // namespace strider::internal

@@ -1,0 +1,77 @@
+// Weights in the order in which kernels read them; kernel.h gives the orders.
+
+#ifndef STRIDER_OPS_CPU_PACKED_FILTER_H_
+#define STRIDER_OPS_CPU_PACKED_FILTER_H_
+
+#include <cstring>
+#include <utility>
+
+#include "absl/status/statusor.h"
+#include "strider/core/arithmetic.h"
+#include "strider/core/memory.h"
+#include "strider/core/status_macros.h"
+#include "strider/ops/conv_geometry.h"
+#include "strider/ops/cpu/panels.h"
+
+namespace strider::internal {
+
+struct PackedFilter {
+  PanelLayout layout;
+  Buffer weights;
+};
+
+// Both packers read `weight(out_channel, index)`, where the index counts the
+// channel's weights in channels-last order: [row][column][input channel].
+
+template <typename T, typename Source>
+void PackGemmPanel(const ConvFilter& filter, int64_t run, const Panel& panel,
+                   const Source& weight, T* packed) {
+  constexpr int64_t kPerWord = kWordBytes / sizeof(T);
+  for (int64_t start = 0; start < filter.depth(); start += run) {
+    for (int64_t i = 0; i < run; ++i) {
+      T* word = packed + i / kPerWord * kPerWord * panel.width + i % kPerWord;
+      for (int64_t c = 0; c < panel.channels; ++c) {
+        word[c * kPerWord] =
+            static_cast<T>(weight(panel.first_channel + c, start + i));
+      }
+    }
+    packed += RoundUp(run, kPerWord) * panel.width;
+  }
+}
+
+template <typename T, typename Source>
+void PackLanewisePanel(const ConvFilter& filter, const Panel& panel,
+                       const Source& weight, T* packed) {
+  const int64_t group = filter.group_inputs;
+  for (int64_t tap = 0; tap < filter.taps(); ++tap) {
+    for (int64_t d = 0; d < group; ++d, packed += panel.width) {
+      for (int64_t c = 0; c < panel.channels; ++c) {
+        packed[c] = static_cast<T>(weight(panel.first_channel + (c ^ (d & 3)),
+                                          tap * group + (c ^ (d & 4)) % group));
+      }
+    }
+  }
+}
+
+// T is the kernels' operand, of layout.element_bytes.
+template <typename T, typename Source>
+absl::StatusOr<PackedFilter> PackFilter(const ConvFilter& filter,
+                                        PanelLayout layout,
+                                        const Source& weight) {
+  STRIDER_ASSIGN_OR_RETURN(Buffer packed,
+                           Buffer::Allocate(layout.weight_bytes));
+  std::memset(packed.data(), 0, packed.size());
+  for (const Panel& panel : layout.panels) {
+    T* to = packed.data<T>() + panel.weight_offset / sizeof(T);
+    if (layout.lanewise) {
+      PackLanewisePanel(filter, panel, weight, to);
+    } else {
+      PackGemmPanel(filter, layout.run_elements, panel, weight, to);
+    }
+  }
+  return PackedFilter{std::move(layout), std::move(packed)};
+}
+
+}  // namespace strider::internal
+
+#endif  // STRIDER_OPS_CPU_PACKED_FILTER_H_

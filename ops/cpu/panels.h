@@ -1,0 +1,61 @@
+// Which kernel family computes a filter, and how its output channels are cut
+// into panels, each as wide as a register tile.
+
+#ifndef STRIDER_OPS_CPU_PANELS_H_
+#define STRIDER_OPS_CPU_PANELS_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "strider/ops/conv_geometry.h"
+#include "strider/ops/cpu/kernel.h"
+
+namespace strider::internal {
+
+struct Panel {
+  Kernel kernel;
+  int64_t slice;
+  int64_t first_channel;
+  int64_t channels;
+  int64_t width;          // `channels`, rounded up to whole vectors.
+  int64_t weight_offset;  // In bytes.
+};
+
+// The channels fall into slices that share no input: the groups for GEMM
+// kernels, and single panels for lanewise ones.
+struct PanelLayout {
+  // For GEMM kernels on elements of 1, 2 or 4 bytes.
+  static PanelLayout ForGemm(const ConvFilter& filter,
+                             const GemmKernels& kernels, int64_t element_bytes);
+  // Requires FitsLanewise().
+  static PanelLayout ForLanewise(const ConvFilter& filter,
+                                 const LanewiseKernels& kernels);
+
+  int64_t slices() const {
+    return static_cast<int64_t>(panels.size()) / panels_per_slice;
+  }
+
+  // "pointwise", "first_layer", "general", "small_group" or "depthwise".
+  const char* name;
+  bool lanewise;
+  int64_t element_bytes;
+  // Whether a whole row of the kernel is one run, being adjacent in memory.
+  bool joined_columns;
+  // The last word of a run may reach past it, where the weights are zero.
+  int64_t run_elements;
+  // For a depthwise multiplier: how many times kernels see each input channel.
+  int64_t input_repeats;
+  int64_t slice_inputs;  // Input channels as kernels see them, repeats and all.
+  int64_t panels_per_slice;
+  std::vector<Panel> panels;
+  int64_t weight_bytes;
+};
+
+// Whether the filter has groups of at most `max_group` channels that the
+// lanewise kernels can compute.
+bool FitsLanewise(const ConvFilter& filter, const LanewiseKernels& kernels,
+                  int64_t max_group);
+
+}  // namespace strider::internal
+
+#endif  // STRIDER_OPS_CPU_PANELS_H_

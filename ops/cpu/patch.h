@@ -1,0 +1,75 @@
+// A patch is the input that one tile of output needs, in the form that kernels
+// read: channels-last, padded, and converted to their operand type. Staging it
+// in scratch memory is what spares them every special case.
+
+#ifndef STRIDER_OPS_CPU_PATCH_H_
+#define STRIDER_OPS_CPU_PATCH_H_
+
+#include <cstddef>
+#include <cstdint>
+
+#include "strider/ops/conv_geometry.h"
+#include "strider/ops/cpu/kernel.h"
+
+namespace strider::internal {
+
+struct Range {
+  int64_t begin;
+  int64_t size;
+
+  int64_t end() const { return begin + size; }
+};
+
+// A patch along the height or the width. It holds either every position from
+// the first tap to the last, or each output's taps side by side where that is
+// less, as under a large stride or dilation.
+struct PatchAxis {
+  PatchAxis(const FilterAxis& filter, int64_t outputs);
+
+  bool gathered;
+  int64_t size;
+  int64_t output_step;  // In positions.
+  int64_t tap_step;
+};
+
+// The input tensor, in either layout.
+struct PatchSource {
+  const std::byte* data;
+  int64_t element_bytes;
+  int64_t height;
+  int64_t width;
+  // In elements.
+  int64_t image_stride;
+  int64_t channel_stride;
+  int64_t row_stride;
+  int64_t column_stride;
+};
+
+// How input elements become operands.
+struct Conversion {
+  Converter convert;
+  bool is_identity = false;  // If so, kernels may read the input where it lies.
+  uint8_t flip = 0;          // These two are passed to `convert`.
+  uint8_t zero_point = 0;
+  uint8_t padding_byte = 0;  // Every byte of an operand in the padding.
+};
+
+// One image's patch.
+struct PatchSpec {
+  int64_t image;
+  Range rows;  // Of the output, as are the columns.
+  Range columns;
+  Range channels;  // Channel c of the patch is the input's c / repeats.
+  int64_t repeats;
+  int64_t element_bytes;
+  int64_t pixel_bytes;
+};
+
+// Fills `patch` with PatchAxis(y).size rows of PatchAxis(x).size pixels.
+void StagePatch(const ConvFilter& filter, const PatchSource& source,
+                const Conversion& conversion, const PatchSpec& spec,
+                std::byte* patch);
+
+}  // namespace strider::internal
+
+#endif  // STRIDER_OPS_CPU_PATCH_H_
