@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <filesystem>
 #include <fstream>
+#include <iostream>
 #include <system_error>
 
 #include "absl/cleanup/cleanup.h"
@@ -32,6 +33,26 @@ absl::Status Stream(const fs::path& file, const std::string& shown_path,
   return out ? absl::OkStatus() : CannotWrite(shown_path, errno);
 }
 
+// Replacing a file that the process has as standard output would lose all else
+// that it prints.
+std::ostream* StandardStreamTo(const fs::path& file) {
+  std::error_code ignored;
+  if (fs::equivalent(file, "/dev/stdout", ignored)) return &std::cout;
+  if (fs::equivalent(file, "/dev/stderr", ignored)) return &std::cerr;
+  return nullptr;
+}
+
+// Unlike fs::canonical, also follows a link to a file that is yet to be made.
+// The links must not form a loop.
+fs::path FollowLinks(fs::path file) {
+  std::error_code not_a_link;
+  while (true) {
+    const fs::path next = fs::read_symlink(file, not_a_link);
+    if (not_a_link) return file;
+    file = file.parent_path() / next;
+  }
+}
+
 }  // namespace
 
 absl::Status WriteFileAtomically(
@@ -39,12 +60,17 @@ absl::Status WriteFileAtomically(
     absl::FunctionRef<absl::Status(std::ostream&)> write) {
   std::error_code error;
   const fs::file_status existing = fs::status(path, error);
-  fs::path target = path;
+  if (!fs::status_known(existing)) return CannotWrite(path, error.value());
   if (fs::exists(existing)) {
     if (!fs::is_regular_file(existing)) return Stream(path, path, write);
-    target = fs::canonical(path, error);
-    if (error) return CannotWrite(path, error.value());
+    if (std::ostream* out = StandardStreamTo(path)) {
+      STRIDER_RETURN_IF_ERROR(write(*out));
+      return out->flush() ? absl::OkStatus() : CannotWrite(path, errno);
+    }
+    // Renaming would get round a read-only file's protection.
+    if (access(path.c_str(), W_OK) != 0) return CannotWrite(path, errno);
   }
+  const fs::path target = FollowLinks(path);
 
   static std::atomic<int> serial{0};
   const fs::path temporary = fs::path(target).replace_filename(

@@ -18,8 +18,9 @@ namespace strider {
 
 // Streams what `write` produces to a temporary file beside `path`, then renames
 // it. If anything fails, the error names the path, a file already there is
-// untouched and nothing is left behind. A symbolic link is followed; a device
-// or pipe, such as /dev/stdout, is written directly.
+// untouched and nothing is left behind. A symbolic link is followed. A device,
+// a pipe, and the file that standard output or error goes to are written
+// directly.
 absl::Status WriteFileAtomically(
     const std::string& path,
     absl::FunctionRef<absl::Status(std::ostream&)> write);

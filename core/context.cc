@@ -18,8 +18,20 @@ namespace {
 
 constexpr int kMaxThreads = 1024;
 
-// The context whose task this thread is running, to refuse a deadlock.
-thread_local const void* running_context = nullptr;
+// The jobs that wait for the task that this thread is running, innermost first.
+// Starting another on any of their contexts would deadlock.
+struct RunningJob {
+  const void* context;
+  const RunningJob* outer;
+};
+thread_local const RunningJob* running_job = nullptr;
+
+bool InsideJobOf(const void* context) {
+  for (const RunningJob* job = running_job; job != nullptr; job = job->outer) {
+    if (job->context == context) return true;
+  }
+  return false;
+}
 
 // Each worker starts on its own stretch of the tasks, so that neighbouring
 // tasks share a cache, and then helps with the others'.
@@ -90,7 +102,7 @@ int64_t Context::scratch_bytes() const { return state_->scratch_bytes; }
 
 absl::Status Context::ParallelFor(const Job& job, Task task) {
   if (job.tasks <= 0) return absl::OkStatus();
-  if (running_context == state_.get()) {
+  if (InsideJobOf(state_.get())) {
     return absl::FailedPreconditionError(absl::StrCat(
         "job ", job.name, " cannot start inside a task of the same context"));
   }
@@ -111,14 +123,15 @@ absl::Status Context::ParallelFor(const Job& job, Task task) {
   }
   state_->scratch_bytes = std::max(scratch_bytes(), job.scratch_bytes);
 
+  const RunningJob running{.context = state_.get(), .outer = running_job};
   const auto share = [&](int worker) {
-    const void* outer = std::exchange(running_context, state_.get());
+    const RunningJob* previous = std::exchange(running_job, &running);
     if (const TaskHook hook = GetTaskHook()) {
       hook(job.name, [&] { RunShare(seats, worker, task); });
     } else {
       RunShare(seats, worker, task);
     }
-    running_context = outer;
+    running_job = previous;
   };
   if (count == 1) {
     share(0);

@@ -56,7 +56,7 @@ class Context {
 
   // Calls `task` once for each index below `job.tasks`, on any of the threads.
   // Fails, before any call, if the scratch cannot be allocated or if it is
-  // called from one of this context's own tasks.
+  // called, however indirectly, from one of this context's own tasks.
   absl::Status ParallelFor(const Job& job, Task task);
 
  private:
