@@ -1,5 +1,8 @@
 workspace(name = "strider")
 
+load("//third_party:aarch64_toolchain.bzl", "aarch64_toolchain")
 load("//third_party:repositories.bzl", "strider_repositories")
 
 strider_repositories()
+
+aarch64_toolchain(name = "aarch64_toolchain")

@@ -2,6 +2,11 @@ load("@bazel_skylib//rules:common_settings.bzl", "bool_flag")
 
 package(default_visibility = ["//visibility:public"])
 
+exports_files(
+    ["check_kernel_symbols.sh"],
+    visibility = ["//:internal"],
+)
+
 config_setting(
     name = "x86_64",
     constraint_values = ["@platforms//cpu:x86_64"],

@@ -2,12 +2,27 @@ load("//bazel:defs.bzl", "strider_library")
 
 package(default_visibility = ["//:internal"])
 
+# These headers are the public API. The targets below serve Strider's own libraries.
 strider_library(
     name = "core",
+    hdrs = [
+        "context.h",
+        "dtype.h",
+        "isa.h",
+        "isa_enum.h",
+        "memory.h",
+        "shape.h",
+        "tensor.h",
+        "workers.h",
+    ],
     visibility = ["//visibility:public"],
     deps = [
         ":context",
         ":tensor",
+        "@abseil-cpp//absl/container:inlined_vector",
+        "@abseil-cpp//absl/functional:function_ref",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/types:span",
     ],
 )
 
@@ -70,13 +85,14 @@ strider_library(
     name = "context",
     srcs = ["context.cc"],
     hdrs = ["context.h"],
+    implementation_deps = [":thread_pool"],
     deps = [
         ":cpu",
         ":hooks",
         ":isa",
         ":memory",
         ":status_macros",
-        ":thread_pool",
+        ":workers",
         "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
@@ -86,16 +102,21 @@ strider_library(
 strider_library(
     name = "thread_pool",
     srcs = ["thread_pool.cc"],
-    hdrs = [
-        "thread_pool.h",
-        "workers.h",
-    ],
+    hdrs = ["thread_pool.h"],
     linkopts = ["-pthread"],
+    visibility = ["//visibility:private"],
     deps = [
+        ":workers",
         "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
     ],
+)
+
+strider_library(
+    name = "workers",
+    hdrs = ["workers.h"],
+    deps = ["@abseil-cpp//absl/functional:function_ref"],
 )
 
 strider_library(

@@ -12,8 +12,8 @@
 //   kIsa, kRegisters
 //   F32 Splat(float), I32 Splat(int32_t)
 //   F32 MulAdd(a, b, c)        a * b + c, fused where the hardware can
-//   F32 Min(a, b), Max(a, b)   a < b ? a : b, a > b ? a : b; so b if either is
-//   NaN I32 RoundToInt(F32)        half to even; the value must be within 2^22
+//   F32 Min(a, b), Max(a, b)   a < b ? a : b, a > b ? a : b; b if either is NaN
+//   I32 RoundToInt(F32)        half to even; the value must be within 2^22
 //   F32 LoadFirst(p, n)        n <= kLanes floats, then zeros; reads no more
 //   StoreFirst(p, v, n)        the first n <= kLanes floats
 //   I32 LoadBytes(p)           kLanes bytes, zero-extended

@@ -1,0 +1,221 @@
+#include "strider/core/context.h"
+
+#include <sched.h>
+
+#include <atomic>
+#include <chrono>
+#include <cstring>
+#include <latch>
+#include <set>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "gtest/gtest.h"
+#include "strider/core/cpu.h"
+#include "strider/core/hooks.h"
+#include "strider/core/memory.h"
+#include "strider/tests/support/status_matchers.h"
+
+namespace strider {
+namespace {
+
+using test::Fails;
+
+void Nothing(int64_t /*index*/, std::byte* /*scratch*/) {}
+
+// The counts are plain ints, so that ThreadSanitizer checks the ordering.
+void ExpectEachTaskOnce(Context& context, int64_t tasks) {
+  std::vector<int> calls(tasks);
+  EXPECT_OK(context.ParallelFor({.name = "count", .tasks = tasks},
+                                [&](int64_t i, std::byte*) { ++calls.at(i); }));
+  EXPECT_EQ(calls, std::vector<int>(tasks, 1));
+}
+
+// Runs one task on each of the context's threads, all at the same time.
+void OnEveryThread(Context& context, int64_t scratch_bytes,
+                   Context::Task task) {
+  std::latch all_started(context.threads());
+  EXPECT_OK(context.ParallelFor({.name = "every",
+                                 .tasks = context.threads(),
+                                 .scratch_bytes = scratch_bytes},
+                                [&](int64_t index, std::byte* scratch) {
+                                  all_started.arrive_and_wait();
+                                  task(index, scratch);
+                                }));
+}
+
+// Starts a thread for each worker from `first` on, and drops the others.
+class LentWorkers : public Workers {
+ public:
+  LentWorkers(int size, int first) : size_(size), first_(first) {}
+  int size() const override { return size_; }
+  void Run(int count, absl::FunctionRef<void(int)> share) override {
+    counts_.push_back(count);
+    std::vector<std::thread> threads;
+    for (int i = first_; i < count; ++i) threads.emplace_back(share, i);
+    for (std::thread& thread : threads) thread.join();
+  }
+  const std::vector<int>& counts() const { return counts_; }
+
+ private:
+  int size_;
+  int first_;
+  std::vector<int> counts_;
+};
+
+TEST(ContextTest, RunsEachTaskOnceInJobAfterJob) {
+  for (const int threads : {1, 2, 3, 8}) {
+    ASSERT_OK_AND_ASSIGN(Context context,
+                         Context::Create({.threads = threads}));
+    EXPECT_EQ(context.threads(), threads);
+    for (int tasks = 0; tasks < 100; ++tasks)
+      ExpectEachTaskOnce(context, tasks);
+    ExpectEachTaskOnce(context, 100'003);
+  }
+}
+
+TEST(ContextTest, WakesEveryThreadAfterTheyHaveGoneToSleep) {
+  ASSERT_OK_AND_ASSIGN(Context context, Context::Create({.threads = 4}));
+  for (int round = 0; round < 5; ++round) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(round));
+    std::vector<std::thread::id> ids(4);
+    OnEveryThread(context, 0, [&](int64_t i, std::byte*) {
+      ids[i] = std::this_thread::get_id();
+      // Makes the caller, which has task 0, sleep as well.
+      std::this_thread::sleep_for(std::chrono::milliseconds(i));
+    });
+    const std::set<std::thread::id> distinct(ids.begin(), ids.end());
+    EXPECT_EQ(distinct.size(), 4U);
+    EXPECT_TRUE(distinct.contains(std::this_thread::get_id()));
+  }
+}
+
+TEST(ContextTest, RejectsBadThreadCounts) {
+  EXPECT_TRUE(Fails(Context::Create({.threads = -1}), "threads is -1"));
+  EXPECT_TRUE(Fails(Context::Create({.threads = 1025}), "1025", "1024"));
+  LentWorkers two(2, 0);
+  EXPECT_TRUE(Fails(Context::Create({.threads = 2, .workers = &two}), "be 0"));
+  LentWorkers none(0, 0);
+  EXPECT_TRUE(Fails(Context::Create({.workers = &none}), "threads is 0"));
+}
+
+TEST(ContextTest, DefaultsToTheCpusThatTheProcessMayUse) {
+  EXPECT_EQ(Context::Create()->threads(), UsableCpus());
+  // The mask belongs to the thread, so the other tests keep theirs.
+  std::thread([] {
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    ASSERT_EQ(sched_setaffinity(0, sizeof(one), &one), 0);
+    EXPECT_EQ(Context::Create()->threads(), 1);
+  }).join();
+}
+
+TEST(ContextTest, GivesEachThreadAlignedScratchAndKeepsIt) {
+  {
+    ASSERT_OK_AND_ASSIGN(Context context, Context::Create({.threads = 3}));
+    std::vector<std::byte*> first(3);
+    OnEveryThread(context, 1000, [&](int64_t i, std::byte* scratch) {
+      EXPECT_EQ(reinterpret_cast<uintptr_t>(scratch) % 64, 0U);
+      std::memset(scratch, 1, 1000);
+      first[i] = scratch;
+    });
+    const std::set<std::byte*> distinct(first.begin(), first.end());
+    EXPECT_EQ(distinct.size(), 3U);
+    OnEveryThread(context, 10, [&](int64_t, std::byte* scratch) {
+      EXPECT_TRUE(distinct.contains(scratch));
+    });
+    EXPECT_EQ(context.scratch_bytes(), 1000);
+    EXPECT_EQ(AllocatedBytes(), 3000);
+    OnEveryThread(context, 5000, Nothing);
+    EXPECT_EQ(AllocatedBytes(), 15000);
+  }
+  EXPECT_EQ(AllocatedBytes(), 0);
+}
+
+TEST(ContextTest, RunsNothingWithoutItsScratchAndRecovers) {
+  ASSERT_OK_AND_ASSIGN(Context context, Context::Create({.threads = 2}));
+  OnEveryThread(context, 64, Nothing);
+  EXPECT_TRUE(
+      Fails(context.ParallelFor(
+                {.name = "huge", .tasks = 2, .scratch_bytes = int64_t{1} << 50},
+                [](int64_t, std::byte*) { ADD_FAILURE(); }),
+            "out of memory"));
+  OnEveryThread(context, 64, [](int64_t, std::byte* scratch) {
+    EXPECT_NE(scratch, nullptr);
+  });
+}
+
+TEST(ContextTest, RunsOnLentWorkersEvenIfTheyDropAllButOne) {
+  for (const int first : {0, 2}) {
+    LentWorkers workers(3, first);
+    ASSERT_OK_AND_ASSIGN(Context context,
+                         Context::Create({.workers = &workers}));
+    EXPECT_EQ(context.threads(), 3);
+    ExpectEachTaskOnce(context, 1000);
+    ExpectEachTaskOnce(context, 1);
+    EXPECT_EQ(workers.counts(), std::vector<int>{3});
+  }
+}
+
+TEST(ContextTest, ThreadsThatShareOneTakeTurns) {
+  ASSERT_OK_AND_ASSIGN(Context context, Context::Create({.threads = 2}));
+  const auto use = [&] {
+    for (int job = 0; job < 100; ++job) ExpectEachTaskOnce(context, 37);
+  };
+  std::thread second(use);
+  std::thread third(use);
+  use();
+  second.join();
+  third.join();
+}
+
+TEST(ContextTest, RefusesAJobFromItsOwnTask) {
+  ASSERT_OK_AND_ASSIGN(Context context, Context::Create({.threads = 2}));
+  OnEveryThread(context, 0, [&](int64_t, std::byte*) {
+    EXPECT_TRUE(Fails(context.ParallelFor({.name = "in", .tasks = 1}, Nothing),
+                      "job in", "same context"));
+  });
+  ExpectEachTaskOnce(context, 10);
+}
+
+TEST(ContextTest, NestsAnotherContextButRefusesToBeReenteredThroughIt) {
+  ASSERT_OK_AND_ASSIGN(Context outer, Context::Create({.threads = 2}));
+  ASSERT_OK_AND_ASSIGN(Context inner, Context::Create({.threads = 2}));
+  std::atomic<int> refusals = 0;
+  OnEveryThread(outer, 0, [&](int64_t, std::byte*) {
+    OnEveryThread(inner, 0, [&](int64_t, std::byte*) {
+      refusals += absl::IsFailedPrecondition(
+          outer.ParallelFor({.name = "again", .tasks = 1}, Nothing));
+    });
+  });
+  EXPECT_EQ(refusals, 4);
+}
+
+TEST(ContextTest, KeepsWorkingWhenMoved) {
+  ASSERT_OK_AND_ASSIGN(Context first, Context::Create({.threads = 3}));
+  ASSERT_OK_AND_ASSIGN(Context second, Context::Create({.threads = 2}));
+  second = std::move(first);
+  EXPECT_EQ(second.threads(), 3);
+  ExpectEachTaskOnce(second, 50);
+}
+
+TEST(ContextTest, HookWrapsEachThreadsShare) {
+  static thread_local const char* hooked_job = nullptr;
+  ASSERT_OK_AND_ASSIGN(Context context, Context::Create({.threads = 2}));
+  SetTaskHook([](const char* name, absl::FunctionRef<void()> share) {
+    hooked_job = name;
+    share();
+    hooked_job = nullptr;
+  });
+  std::vector<const char*> seen(2);
+  OnEveryThread(context, 0,
+                [&](int64_t i, std::byte*) { seen[i] = hooked_job; });
+  SetTaskHook(nullptr);
+  EXPECT_STREQ(seen[0], "every");
+  EXPECT_STREQ(seen[1], "every");
+}
+
+}  // namespace
+}  // namespace strider
