@@ -1,0 +1,75 @@
+load("//bazel:defs.bzl", "strider_library")
+load("//bazel:simd.bzl", "strider_simd_library")
+
+package(default_visibility = ["//quant:__subpackages__"])
+
+strider_library(
+    name = "kernel_tables",
+    hdrs = [
+        "int8_kernels.h",
+        "quantize_kernels.h",
+    ],
+    deps = [
+        "//core/simd",
+        "//ops/cpu:kernel",
+    ],
+)
+
+strider_library(
+    name = "kernel_parts",
+    hdrs = [
+        "partial_bytes.h",
+        "requantize.h",
+    ],
+    deps = [
+        ":kernel_tables",
+        "//core/simd",
+        "//ops/cpu:kernel",
+    ],
+)
+
+strider_simd_library(
+    name = "quantize_kernels",
+    srcs = ["quantize_kernels.cc"],
+    deps = [
+        ":kernel_parts",
+        ":kernel_tables",
+    ],
+)
+
+strider_simd_library(
+    name = "int8_kernels",
+    srcs = ["int8_kernels.cc"],
+    dot_products = True,
+    deps = [
+        ":kernel_parts",
+        ":kernel_tables",
+        "//ops/cpu:tiles",
+    ],
+)
+
+strider_library(
+    name = "int8_forms",
+    srcs = [
+        "int8_forms.cc",
+        "int8_weights.cc",
+    ],
+    hdrs = [
+        "int8_forms.h",
+        "int8_weights.h",
+    ],
+    copts = ["-O3"],
+    deps = [
+        ":kernel_tables",
+        "//core",
+        "//core:status_macros",
+        "//ops:conv_geometry",
+        "//ops:packing_cache",
+        "//ops/cpu:direct_conv",
+        "//quant:qparams",
+        "//quant:qparams_checks",
+        "@abseil-cpp//absl/functional:function_ref",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)

@@ -1,0 +1,85 @@
+#include "strider/quant/cpu/int8_kernels.h"
+
+#include "strider/core/simd/simd.h"
+#include "strider/ops/cpu/gemm_tile.h"
+#include "strider/ops/cpu/lanewise_tile.h"
+#include "strider/quant/cpu/requantize.h"
+
+namespace strider::STRIDER_ISA_NAMESPACE {
+namespace {
+
+constexpr bool kVnni = kIsa == Isa::kAvxVnni || kIsa == Isa::kAvx512Vnni;
+constexpr bool kNeon = kIsa == Isa::kNeon || kIsa == Isa::kNeonDot;
+
+struct PairMath {
+  using Word = int32_t;
+  using Vector = I32;
+  // NEON splits each operand in two; x86 without VNNI holds a product.
+  static constexpr int kSpareRegisters = kNeon ? 6 : kVnni ? 0 : 1;
+
+  static STRIDER_INLINE I32 Accumulate(I32 sum, I32 x, I32 w) {
+    return InRegister(DotPairs(sum, x, w));
+  }
+};
+
+struct QuadMath {
+  using Word = int32_t;
+  using Vector = I32;
+  // The saturating sequence holds a product and a vector of ones.
+  static constexpr int kSpareRegisters =
+      kQuadDot == QuadDot::kUnsignedSaturating ? 2 : 0;
+
+  static STRIDER_INLINE I32 Accumulate(I32 sum, I32 x, I32 w) {
+    return InRegister(DotQuads(sum, x, w));
+  }
+};
+
+template <typename Math>
+constexpr internal::GemmKernels MakeQuadKernels() {
+  if constexpr (kQuadDot == QuadDot::kAbsent) {
+    return {};
+  } else {
+    return MakeGemmKernels<Math, Requantizer>();
+  }
+}
+
+// The compiler vectorizes these plain loops for each instruction set.
+template <typename Operand>
+void ConvertBytes(const internal::ConvertArgs& given) {
+  const internal::ConvertArgs args = given;
+  for (int64_t row = 0; row < args.rows; ++row) {
+    const auto* __restrict from =
+        reinterpret_cast<const uint8_t*>(args.from + row * args.from_step);
+    auto* __restrict to =
+        reinterpret_cast<Operand*>(args.to + row * args.to_step);
+    for (int64_t i = 0; i < args.count; ++i) {
+      to[i] = static_cast<Operand>((from[i] ^ args.flip) - args.zero_point);
+    }
+  }
+}
+
+uint8_t MaxByte(const uint8_t* bytes, int64_t count, uint8_t flip) {
+  uint8_t max = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    const uint8_t byte = bytes[i] ^ flip;
+    max = byte > max ? byte : max;
+  }
+  return max;
+}
+
+constexpr internal::Int8Kernels kKernels = {
+    .isa = kIsa,
+    .quad_dot = kQuadDot,
+    .quads = MakeQuadKernels<QuadMath>(),
+    .to_bytes = ConvertBytes<uint8_t>,
+    .pairs = MakeGemmKernels<PairMath, Requantizer>(),
+    .to_int16 = ConvertBytes<int16_t>,
+    .lanewise = MakeLanewiseKernels<Requantizer>(),
+    .to_float = ConvertBytes<float>,
+    .max_byte = MaxByte,
+};
+
+}  // namespace
+}  // namespace strider::STRIDER_ISA_NAMESPACE
+
+STRIDER_EXPORT_KERNELS(internal::Int8Kernels, kKernels);
