@@ -1,0 +1,69 @@
+// Runs a model. For one run:
+//
+//   absl::StatusOr<std::vector<Tensor>> outputs =
+//       RunModel(model, context, {image});
+//
+// For many, create an Executor once. It packs the weights and plans all the
+// memory, so that its runs after the first allocate nothing.
+
+#ifndef STRIDER_MODEL_EXECUTOR_H_
+#define STRIDER_MODEL_EXECUTOR_H_
+
+#include <memory>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "strider/core/context.h"
+#include "strider/core/tensor.h"
+#include "strider/model/model.h"
+
+namespace strider::model {
+
+class Engine;
+
+struct ExecutorOptions {
+  // One for each input. By default the model's own, with a batch of 1 where
+  // that is dynamic.
+  std::vector<Shape> input_shapes;
+  // Of the tensors that Run() takes and fills.
+  Layout layout = Layout::kContiguous;
+  // Whether a layer may do the work of its neighbours.
+  bool fuse = true;
+};
+
+// Move-only. It owns the memory between the layers, so one thread at a time may
+// run it.
+class Executor {
+ public:
+  // If the model has operators that Strider lacks, the error names them all.
+  static absl::StatusOr<Executor> Create(const Model& model,
+                                         const Context& context,
+                                         const ExecutorOptions& options = {});
+
+  Executor(Executor&&) noexcept;
+  Executor& operator=(Executor&&) noexcept;
+  ~Executor();
+
+  // Uninitialized tensors of the shapes, types and layout that Run() fills.
+  absl::StatusOr<std::vector<Tensor>> AllocateOutputs() const;
+
+  // No output may overlap an input or another output.
+  absl::Status Run(Context& context, absl::Span<const ConstTensorView> inputs,
+                   absl::Span<const TensorView> outputs);
+
+ private:
+  explicit Executor(std::unique_ptr<Engine> engine);
+
+  std::unique_ptr<Engine> engine_;
+};
+
+// The inputs are contiguous, and so are the outputs. Unlike an Executor, this
+// also runs models in which shapes depend on the values of integer inputs.
+absl::StatusOr<std::vector<Tensor>> RunModel(
+    const Model& model, Context& context,
+    absl::Span<const ConstTensorView> inputs);
+
+}  // namespace strider::model
+
+#endif  // STRIDER_MODEL_EXECUTOR_H_

@@ -1,0 +1,24 @@
+// Reads ONNX files of opsets 6 to 21.
+//
+//   absl::StatusOr<Model> model = LoadOnnx("resnet18.onnx");
+//
+// Large weights stay in their files until a run needs them, so the files must
+// not be rewritten while the model is in use. Operators that Strider lacks are
+// no error here: a profile flags them, and a run names them.
+
+#ifndef STRIDER_MODEL_ONNX_ONNX_H_
+#define STRIDER_MODEL_ONNX_ONNX_H_
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "strider/model/model.h"
+
+namespace strider::model {
+
+// The model is named after the file, without folder and extension.
+absl::StatusOr<Model> LoadOnnx(const std::string& path);
+
+}  // namespace strider::model
+
+#endif  // STRIDER_MODEL_ONNX_ONNX_H_
