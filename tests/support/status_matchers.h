@@ -15,7 +15,7 @@
 namespace strider::test {
 
 inline const absl::Status& StatusOf(const absl::Status& status) {
-  return status;
+  return status;  // NOLINT(bugprone-return-const-ref-from-parameter)
 }
 
 template <typename T>

@@ -1,0 +1,68 @@
+# shellcheck shell=bash
+# The stages of .ci/run and .ci/full, and the loop that runs and counts them.
+# bazelw and tools/lint install whatever a stage needs.
+
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
+# shellcheck source=tools/install.sh
+source tools/install.sh
+
+# bazel_on COMMAND "PATTERNS" FLAG...; $TARGETS replaces the patterns.
+bazel_on() {
+  local patterns
+  read -ra patterns <<<"${TARGETS:-$2}"
+  ./bazelw "$1" --keep_going --color=no --curses=no --show_progress_rate_limit=30 \
+    "${@:3}" "${patterns[@]}"
+}
+
+# Every folder of tests but those of the programs, so a new library needs no entry.
+libraries=
+for folder in tests/*/; do
+  case $folder in
+    tests/benchmarks/ | tests/cli/ | tests/support/ | tests/tools/) ;;
+    *) libraries+=" //$folder..." ;;
+  esac
+done
+kernels="//tests/core/... //tests/ops/... //tests/quant/... //tests/observers/..."
+
+stage_lint() { tools/lint; }
+stage_tests() { bazel_on test //...; }
+stage_kernel_symbols() { bazel_on build //... --config=check_kernels; }
+stage_backends() { bazel_on test "//benchmarks/... //tests/benchmarks/..." --config=onednn; }
+stage_asan() { bazel_on test "$libraries" --config=asan --build_tests_only; }
+stage_tsan() { bazel_on test "$libraries" --config=tsan --build_tests_only; }
+
+stage_emulate_x86() { bazel_on test "$kernels" --config=emulate_x86; }
+stage_aarch64() { bazel_on test "$libraries" --config=aarch64 --config=check_kernels; }
+stage_onednn() { bazel_on test //... --config=onednn; }
+stage_notrace() { bazel_on test //... --config=notrace; }
+stage_clang() { debian_install clang && bazel_on test "$libraries" --config=clang; }
+# The code that only these builds compile.
+stage_lint_foreign() {
+  tools/lint --config=emulate_x86 tests/core/simd_probe.cc &&
+    tools/lint --config=aarch64 tests/core/simd_probe.cc core/isa.cc
+}
+
+# Runs every stage named, even after a failure. Each test target counts once for
+# each stage that runs it; a stage without tests, or that breaks otherwise, as one.
+run_stages() {
+  local stage log start status good bad passed=0 failed=0 summary=()
+  for stage; do
+    declare -F "stage_$stage" >/dev/null ||
+      die "no stage $stage; there are: $(compgen -A function stage_ | cut -c7- | xargs)"
+  done
+  mkdir -p logs
+  for stage; do
+    echo "=== $stage"
+    log=logs/$stage.log start=$SECONDS
+    "stage_$stage" 2>&1 | tee "$log"
+    status=${PIPESTATUS[0]}
+    good=$(grep -Ec '^//\S+ +(\(.*cached\) +)?PASSED' "$log")
+    bad=$(grep -Ec '^//\S+ +(\(.*cached\) +)?(FAILED|TIMEOUT|NO STATUS)' "$log")
+    ((status != 0 || good > 0)) || good=1
+    ((status == 0 || bad > 0)) || bad=1
+    ((passed += good, failed += bad))
+    summary+=("$stage took $((SECONDS - start)) s with $bad of $((good + bad)) failing")
+  done
+  printf '%s\n' "===" "${summary[@]}" "$passed passed, $failed failed"
+  ((failed == 0))
+}
