@@ -1,8 +1,11 @@
 workspace(name = "strider")
 
 load("//third_party:aarch64_toolchain.bzl", "aarch64_toolchain")
+load("//third_party:onednn.bzl", "onednn_repository")
 load("//third_party:repositories.bzl", "strider_repositories")
 
 strider_repositories()
 
 aarch64_toolchain(name = "aarch64_toolchain")
+
+onednn_repository(name = "onednn")

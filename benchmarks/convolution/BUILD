@@ -1,0 +1,201 @@
+# The parts of //benchmarks:conv. A package named conv would clash with that binary.
+
+load("@bazel_skylib//rules:common_settings.bzl", "bool_flag")
+load("//bazel:defs.bzl", "strider_library")
+load("//bazel:simd.bzl", "strider_simd_library")
+
+package(default_visibility = ["//tests/benchmarks:__subpackages__"])
+
+# Set by --config=onednn.
+bool_flag(
+    name = "link_onednn",
+    build_setting_default = False,
+)
+
+config_setting(
+    name = "with_onednn",
+    flag_values = {":link_onednn": "true"},
+)
+
+strider_library(
+    name = "main",
+    srcs = ["main.cc"],
+    visibility = ["//benchmarks:__pkg__"],
+    deps = [
+        ":backends",
+        ":command",
+    ],
+)
+
+strider_library(
+    name = "command",
+    srcs = [
+        "command.cc",
+        "harness.cc",
+    ],
+    hdrs = [
+        "command.h",
+        "harness.h",
+    ],
+    deps = [
+        ":backend",
+        ":flags",
+        ":results",
+        ":timing",
+        "//core:atomic_file",
+        "//core:cpu",
+        "//core:status_macros",
+        "//core:user_path",
+        "//report:terminal_text",
+        "@abseil-cpp//absl/algorithm:container",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:str_format",
+        "@google_benchmark//:benchmark",
+    ],
+)
+
+strider_library(
+    name = "flags",
+    srcs = ["flags.cc"],
+    hdrs = ["flags.h"],
+    # CLI11 takes three times as long to compile optimized, and runs once.
+    copts = [
+        "-O0",
+        "-U_FORTIFY_SOURCE",
+    ],
+    deps = [
+        ":backend",
+        "//benchmarks/workloads",
+        "//core:status_macros",
+        "@abseil-cpp//absl/algorithm:container",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@cli11",
+    ],
+)
+
+strider_library(
+    name = "results",
+    srcs = ["results.cc"],
+    hdrs = ["results.h"],
+    deps = [
+        ":contest",
+        ":timing",
+        "//benchmarks/workloads",
+        "//core:status_macros",
+        "//report:table",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:str_format",
+    ],
+)
+
+strider_library(
+    name = "contest",
+    srcs = ["contest.cc"],
+    hdrs = ["contest.h"],
+    deps = [
+        ":backend",
+        ":timing",
+        "//core:status_macros",
+        "@abseil-cpp//absl/algorithm:container",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
+
+strider_library(
+    name = "timing",
+    srcs = ["timing.cc"],
+    hdrs = ["timing.h"],
+    deps = [
+        ":peak_loops",
+        ":peak_loops_header",
+        "//core:isa",
+        "//core/simd:dispatch",
+    ],
+)
+
+strider_library(
+    name = "peak_loops_header",
+    hdrs = ["peak_loops.h"],
+)
+
+strider_simd_library(
+    name = "peak_loops",
+    srcs = ["peak_loops.cc"],
+    dot_products = True,
+    deps = [":peak_loops_header"],
+)
+
+strider_library(
+    name = "problem",
+    srcs = ["problem.cc"],
+    hdrs = ["problem.h"],
+    deps = [
+        "//benchmarks/workloads",
+        "//core:status_macros",
+        "//core:tensor",
+        "//quant:qparams",
+        "//reference",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:str_format",
+    ],
+)
+
+strider_library(
+    name = "backend",
+    hdrs = ["backend.h"],
+    deps = [
+        ":problem",
+        "//core:context",
+        "@abseil-cpp//absl/status:statusor",
+    ],
+)
+
+strider_library(
+    name = "backends",
+    srcs = ["backends.cc"],
+    hdrs = ["backends.h"],
+    local_defines = select({
+        ":with_onednn": ["STRIDER_WITH_ONEDNN"],
+        "//conditions:default": [],
+    }),
+    deps = [
+        ":backend",
+        ":native",
+    ] + select({
+        ":with_onednn": [":onednn"],
+        "//conditions:default": [],
+    }),
+)
+
+strider_library(
+    name = "native",
+    srcs = ["native.cc"],
+    hdrs = ["native.h"],
+    deps = [
+        ":backend",
+        "//core:status_macros",
+        "//ops",
+        "//quant",
+    ],
+)
+
+strider_library(
+    name = "onednn",
+    srcs = ["onednn.cc"],
+    hdrs = ["onednn.h"],
+    target_compatible_with = select({
+        ":with_onednn": [],
+        "//conditions:default": ["@platforms//:incompatible"],
+    }),
+    deps = [
+        ":backend",
+        "//core:status_macros",
+        "@abseil-cpp//absl/strings",
+        "@onednn",
+    ],
+)

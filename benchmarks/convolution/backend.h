@@ -1,0 +1,49 @@
+// What an implementation of convolution provides in order to be benchmarked.
+// To add one, write its `create` function and give it a row in backends.cc.
+
+#ifndef STRIDER_BENCHMARKS_CONVOLUTION_BACKEND_H_
+#define STRIDER_BENCHMARKS_CONVOLUTION_BACKEND_H_
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "strider/benchmarks/convolution/problem.h"
+#include "strider/core/context.h"
+
+namespace strider::bench {
+
+// One way to solve a problem, with all that can be done ahead already done.
+struct Contender {
+  using Step = std::function<absl::Status()>;
+
+  std::string kernel;  // Unique among one backend's contenders.
+  Step run;            // Only this is timed.
+
+  // For one that keeps the output in memory of its own: these copy the
+  // problem's output to it, and back.
+  Step load_output = absl::OkStatus;
+  Step store_output = absl::OkStatus;
+};
+
+using Contenders = absl::StatusOr<std::vector<Contender>>;
+
+struct Backend {
+  std::string name;
+
+  // Offers one contender, or several of which the fastest counts. They use as
+  // many threads as the context has, and may refer to both arguments. Null if
+  // the backend is not linked.
+  Contenders (*create)(Problem& problem, Context& context) = nullptr;
+
+  // Whether its int8 must match the reference bit for bit. Others round in
+  // their own way, and where they are wrong the table says so.
+  bool exact_int8 = false;
+
+  std::string build_flag;  // The one that links it.
+};
+
+}  // namespace strider::bench
+
+#endif  // STRIDER_BENCHMARKS_CONVOLUTION_BACKEND_H_

@@ -1,0 +1,84 @@
+#include "strider/benchmarks/convolution/command.h"
+
+#include <cstdlib>
+#include <iostream>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "strider/benchmarks/convolution/flags.h"
+#include "strider/benchmarks/convolution/harness.h"
+#include "strider/core/atomic_file.h"
+#include "strider/core/cpu.h"
+#include "strider/core/status_macros.h"
+#include "strider/core/user_path.h"
+#include "strider/report/terminal_text.h"
+
+namespace strider::bench {
+namespace {
+
+void Complain(const std::string& message) {
+  std::cerr << "conv: " << TerminalSafe(message) << '\n';
+}
+
+std::string Heading(const Flags& flags, const Context& context) {
+  const Settings& settings = flags.settings;
+  return absl::StrFormat(
+      "%s: %s, %s, bias%s%s%s; %d thread%s of %s (%s)\n",
+      TerminalSafe(flags.workload_name),
+      settings.int8
+          ? absl::StrCat("int8 with ", settings.activation_bits, "-bit inputs")
+          : "float32",
+      settings.layout == Layout::kChannelsLast ? "nhwc" : "nchw",
+      settings.add ? " + add" : "", settings.in_place ? " in place" : "",
+      settings.relu ? " + relu" : "", context.threads(),
+      context.threads() == 1 ? "" : "s", CpuName(), IsaName(context.isa()));
+}
+
+absl::Status WriteCsv(const Results& results, const std::string& path) {
+  STRIDER_ASSIGN_OR_RETURN(const std::string csv, ResultsAsCsv(results));
+  return WriteFileAtomically(path, [&](std::ostream& out) {
+    out << csv;
+    return absl::OkStatus();
+  });
+}
+
+absl::Status Run(const std::vector<std::string>& arguments,
+                 const std::vector<Backend>& known_backends) {
+  STRIDER_RETURN_IF_ERROR(EnterUsersDirectory());
+  STRIDER_ASSIGN_OR_RETURN(const Flags flags,
+                           ParseFlags(arguments, known_backends));
+  if (!flags.help.empty()) {
+    std::cout << flags.help;
+    return absl::OkStatus();
+  }
+  for (const std::string& column : flags.workload.ignored_columns) {
+    Complain(absl::StrCat("ignoring the unknown column \"", column, "\" of ",
+                          flags.workload_name));
+  }
+  STRIDER_ASSIGN_OR_RETURN(Context context,
+                           Context::Create({.threads = flags.threads}));
+  STRIDER_ASSIGN_OR_RETURN(const Outcome outcome,
+                           RunBenchmarks(flags, context));
+  const Results& results = outcome.results;
+  if (results.layers.empty()) return absl::OkStatus();
+
+  std::ostream& out = outcome.output_is_data ? std::cerr : std::cout;
+  STRIDER_ASSIGN_OR_RETURN(const std::string table, ResultsAsText(results));
+  out << Heading(flags, context) << table << std::flush;
+  if (flags.csv) STRIDER_RETURN_IF_ERROR(WriteCsv(results, *flags.csv));
+  if (flags.profile)
+    return absl::UnimplementedError("--profile is not built yet");
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+int RunCommand(const std::vector<std::string>& arguments,
+               const std::vector<Backend>& known_backends) {
+  const absl::Status status = Run(arguments, known_backends);
+  if (status.ok()) return EXIT_SUCCESS;
+  if (!status.message().empty()) Complain(std::string(status.message()));
+  return EXIT_FAILURE;
+}
+
+}  // namespace strider::bench

@@ -1,0 +1,163 @@
+#include "strider/benchmarks/convolution/contest.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "absl/algorithm/container.h"
+#include "absl/strings/str_cat.h"
+#include "strider/benchmarks/convolution/timing.h"
+#include "strider/core/status_macros.h"
+
+namespace strider::bench {
+namespace {
+
+constexpr int kRounds = 5;
+constexpr double kTurnSeconds = 0.005;
+constexpr double kWarmUpSeconds = 0.002;
+// Cold caches and sleeping threads cost a call this long nothing measurable.
+constexpr double kLongCallSeconds = 0.05;
+// A backend's contender that is this many times slower than its best cannot be
+// the victim of noise, and is not worth racing.
+constexpr double kHopeless = 2.5;
+constexpr reference::Sample kSample = {.count = 4096};
+
+// Wakes the contender's threads and fills the caches with its data. Returns the
+// shortest call.
+absl::StatusOr<double> WarmUp(const Contender& contender) {
+  double shortest = INFINITY;
+  const Stopwatch total;
+  do {
+    const Stopwatch call;
+    STRIDER_RETURN_IF_ERROR(contender.run());
+    shortest = std::min(shortest, call.seconds());
+  } while (total.seconds() < kWarmUpSeconds);
+  return shortest;
+}
+
+}  // namespace
+
+void Merge(const std::vector<Measurement>& more,
+           std::vector<Measurement>& all) {
+  for (const Measurement& next : more) {
+    const auto known = absl::c_find_if(all, [&](const Measurement& other) {
+      return other.backend == next.backend && other.kernel == next.kernel;
+    });
+    if (known == all.end()) {
+      all.push_back(next);
+    } else {
+      absl::c_copy(next.seconds, std::back_inserter(known->seconds));
+    }
+  }
+}
+
+std::vector<Measurement> FastestOfEachBackend(
+    const std::vector<Measurement>& all) {
+  std::vector<Measurement> fastest;
+  for (const Measurement& next : all) {
+    const auto rival = absl::c_find_if(fastest, [&](const Measurement& other) {
+      return other.backend == next.backend;
+    });
+    if (rival == fastest.end()) {
+      fastest.push_back(next);
+    } else if (Summarize(next.seconds).median <
+               Summarize(rival->seconds).median) {
+      *rival = next;
+    }
+  }
+  return fastest;
+}
+
+absl::StatusOr<Contest> Contest::Create(const Layer& layer,
+                                        const Settings& settings,
+                                        absl::Span<const Backend> backends,
+                                        Context& context) {
+  STRIDER_ASSIGN_OR_RETURN(Problem problem, Problem::Create(layer, settings));
+  Contest contest(std::move(problem));
+  for (const Backend& backend : backends) {
+    if (absl::Status status = contest.Enter(backend, context); !status.ok()) {
+      return absl::Status(status.code(),
+                          absl::StrCat(backend.name, ": ", status.message()));
+    }
+  }
+  return contest;
+}
+
+absl::Status Contest::Enter(const Backend& backend, Context& context) {
+  STRIDER_ASSIGN_OR_RETURN(std::vector<Contender> contenders,
+                           backend.create(*problem_, context));
+  double best = INFINITY;
+  for (Contender& contender : contenders) {
+    STRIDER_ASSIGN_OR_RETURN(Entry entry,
+                             Qualify(backend, std::move(contender)));
+    best = std::min(best, entry.estimate);
+    entries_.push_back(std::move(entry));
+  }
+  std::erase_if(entries_, [&](const Entry& entry) {
+    return entry.checked.backend == backend.name &&
+           entry.estimate > kHopeless * best;
+  });
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Contest::Entry> Contest::Qualify(const Backend& backend,
+                                                Contender contender) {
+  AwaitSleepingThreads();
+  problem_->ResetOutput();
+  STRIDER_RETURN_IF_ERROR(contender.load_output());
+  const Stopwatch first_call;
+  STRIDER_RETURN_IF_ERROR(contender.run());
+  double estimate = first_call.seconds();
+  STRIDER_RETURN_IF_ERROR(contender.store_output());
+
+  STRIDER_ASSIGN_OR_RETURN(const Verdict verdict, problem_->Check(kSample));
+  const bool peer_int8 = problem_->settings.int8 && !backend.exact_int8;
+  if (!verdict.agrees && !peer_int8) {
+    return absl::DataLossError(absl::StrCat(
+        contender.kernel, " does not match the reference: ", verdict.details));
+  }
+  // Rounding in another order moves a result by one step at most.
+  const bool correct = verdict.agrees || verdict.error <= 1;
+
+  for (int i = 0; i < 2 && estimate < kLongCallSeconds; ++i) {
+    STRIDER_ASSIGN_OR_RETURN(const double warm, WarmUp(contender));
+    estimate = std::min(estimate, warm);
+  }
+  Measurement checked = {backend.name, contender.kernel, verdict.error,
+                         correct};
+  return Entry{std::move(contender), std::move(checked), estimate};
+}
+
+int64_t Contest::CallsPerTurn(const Entry& entry) const {
+  double turn = kTurnSeconds;
+  for (const Entry& other : entries_) turn = std::max(turn, other.estimate);
+  return std::max<int64_t>(1,
+                           std::llround(turn / std::max(entry.estimate, 1e-7)));
+}
+
+int64_t Contest::calls_per_race() const {
+  return kRounds * CallsPerTurn(entries_.front());
+}
+
+absl::StatusOr<std::vector<Measurement>> Contest::Race() {
+  std::vector<Measurement> results;
+  results.reserve(entries_.size());
+  for (const Entry& entry : entries_) results.push_back(entry.checked);
+
+  for (int round = 0; round < kRounds; ++round) {
+    for (size_t i = 0; i < entries_.size(); ++i) {
+      const Entry& entry = entries_[i];
+      if (entries_.size() > 1) AwaitSleepingThreads();
+      if (entry.estimate < kLongCallSeconds) {
+        STRIDER_RETURN_IF_ERROR(WarmUp(entry.contender).status());
+      }
+      for (int64_t left = CallsPerTurn(entry); left > 0; --left) {
+        const Stopwatch call;
+        STRIDER_RETURN_IF_ERROR(entry.contender.run());
+        results[i].seconds.push_back(call.seconds());
+      }
+    }
+  }
+  return results;
+}
+
+}  // namespace strider::bench

@@ -1,0 +1,187 @@
+#include "strider/benchmarks/convolution/harness.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <iostream>
+#include <optional>
+
+#include "absl/algorithm/container.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "benchmark/benchmark.h"
+#include "strider/benchmarks/convolution/timing.h"
+#include "strider/core/cpu.h"
+#include "strider/core/status_macros.h"
+#include "strider/report/terminal_text.h"
+
+namespace strider::bench {
+namespace {
+
+// Stands in for Google Benchmark's console report, which our table replaces.
+class ProgressReporter final : public benchmark::BenchmarkReporter {
+ public:
+  explicit ProgressReporter(size_t layers) : layers_(layers) {}
+
+  bool ReportContext(const Context& /*context*/) override { return true; }
+  void ReportRuns(const std::vector<Run>& /*runs*/) override {
+    Show(absl::StrCat("Timed ", ++done_, " of ", layers_, " layers"));
+  }
+  void Finalize() override { Show(""); }
+
+ private:
+  static void Show(const std::string& text) {
+    if (isatty(STDERR_FILENO) != 0)
+      std::cerr << "\r\33[K" << text << std::flush;
+  }
+
+  size_t layers_;
+  size_t done_ = 0;
+};
+
+// Google Benchmark calls a benchmark several times, to find its iteration count
+// and to repeat it. This keeps one layer's contest alive in between.
+class Runner {
+ public:
+  Runner(const Flags& flags, Context& context)
+      : flags_(flags), context_(context), measured_(layers().size()) {}
+
+  void Run(size_t layer, benchmark::State& state) {
+    if (status_.ok()) {
+      if (const absl::Status status = Measure(layer, state); !status.ok()) {
+        status_ = {status.code(),
+                   absl::StrCat(layers()[layer].name, ": ", status.message())};
+      }
+    }
+    if (!status_.ok())
+      state.SkipWithError(std::string(status_.message()).c_str());
+  }
+
+  absl::StatusOr<Results> Finish() const {
+    STRIDER_RETURN_IF_ERROR(status_);
+    Results results = {flags_.settings.int8,
+                       core_peak_ * std::min(context_.threads(), UsableCpus())};
+    for (size_t i = 0; i < layers().size(); ++i) {
+      if (measured_[i].empty()) continue;
+      results.layers.push_back(
+          {layers()[i], FastestOfEachBackend(measured_[i])});
+    }
+    return results;
+  }
+
+ private:
+  const std::vector<Layer>& layers() const { return flags_.workload.layers; }
+
+  // To Google Benchmark, an iteration is one call of the first contender.
+  absl::Status Measure(size_t layer, benchmark::State& state) {
+    if (!contest_ || layer != contest_layer_) {
+      contest_.reset();
+      contest_layer_ = layer;
+      STRIDER_ASSIGN_OR_RETURN(contest_,
+                               Contest::Create(layers()[layer], flags_.settings,
+                                               flags_.backends, context_));
+    }
+    std::vector<Measurement> measured;
+    while (state.KeepRunningBatch(contest_->calls_per_race())) {
+      STRIDER_ASSIGN_OR_RETURN(const std::vector<Measurement> race,
+                               contest_->Race());
+      state.SetIterationTime(absl::c_accumulate(race.front().seconds, 0.0));
+      Merge(race, measured);
+    }
+    AwaitSleepingThreads();
+    core_peak_ =
+        std::max(core_peak_, SamplePeak(context_.isa(), flags_.settings.int8));
+    Merge(measured, measured_[layer]);
+    SetCounters(layers()[layer], FastestOfEachBackend(measured), state);
+    return absl::OkStatus();
+  }
+
+  static void SetCounters(const Layer& layer,
+                          const std::vector<Measurement>& backends,
+                          benchmark::State& state) {
+    std::vector<std::string> kernels;
+    for (const Measurement& m : backends) {
+      const double seconds = Summarize(m.seconds).median;
+      state.counters[m.backend + "_ms"] = seconds * 1e3;
+      state.counters[m.backend + "_gflops"] =
+          layer.operations() / seconds / 1e9;
+      state.counters[m.backend + "_error"] = m.error;
+      kernels.push_back(m.kernel + (m.correct ? "" : " (WRONG)"));
+    }
+    state.SetLabel(absl::StrJoin(kernels, ", "));
+  }
+
+  const Flags& flags_;
+  Context& context_;
+  std::vector<std::vector<Measurement>> measured_;  // For each layer.
+  std::optional<Contest> contest_;
+  size_t contest_layer_ = 0;
+  double core_peak_ = 0;
+  absl::Status status_;
+};
+
+// Google Benchmark would print its usage and exit with success.
+[[noreturn]] void RefuseValue() {
+  std::cerr
+      << "conv: a --benchmark_ flag has a bad value: formats are console, "
+         "json or csv, and time units ns, us, ms or s\n";
+  std::exit(EXIT_FAILURE);
+}
+
+absl::Status InitializeGoogleBenchmark(std::vector<std::string> arguments) {
+  // Its own default of half a second would make the tour drag.
+  if (std::getenv("BENCHMARK_MIN_TIME") == nullptr) {
+    arguments.insert(arguments.begin(), "--benchmark_min_time=0.1");
+  }
+  static char program[] = "conv";  // It keeps the pointer.
+  std::vector<char*> argv = {program};
+  for (std::string& argument : arguments) argv.push_back(argument.data());
+  int argc = static_cast<int>(argv.size());
+  argv.push_back(nullptr);
+  benchmark::SetDefaultTimeUnit(benchmark::kMillisecond);
+  benchmark::Initialize(&argc, argv.data(), RefuseValue);
+  if (argc == 1) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat("Google Benchmark does not accept ", argv[1],
+                   "; --help lists the flags"));
+}
+
+// Whether any flag may concern Google Benchmark's own report.
+bool WantsOwnReport(const std::vector<std::string>& flags) {
+  return !absl::c_all_of(flags, [](const std::string& flag) {
+    return flag.starts_with("--benchmark_filter") ||
+           flag.starts_with("--benchmark_min_") ||
+           flag.starts_with("--benchmark_out");
+  });
+}
+
+}  // namespace
+
+absl::StatusOr<Outcome> RunBenchmarks(const Flags& flags, Context& context) {
+  STRIDER_RETURN_IF_ERROR(InitializeGoogleBenchmark(flags.benchmark_flags));
+  const std::vector<Layer>& layers = flags.workload.layers;
+  Runner runner(flags, context);
+  for (size_t i = 0; i < layers.size(); ++i) {
+    benchmark::RegisterBenchmark(
+        TerminalSafe(layers[i].name).c_str(),
+        [&runner, i](benchmark::State& state) { runner.Run(i, state); })
+        ->UseManualTime();
+  }
+
+  benchmark::BenchmarkReporter* reporter =
+      benchmark::CreateDefaultDisplayReporter();
+  const bool is_data =
+      dynamic_cast<benchmark::ConsoleReporter*>(reporter) == nullptr;
+  ProgressReporter progress(layers.size());
+  if (!is_data && !WantsOwnReport(flags.benchmark_flags)) reporter = &progress;
+  // If nothing matches, it has said so in its own words.
+  const size_t matched = benchmark::RunSpecifiedBenchmarks(reporter);
+  benchmark::ClearRegisteredBenchmarks();
+  benchmark::Shutdown();
+  if (matched == 0) return absl::NotFoundError("");
+  STRIDER_ASSIGN_OR_RETURN(Results results, runner.Finish());
+  return Outcome{std::move(results), is_data};
+}
+
+}  // namespace strider::bench
