@@ -29,11 +29,11 @@ struct CallStack {
 _Unwind_Reason_Code AddFrame(_Unwind_Context* context, void* call_stack) {
   CallStack& stack = *static_cast<CallStack*>(call_stack);
   const uintptr_t address = _Unwind_GetIP(context);
+  if (address == 0) return _URC_END_OF_STACK;
   if (address == stack.first) {
     stack.first = 0;
     stack.depth = 0;
   }
-  if (address == 0) return _URC_END_OF_STACK;
   stack.frames[stack.depth++] = address;
   return stack.depth < stack.frames.size() ? _URC_NO_REASON : _URC_END_OF_STACK;
 }

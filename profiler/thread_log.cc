@@ -17,7 +17,6 @@ namespace {
 // Chunks double: a thread that records little takes little, and a busy one gets
 // huge pages, without which page faults would be much of a scope's cost.
 constexpr size_t kFirstChunkBytes = 1024;
-constexpr size_t kHugePage = size_t{2} << 20;
 
 std::atomic<int64_t> budget{0};
 

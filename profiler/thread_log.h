@@ -19,6 +19,8 @@
 
 namespace strider::profiler::internal {
 
+inline constexpr size_t kHugePage = size_t{2} << 20;
+
 class ThreadLog {
  public:
   // For the recording thread.

@@ -1,6 +1,9 @@
 #include "strider/profiler/window.h"
 
+#include <sys/mman.h>
+
 #include <chrono>
+#include <memory>
 
 #include "strider/profiler/allocations.h"
 #include "strider/profiler/scope.h"
@@ -22,6 +25,17 @@ void RecordShare(const char* name, absl::FunctionRef<void()> share) {
 void DiscardRecords() {
   ThreadLog::ForEach(
       [](ThreadLog& log) { log.Drain(0, [](std::string_view) {}); });
+}
+
+// Faults on small pages would take most of the time of filling a large trace.
+// Pages that stay untouched cost nothing.
+void ReserveInHugePages(std::vector<Span>& spans, size_t count) {
+  spans.reserve(count);
+  void* start = spans.data();
+  size_t bytes = count * sizeof(Span);
+  if (std::align(kHugePage, kHugePage, start, bytes) != nullptr) {
+    madvise(start, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+  }
 }
 
 }  // namespace
@@ -67,9 +81,9 @@ Trace Window::Collect() {
               .profile_memory = (id_ & kProfileMemory) != 0,
               .with_stack = (id_ & kWithStack) != 0,
               .with_flops = (id_ & kWithFlops) != 0};
-  // An upper bound, as a span takes two records. Untouched pages cost nothing.
+  // An upper bound, as a span takes two records.
   const int64_t used_bytes = max_bytes_ - ThreadLog::ExchangeBudget(max_bytes_);
-  trace.spans.reserve(used_bytes / (2 * RecordBytes(0)) + steps_.size());
+  ReserveInHugePages(trace.spans, used_bytes / (2 * RecordBytes(0)) + steps_.size());
 
   const ThreadLog* stepping_thread = &ThreadLog::ForThisThread();
   TraceBuilder builder(timeline, trace);
