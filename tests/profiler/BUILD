@@ -1,0 +1,61 @@
+load("//bazel:defs.bzl", "strider_library", "strider_test")
+
+strider_library(
+    name = "recording",
+    testonly = True,
+    hdrs = ["recording.h"],
+    deps = [
+        "//profiler",
+        "//tests/support:status_matchers",
+        "@abseil-cpp//absl/functional:function_ref",
+        "@googletest//:gtest",
+    ],
+)
+
+strider_test(
+    name = "export_test",
+    size = "small",
+    data = ["testdata/schema1.pt.trace.json"],
+    deps = [
+        ":recording",
+        "@abseil-cpp//absl/strings",
+        "@nlohmann_json//:json",
+    ],
+)
+
+strider_test(
+    name = "scope_test",
+    size = "small",
+    deps = [
+        ":recording",
+        "//core:context",
+        "//core:hooks",
+    ],
+)
+
+strider_test(
+    name = "session_test",
+    size = "small",
+    deps = [":recording"],
+)
+
+strider_test(
+    name = "summary_test",
+    size = "small",
+    deps = [":recording"],
+)
+
+strider_test(
+    name = "switches_test",
+    size = "small",
+    # Call stacks must work in code that is optimized as an embedder's is.
+    copts = [
+        "-O2",
+        "-fomit-frame-pointer",
+    ],
+    deps = [
+        ":recording",
+        "//core:memory",
+        "//core:tensor",
+    ],
+)
