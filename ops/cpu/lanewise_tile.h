@@ -41,7 +41,7 @@ struct LanewiseTile {
         for (int r = 0; r < kRows; ++r) {
           if (d == 0) x[r] = LoadAs<F32>(windows[r] + at + v * sizeof(F32));
           if (d == 0 && kGroup > 1) x[r] = InRegister(x[r]);
-          if (d == 4) x[r] = SwapLanes<kGroup & 4>(x[r]);
+          if (d == 4) x[r] = SwapLanes<kGroup / 2>(x[r]);
           F32& sum = sums[d % kDiagonals][r][v];
           sum = MulAdd(x[r], w, sum);
         }
