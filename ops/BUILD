@@ -13,6 +13,7 @@ strider_library(
     deps = [
         ":conv_geometry",
         ":conv_options",
+        ":conv_trace",
         ":packing_cache",
         "//core",
         "//core:status_macros",
@@ -20,6 +21,7 @@ strider_library(
         "//ops/cpu:direct_conv",
         "//ops/cpu:float_kernels",
         "//ops/cpu:kernel",
+        "//profiler:scope",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
     ],
@@ -49,7 +51,19 @@ strider_library(
     hdrs = ["packing_cache.h"],
     deps = [
         "//core:status_macros",
+        "//profiler:scope",
         "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/status:statusor",
+    ],
+)
+
+strider_library(
+    name = "conv_trace",
+    srcs = ["conv_trace.cc"],
+    hdrs = ["conv_trace.h"],
+    deps = [
+        ":conv_geometry",
+        "//core",
+        "//profiler:scope",
     ],
 )

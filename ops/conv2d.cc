@@ -7,10 +7,12 @@
 #include "strider/core/status_macros.h"
 #include "strider/core/view_checks.h"
 #include "strider/ops/conv_geometry.h"
+#include "strider/ops/conv_trace.h"
 #include "strider/ops/cpu/channel_array.h"
 #include "strider/ops/cpu/direct_conv.h"
 #include "strider/ops/cpu/float_kernels.h"
 #include "strider/ops/packing_cache.h"
+#include "strider/profiler/scope.h"
 
 namespace strider {
 
@@ -19,12 +21,25 @@ using internal::FloatKernels;
 using internal::PackedFilter;
 using internal::PanelLayout;
 
+namespace {
+
+std::string NameOf(const PackedFilter& packed, const FloatKernels& kernels) {
+  return absl::StrCat(packed.layout.name, "/", IsaName(kernels.isa));
+}
+
+}  // namespace
+
 class Conv2d::Impl {
  public:
-  Impl(const ConvFilter& filter, Tensor weights, Buffer bias)
-      : filter_(filter), weights_(std::move(weights)), bias_(std::move(bias)) {}
+  Impl(const ConvFilter& filter, Tensor weights, Buffer bias, bool has_bias)
+      : filter_(filter),
+        weights_(std::move(weights)),
+        bias_(std::move(bias)),
+        has_bias_(has_bias) {}
 
   const ConvFilter& filter() const { return filter_; }
+  const Tensor& weights() const { return weights_; }
+  bool has_bias() const { return has_bias_; }
   const float* bias() const { return bias_.data<float>(); }
 
   // Direct convolution is the only algorithm, and suits every input shape. One
@@ -50,7 +65,8 @@ class Conv2d::Impl {
 
   const ConvFilter filter_;
   const Tensor weights_;  // Channels-last, kept for the forms not yet packed.
-  const Buffer bias_;
+  const Buffer bias_;     // Zeros if there is none.
+  const bool has_bias_;
   mutable internal::PackingCache<Isa, PackedFilter> forms_;
 };
 
@@ -68,8 +84,8 @@ absl::StatusOr<Conv2d> Conv2d::Create(
       internal::MakeChannelArray<float>(filter.out_channels(), [&](int64_t c) {
         return bias ? bias->data<float>()[c] : 0.0F;
       }));
-  auto impl =
-      std::make_shared<const Impl>(filter, std::move(copy), std::move(biases));
+  auto impl = std::make_shared<const Impl>(filter, std::move(copy),
+                                           std::move(biases), bias.has_value());
   STRIDER_RETURN_IF_ERROR(impl->Packed(KernelsFor<FloatKernels>(isa)).status());
   return Conv2d(std::move(impl));
 }
@@ -88,11 +104,12 @@ absl::StatusOr<std::string> Conv2d::KernelName(const Context& context,
   STRIDER_RETURN_IF_ERROR(OutputShape(input).status());
   const auto& kernels = KernelsFor<FloatKernels>(context.isa());
   STRIDER_ASSIGN_OR_RETURN(const PackedFilter* packed, impl_->Packed(kernels));
-  return absl::StrCat(packed->layout.name, "/", IsaName(kernels.isa));
+  return NameOf(*packed, kernels);
 }
 
 absl::Status Conv2d::Run(Context& context, const ConstTensorView& input,
                          const TensorView& output, const PostOps& post) const {
+  profiler::Scope scope("conv2d", profiler::Category::kOperator);
   const ConstTensorView* residual = post.residual ? &*post.residual : nullptr;
   STRIDER_RETURN_IF_ERROR(CheckView("input", input, DType::kFloat32));
   STRIDER_RETURN_IF_ERROR(CheckView("output", output, DType::kFloat32));
@@ -109,6 +126,12 @@ absl::Status Conv2d::Run(Context& context, const ConstTensorView& input,
 
   const auto& kernels = KernelsFor<FloatKernels>(context.isa());
   STRIDER_ASSIGN_OR_RETURN(const PackedFilter* packed, impl_->Packed(kernels));
+  if (scope.recording()) {
+    internal::Describe(
+        {impl_->filter(), input, impl_->weights(), impl_->has_bias(), residual,
+         output.shape(), NameOf(*packed, kernels)},
+        scope);
+  }
   const internal::FloatEpilogueArgs epilogue = {impl_->bias(), clamp.min,
                                                 clamp.max};
   return internal::RunDirectConv(

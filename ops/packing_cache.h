@@ -10,6 +10,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "strider/core/status_macros.h"
+#include "strider/profiler/scope.h"
 
 namespace strider::internal {
 
@@ -23,6 +24,8 @@ class PackingCache {
     const std::lock_guard lock(mutex_);
     auto found = forms_.find(key);
     if (found == forms_.end()) {
+      const profiler::Scope scope("pack weights",
+                                  profiler::Category::kOperator);
       STRIDER_ASSIGN_OR_RETURN(Form form, pack());
       found = forms_.emplace(key, std::move(form)).first;
     }

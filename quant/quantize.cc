@@ -9,6 +9,7 @@
 #include "strider/core/simd/dispatch.h"
 #include "strider/core/status_macros.h"
 #include "strider/core/view_checks.h"
+#include "strider/profiler/scope.h"
 #include "strider/quant/cpu/quantize_kernels.h"
 #include "strider/quant/qparams_checks.h"
 
@@ -126,6 +127,10 @@ absl::Status Convert(Context& context, const ConstTensorView& input,
   STRIDER_RETURN_IF_ERROR(
       CheckSameArrangement("output", output, "input", input));
   STRIDER_RETURN_IF_ERROR(CheckDisjoint("input", input, "output", output));
+  profiler::Scope scope(
+      input.dtype() == DType::kFloat32 ? "quantize" : "dequantize",
+      profiler::Category::kOperator);
+  scope.AddInput(input);
   return Mapping(input, output, quantization,
                  KernelsFor<QuantizeKernels>(context.isa()))
       .Run(context);

@@ -9,7 +9,9 @@
 #include "strider/core/arithmetic.h"
 #include "strider/core/simd/dispatch.h"
 #include "strider/core/status_macros.h"
+#include "strider/ops/conv_trace.h"
 #include "strider/ops/cpu/direct_conv.h"
+#include "strider/profiler/scope.h"
 #include "strider/quant/cpu/int8_forms.h"
 #include "strider/quant/qparams_checks.h"
 
@@ -51,6 +53,13 @@ absl::StatusOr<bool> AnyAbove(const Int8Kernels& kernels,
         search(task * kTask, std::min(size, (task + 1) * kTask));
       }));
   return found.load();
+}
+
+// PyTorch's names for the four fusions.
+const char* OperatorName(const QuantizedPostOps& post) {
+  if (post.residual)
+    return post.relu ? "quantized::conv2d_add_relu" : "quantized::conv2d_add";
+  return post.relu ? "quantized::conv2d_relu" : "quantized::conv2d";
 }
 
 absl::Status CheckResidual(const QuantizedInput& residual) {
@@ -177,6 +186,7 @@ absl::StatusOr<std::string> QuantizedConv2d::KernelName(
 absl::Status QuantizedConv2d::Run(Context& context, const QuantizedInput& input,
                                   const QuantizedOutput& output,
                                   const QuantizedPostOps& post) const {
+  profiler::Scope scope(OperatorName(post), profiler::Category::kOperator);
   const Int8Weights& weights = impl_->weights;
   const ConstTensorView* residual =
       post.residual ? &post.residual->values : nullptr;
@@ -191,6 +201,12 @@ absl::Status QuantizedConv2d::Run(Context& context, const QuantizedInput& input,
 
   STRIDER_ASSIGN_OR_RETURN(const Int8Form* form,
                            impl_->FormFor(context.isa(), input, &context));
+  if (scope.recording()) {
+    internal::Describe(
+        {weights.filter, input.values, weights.values, impl_->has_bias,
+         residual, output.values.shape(), form->Name()},
+        scope);
+  }
   const Int8Form::Staging staging =
       form->StagingFor(input.values.dtype(), input.params.zero_point);
   const internal::RequantizeArgs epilogue = Requantization(

@@ -60,6 +60,7 @@ strider_library(
         "//core:status_macros",
         "//core:transpose",
         "//ops:conv_geometry",
+        "//profiler:scope",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
     ],

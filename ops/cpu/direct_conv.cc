@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <optional>
 
 #include "absl/types/span.h"
 #include "strider/core/arithmetic.h"
 #include "strider/core/cpu.h"
 #include "strider/core/transpose.h"
 #include "strider/ops/cpu/tiling.h"
+#include "strider/profiler/scope.h"
 
 #define KNOB(n, d)                                               \
   ([] {                                                          \
@@ -22,6 +24,10 @@ namespace {
 // The pixels of one kernel call: whole register tiles of 3, 4, 6 or 8 rows, and
 // few enough that their windows stay in cache from one panel to the next.
 #define kCallPixels KNOB("CALL", 24)
+
+// The spans of a tile's changes of layout, in traces.
+constexpr const char* kToChannelsLast = "to channels-last";
+constexpr const char* kToContiguous = "to contiguous";
 
 // Where no window spans two rows or skips one, an image is one long row, which
 // tiles more evenly.
@@ -120,7 +126,8 @@ class DirectConv {
     whole.output_step = channels.size * output_element_bytes_;
     whole.output = scratch + output_offset_;
     const int64_t pixels = tile.rows.size * tile.columns.size;
-    const auto for_each_image = [&](auto&& move) {
+    const auto for_each_image = [&](const char* name, auto&& move) {
+      const profiler::Scope scope(name, profiler::Category::kOperator);
       for (int64_t i = 0; i < tile.images.size; ++i) {
         const int64_t plane =
             (tile.images.begin + i) * filter_.out_channels() + channels.begin;
@@ -131,13 +138,13 @@ class DirectConv {
     };
     if (residual != nullptr) {
       whole.residual = whole.output;
-      for_each_image([&](int64_t at, std::byte* staged) {
+      for_each_image(kToChannelsLast, [&](int64_t at, std::byte* staged) {
         Transpose(output_element_bytes_, channels.size, pixels, residual + at,
                   image_pixels(), staged, channels.size);
       });
     }
     RunKernels(tile, whole);
-    for_each_image([&](int64_t at, const std::byte* staged) {
+    for_each_image(kToContiguous, [&](int64_t at, const std::byte* staged) {
       Transpose(output_element_bytes_, pixels, channels.size, staged,
                 channels.size, output + at, image_pixels());
     });
@@ -192,6 +199,9 @@ class DirectConv {
   }
 
   Windows Stage(const Tile& tile, std::byte* patch) const {
+    std::optional<profiler::Scope> scope;
+    if (source_.channel_stride != 1)
+      scope.emplace(kToChannelsLast, profiler::Category::kOperator);
     const PatchAxis rows(filter_.y, tile.rows.size);
     const PatchAxis columns(filter_.x, tile.columns.size);
     const int64_t pixel = tiling_.patch_pixel_bytes();
