@@ -15,3 +15,35 @@ strider_library(
         "@googletest//:gtest",
     ],
 )
+
+strider_library(
+    name = "conv_cases",
+    srcs = ["conv_cases.cc"],
+    hdrs = ["conv_cases.h"],
+    deps = [
+        "//core",
+        "//ops:conv_options",
+        "//reference",
+        "@abseil-cpp//absl/strings:str_format",
+    ],
+)
+
+strider_library(
+    name = "guarded_tensor",
+    srcs = ["guarded_tensor.cc"],
+    hdrs = ["guarded_tensor.h"],
+    deps = [
+        "//core",
+        "@googletest//:gtest",
+    ],
+)
+
+strider_library(
+    name = "heap_counter",
+    srcs = ["heap_counter.cc"],
+    hdrs = ["heap_counter.h"],
+    deps = [
+        "//core:hooks",
+        "@abseil-cpp//absl/functional:function_ref",
+    ],
+)

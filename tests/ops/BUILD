@@ -1,0 +1,25 @@
+load("//bazel:defs.bzl", "strider_test")
+
+strider_test(
+    name = "conv2d_test",
+    deps = [
+        "//ops",
+        "//reference",
+        "//tests/support:conv_cases",
+        "//tests/support:guarded_tensor",
+        "//tests/support:heap_counter",
+        "//tests/support:status_matchers",
+    ],
+)
+
+strider_test(
+    name = "conv2d_random_test",
+    size = "large",
+    deps = [
+        "//ops",
+        "//reference",
+        "//tests/support:conv_cases",
+        "//tests/support:guarded_tensor",
+        "//tests/support:status_matchers",
+    ],
+)

@@ -1,0 +1,115 @@
+// Float convolution against the float64 reference, on every instruction set.
+
+#include <optional>
+#include <set>
+#include <string>
+
+#include "strider/ops/conv2d.h"
+#include "strider/reference/conv.h"
+#include "strider/tests/support/conv_cases.h"
+#include "strider/tests/support/guarded_tensor.h"
+#include "strider/tests/support/status_matchers.h"
+
+namespace strider::test {
+namespace {
+
+// One convolution with its data and fusions.
+class Trial {
+ public:
+  Trial(const ConvCase& shapes, Random& random)
+      : shapes_(shapes),
+        input_(random.Floats(shapes.input)),
+        weights_(random.Floats(shapes.weights, 1, random.AnyLayout())),
+        activation_(
+            random.OneOf({Activation{}, Activation{}, Activation::Relu(),
+                          Activation::Clamp(-2, 6)})) {
+    if (!random.OneIn(3)) bias_ = random.Floats({shapes.weights[0]});
+    if (random.OneIn(2)) residual_ = random.Floats(shapes.OutputShape());
+    conv_ = Conv2d::Create(shapes.options, weights_, bias_).value();
+  }
+
+  std::string Kernel(const Context& context) const {
+    return KernelFamilyOf(conv_->KernelName(context, shapes_.input).value());
+  }
+
+  // Draws the layouts, and whether a residual is added in place.
+  Tensor Run(Context& context, Random& random) const {
+    const GuardedTensor input(input_, random.AnyLayout());
+    const Layout layout = random.AnyLayout();
+    const GuardedTensor fresh(DType::kFloat32, shapes_.OutputShape(), layout);
+    TensorView output = fresh.view();
+    PostOps post = {.activation = activation_};
+    std::optional<GuardedTensor> residual;
+    if (residual_) {
+      post.residual = residual.emplace(*residual_, layout).view();
+      if (random.OneIn(2)) output = residual->view();
+    }
+    EXPECT_OK(conv_->Run(context, input.view(), output, post));
+    EXPECT_LT(context.scratch_bytes(), 8 << 20);
+    EXPECT_TRUE(SameBits(input.view(), input_));
+    if (residual && output.raw_data() == fresh.view().raw_data()) {
+      EXPECT_TRUE(SameBits(residual->view(), *residual_));
+    }
+    return Tensor::CopyOf(output, Layout::kContiguous).value();
+  }
+
+  void Check(const Tensor& output) const {
+    ASSERT_OK_AND_ASSIGN(
+        const reference::Comparison result,
+        reference::Compare({shapes_.options, input_, weights_, bias_, residual_,
+                            activation_.min, activation_.max},
+                           output));
+    EXPECT_TRUE(result.ok()) << result.ToString();
+  }
+
+ private:
+  ConvCase shapes_;
+  Tensor input_;
+  Tensor weights_;
+  Activation activation_;
+  std::optional<Tensor> bias_;
+  std::optional<Tensor> residual_;
+  std::optional<Conv2d> conv_;
+};
+
+class Conv2dRandomTest : public testing::TestWithParam<Isa> {
+ protected:
+  // Returns the kernel. A second run changes the threads and the layouts.
+  std::string Check(const ConvCase& shapes, Random& random) {
+    SCOPED_TRACE(shapes.ToString());
+    const Trial trial(shapes, random);
+    const Tensor output = trial.Run(alone_, random);
+    trial.Check(output);
+    EXPECT_TRUE(SameBits(output, trial.Run(threaded_, random)));
+    return trial.Kernel(alone_);
+  }
+
+ private:
+  Context alone_ = Context::Create({.threads = 1, .isa = GetParam()}).value();
+  Context threaded_ =
+      Context::Create({.threads = 3, .isa = GetParam()}).value();
+};
+
+TEST_P(Conv2dRandomTest, RandomConfigurationsMatchTheReference) {
+  std::set<std::string> kernels;
+  for (int seed = 0; seed < RandomCaseCount() && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    Random random(seed);
+    kernels.insert(Check(ConvCase::Draw(random), random));
+  }
+  EXPECT_THAT(kernels, testing::UnorderedElementsAre(
+                           "pointwise", "general", "first_layer", "small_group",
+                           "depthwise"));
+}
+
+TEST_P(Conv2dRandomTest, ExtremeShapesMatchTheReferenceInBoundedScratch) {
+  Random random(1);
+  for (const ConvCase& shapes : ExtremeConvCases()) Check(shapes, random);
+}
+
+INSTANTIATE_TEST_SUITE_P(EveryIsa, Conv2dRandomTest,
+                         testing::ValuesIn(SupportedIsas()),
+                         [](const auto& test) { return IsaName(test.param); });
+
+}  // namespace
+}  // namespace strider::test

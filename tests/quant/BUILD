@@ -1,0 +1,44 @@
+load("//bazel:defs.bzl", "strider_test")
+
+strider_test(
+    name = "quantize_test",
+    deps = [
+        "//quant",
+        "//tests/support:conv_cases",
+        "//tests/support:guarded_tensor",
+        "//tests/support:status_matchers",
+    ],
+)
+
+strider_test(
+    name = "quantized_conv2d_test",
+    deps = [
+        "//quant",
+        "//tests/support:guarded_tensor",
+        "//tests/support:heap_counter",
+        "//tests/support:status_matchers",
+    ],
+)
+
+strider_test(
+    name = "quantized_conv2d_random_test",
+    size = "large",
+    deps = [
+        "//quant",
+        "//reference",
+        "//tests/support:conv_cases",
+        "//tests/support:guarded_tensor",
+        "//tests/support:status_matchers",
+    ],
+)
+
+strider_test(
+    name = "pytorch_golden_test",
+    data = glob(["golden/**"]),
+    deps = [
+        "//core:npy",
+        "//quant",
+        "//tests/support:guarded_tensor",
+        "//tests/support:status_matchers",
+    ],
+)

@@ -1,0 +1,240 @@
+// Int8 convolution against the int64 reference, bit for bit, on every
+// instruction set.
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "strider/quant/quantized_conv2d.h"
+#include "strider/reference/quantized_conv.h"
+#include "strider/tests/support/conv_cases.h"
+#include "strider/tests/support/guarded_tensor.h"
+#include "strider/tests/support/status_matchers.h"
+
+namespace strider::test {
+namespace {
+
+int32_t MinOf(DType dtype) { return dtype == DType::kInt8 ? -128 : 0; }
+
+// Values from `low` to `high`; if `extreme`, only those two.
+Tensor Bytes(Random& random, DType dtype, const Shape& shape, int64_t low,
+             int64_t high, bool extreme) {
+  Tensor tensor = Tensor::Allocate(dtype, shape, random.AnyLayout()).value();
+  auto* bytes = static_cast<uint8_t*>(tensor.view().raw_data());
+  for (int64_t i = 0; i < shape.num_elements(); ++i) {
+    bytes[i] = static_cast<uint8_t>(extreme ? (random.OneIn(4) ? low : high)
+                                            : random.Int(low, high));
+  }
+  return tensor;
+}
+
+struct Activations {
+  // Only the lowest `levels` values of the type occur.
+  static Activations Draw(Random& random, const Shape& shape, int64_t levels,
+                          bool extreme) {
+    const DType dtype = random.OneOf({DType::kUInt8, DType::kInt8});
+    const int32_t min = MinOf(dtype);
+    const int64_t zero_point =
+        min + random.OneOf<int64_t>({0, levels / 2, random.Int(0, levels - 1),
+                                     random.Int(0, 255), 255});
+    return {Bytes(random, dtype, shape, min, min + levels - 1, extreme),
+            {random.Real(0.01F, 0.1F), static_cast<int32_t>(zero_point)}};
+  }
+
+  Tensor values;
+  QParams params;
+};
+
+// One convolution with its data, scales and fusions.
+class Trial {
+ public:
+  Trial(const ConvCase& shapes, Random& random)
+      : shapes_(shapes),
+        extreme_(random.OneIn(4)),
+        // With ties, values are small enough that halves are not rounded away.
+        ties_(!extreme_ && random.OneIn(4)),
+        input_(Activations::Draw(
+            random, shapes.input,
+            ties_ ? 4 : random.OneOf<int64_t>({128, 128, 129, 130, 256, 256}),
+            extreme_)),
+        weights_(DrawWeights(random)),
+        output_type_(random.OneOf({DType::kUInt8, DType::kInt8})),
+        relu_(random.OneIn(3)) {
+    DrawQuantization(random);
+    if (random.OneIn(3))
+      residual_ =
+          Activations::Draw(random, shapes.OutputShape(), 256, extreme_);
+    ties_ ? PlaceTies(random) : FitOutputScale(random);
+    conv_ =
+        QuantizedConv2d::Create(shapes.options, weights_, quantization_, bias_)
+            .value();
+  }
+
+  std::string Kernel(const Context& context) const {
+    return KernelFamilyOf(
+        conv_->KernelName(context, {input_.values, input_.params}).value());
+  }
+
+  // Draws the layouts, and whether a residual is added in place.
+  Tensor Run(Context& context, Random& random) const {
+    const GuardedTensor input(input_.values, random.AnyLayout());
+    const Layout layout = random.AnyLayout();
+    const GuardedTensor fresh(output_type_, shapes_.OutputShape(), layout);
+    // Unlike NaN, any one poison is a valid result, so each run has its own.
+    std::fill_n(static_cast<uint8_t*>(fresh.view().raw_data()),
+                fresh.view().shape().num_elements(), context.threads());
+    void* memory = fresh.view().raw_data();
+    QuantizedPostOps post = {.relu = relu_};
+    std::optional<GuardedTensor> residual;
+    if (residual_) {
+      post.residual = {residual.emplace(residual_->values, layout).view(),
+                       residual_->params};
+      if (random.OneIn(2)) memory = residual->view().raw_data();
+    }
+    const TensorView output(memory, output_type_, shapes_.OutputShape(),
+                            layout);
+    EXPECT_OK(conv_->Run(context, {input.view(), input_.params},
+                         {output, output_}, post));
+    EXPECT_LT(context.scratch_bytes(), 8 << 20);
+    if (residual && memory == fresh.view().raw_data()) {
+      EXPECT_TRUE(SameBits(residual->view(), residual_->values));
+    }
+    return Tensor::CopyOf(output, Layout::kContiguous).value();
+  }
+
+  void Check(const Tensor& output) const {
+    reference::QuantizedConv conv = {.options = shapes_.options,
+                                     .input = input_.values,
+                                     .input_params = input_.params,
+                                     .weights = weights_,
+                                     .quantization = quantization_,
+                                     .bias = bias_,
+                                     .output_params = output_,
+                                     .relu = relu_};
+    if (residual_) {
+      conv.residual = residual_->values;
+      conv.residual_params = residual_->params;
+    }
+    ASSERT_OK_AND_ASSIGN(const reference::Mismatches result,
+                         reference::Compare(conv, output));
+    EXPECT_TRUE(result.ok()) << result.ToString();
+  }
+
+ private:
+  Tensor DrawWeights(Random& random) const {
+    // Up to 64, no input can saturate a pair of products; from 65 it can.
+    const int64_t limit =
+        ties_ ? 2 : random.OneOf<int64_t>({64, 65, 128, 128, 128});
+    return Bytes(random, DType::kInt8, shapes_.weights, -limit,
+                 std::min<int64_t>(limit, 127), extreme_);
+  }
+
+  void DrawQuantization(Random& random) {
+    const bool affine = !ties_ && random.OneIn(4);
+    std::vector<QParams> params(random.OneIn(3) ? 1 : shapes_.weights[0]);
+    for (QParams& channel : params) {
+      channel = {random.Real(0.005F, 0.01F),
+                 affine ? static_cast<int32_t>(random.Int(-128, 127)) : 0};
+    }
+    quantization_ = params.size() == 1 ? Quantization::PerTensor(params[0])
+                                       : Quantization::PerChannel(params);
+    output_.zero_point =
+        MinOf(output_type_) + static_cast<int32_t>(random.Int(0, 255));
+  }
+
+  // Spreads the outputs over their range, where a wrong sum shows.
+  void FitOutputScale(Random& random) {
+    const auto depth = static_cast<float>(shapes_.weights.num_elements()) /
+                       static_cast<float>(shapes_.weights[0]);
+    const float sum = (extreme_ ? depth : std::sqrt(depth)) * 80 * 60;
+    output_.scale = sum * input_.params.scale * 0.0075F / random.Real(20, 120);
+    if (residual_)
+      residual_->params.scale = output_.scale * random.Real(0.1F, 1);
+    if (!random.OneIn(3))
+      bias_ = random.Floats({shapes_.weights[0]}, 30 * output_.scale);
+  }
+
+  // Every output lies on a half, or within a few ulps of one, so that any other
+  // order of the float operations, or a fused one, rounds some the other way.
+  void PlaceTies(Random& random) {
+    const float weight_scale =
+        random.OneIn(4) ? 0x1p-7F : quantization_.params[0].scale;
+    input_.params = {random.OneIn(4) ? 0x1p-4F : input_.params.scale,
+                     MinOf(input_.values.dtype()) + 1};
+    output_ = {input_.params.scale * weight_scale, MinOf(output_type_) + 128};
+    if (residual_)
+      residual_->params = {output_.scale,
+                           MinOf(residual_->values.dtype()) + 128};
+    bias_ = random.Floats({shapes_.weights[0]});
+    for (float& bias : bias_->elements<float>()) {
+      bias = output_.scale * (static_cast<float>(random.Int(-20, 20)) + 0.5F);
+    }
+    for (QParams& channel : quantization_.params) {
+      channel.scale = std::nextafter(weight_scale,
+                                     random.OneOf({0.0F, weight_scale, 1.0F}));
+    }
+  }
+
+  ConvCase shapes_;
+  bool extreme_;
+  bool ties_;
+  Activations input_;
+  Tensor weights_;
+  DType output_type_;
+  bool relu_;
+  Quantization quantization_;
+  QParams output_;
+  std::optional<Tensor> bias_;
+  std::optional<Activations> residual_;
+  std::optional<QuantizedConv2d> conv_;
+};
+
+class QuantizedConv2dRandomTest : public testing::TestWithParam<Isa> {
+ protected:
+  // Returns the kernel. A second run changes the threads and the layouts.
+  std::string Check(const ConvCase& shapes, Random& random) {
+    SCOPED_TRACE(shapes.ToString());
+    const Trial trial(shapes, random);
+    const Tensor output = trial.Run(alone_, random);
+    trial.Check(output);
+    EXPECT_TRUE(SameBits(output, trial.Run(threaded_, random)));
+    return trial.Kernel(alone_);
+  }
+
+ private:
+  Context alone_ = Context::Create({.threads = 1, .isa = GetParam()}).value();
+  Context threaded_ =
+      Context::Create({.threads = 3, .isa = GetParam()}).value();
+};
+
+TEST_P(QuantizedConv2dRandomTest, RandomConfigurationsEqualTheReference) {
+  std::set<std::string> kernels;
+  for (int seed = 0; seed < RandomCaseCount() && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    Random random(seed);
+    kernels.insert(Check(ConvCase::Draw(random), random));
+  }
+  std::set<std::string> all = {"pointwise_i16", "general_i16",
+                               "first_layer_i16", "small_group_f32",
+                               "depthwise_f32"};
+  if (GetParam() != Isa::kPortable && GetParam() != Isa::kNeon) {
+    all.insert({"pointwise_i8", "general_i8", "first_layer_i8"});
+  }
+  EXPECT_EQ(kernels, all);
+}
+
+TEST_P(QuantizedConv2dRandomTest,
+       ExtremeShapesEqualTheReferenceInBoundedScratch) {
+  Random random(1);
+  for (const ConvCase& shapes : ExtremeConvCases()) Check(shapes, random);
+}
+
+INSTANTIATE_TEST_SUITE_P(EveryIsa, QuantizedConv2dRandomTest,
+                         testing::ValuesIn(SupportedIsas()),
+                         [](const auto& test) { return IsaName(test.param); });
+
+}  // namespace
+}  // namespace strider::test

@@ -1,0 +1,147 @@
+#include "strider/tests/support/conv_cases.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "absl/strings/str_format.h"
+#include "strider/reference/geometry.h"
+
+namespace strider::test {
+namespace {
+
+struct Channels {
+  int64_t groups;
+  int64_t inputs;  // Of one group, as are the outputs.
+  int64_t outputs;
+};
+
+Channels DrawChannels(Random& random) {
+  const auto many = [&] {
+    return random.OneIn(3) ? 8 * random.Int(1, 10) : random.Int(1, 70);
+  };
+  const int64_t power = int64_t{1} << random.Int(1, 4);
+  switch (random.Int(0, 7)) {
+    case 0:
+      return {1, random.Int(1, 4), many()};
+    case 1:
+      return {many() + 1, 1, 1};
+    case 2:
+      return {random.Int(2, 20), 1,
+              random.OneIn(4) ? random.Int(8, 20) : random.Int(2, 5)};
+    case 3:
+      return {random.Int(2, 160 / power), power, power};
+    case 4:
+      return {random.Int(2, 5), random.Int(2, 20), random.Int(1, 36)};
+    default:
+      return {1, many(), many()};
+  }
+}
+
+Size2d DrawKernel(Random& random) {
+  if (random.OneIn(4)) return {random.Int(1, 7), random.Int(1, 7)};
+  const auto side = random.OneOf<int64_t>({1, 1, 1, 2, 3, 3, 3, 3, 5, 7});
+  return {side, side};
+}
+
+Size2d DrawSteps(Random& random, int64_t one_in) {
+  if (!random.OneIn(one_in)) return {1, 1};
+  if (random.OneIn(2)) return {2, 2};
+  return {random.Int(1, 4), random.OneOf<int64_t>({1, 2, 3, 9})};
+}
+
+Padding DrawPadding(Random& random, Size2d kernel) {
+  switch (random.Int(0, 4)) {
+    case 0:
+      return Padding::Valid();
+    case 1:
+      return Padding::Same();
+    case 2:
+      return {random.Int(0, 5), random.Int(0, 5), random.Int(0, 5),
+              random.Int(0, 5)};
+    default:
+      return Padding::Of(kernel.height / 2, kernel.width / 2);
+  }
+}
+
+}  // namespace
+
+Tensor Random::Floats(const Shape& shape, float magnitude, Layout layout) {
+  Tensor tensor = Tensor::Allocate(DType::kFloat32, shape, layout).value();
+  for (float& value : tensor.elements<float>())
+    value = Real(-magnitude, magnitude);
+  return tensor;
+}
+
+ConvCase ConvCase::Draw(Random& random) {
+  const bool large = random.OneIn(40);
+  const int64_t max_side = large ? 60 : 16;
+  const int64_t max_products = large ? 20'000'000 : 400'000;
+  const Channels channels = DrawChannels(random);
+  const Size2d kernel = DrawKernel(random);
+  ConvCase result = {.weights = {channels.groups * channels.outputs,
+                                 channels.inputs, kernel.height, kernel.width}};
+  for (int64_t attempt = 0;; ++attempt) {
+    result.options = {.stride = DrawSteps(random, 3),
+                      .padding = DrawPadding(random, kernel),
+                      .dilation = DrawSteps(random, 4),
+                      .groups = channels.groups};
+    const int64_t side = std::max<int64_t>(2, max_side - attempt);
+    result.input = {random.OneOf<int64_t>({1, 1, 2, 3}),
+                    channels.groups * channels.inputs, random.Int(1, side),
+                    random.Int(1, side)};
+    const auto output =
+        reference::OutputShape(result.options, result.input, result.weights);
+    if (output.ok() && output->num_elements() * channels.inputs *
+                               kernel.height * kernel.width <=
+                           max_products) {
+      return result;
+    }
+  }
+}
+
+Shape ConvCase::OutputShape() const {
+  return reference::OutputShape(options, input, weights).value();
+}
+
+std::string ConvCase::ToString() const {
+  const Padding& pad = options.padding;
+  return absl::StrFormat(
+      "input %s, weights %s, stride %dx%d, dilation %dx%d, groups %d, padding "
+      "%s",
+      input.ToString(), weights.ToString(), options.stride.height,
+      options.stride.width, options.dilation.height, options.dilation.width,
+      options.groups,
+      pad.same ? "same"
+               : absl::StrFormat("%d,%d,%d,%d", pad.top, pad.bottom, pad.left,
+                                 pad.right));
+}
+
+std::vector<ConvCase> ExtremeConvCases() {
+  const Padding same = Padding::Same();
+  return {
+      // A window that spans far more input than it reads.
+      {{.padding = same, .dilation = {36, 36}}, {1, 512, 5, 5}, {8, 512, 3, 3}},
+      {{.stride = {1 << 30, 1 << 30}}, {2, 8, 9, 9}, {8, 8, 3, 3}},
+      {{.stride = {1 << 29, 1 << 29}, .padding = Padding::Of(1 << 30, 1 << 30)},
+       {1, 3, 4, 4},
+       {5, 3, 3, 3}},
+      // A row, a column and a batch that are each too long for one tile.
+      {{.padding = same}, {1, 4, 2, 20000}, {2, 4, 3, 3}},
+      {{.padding = same}, {1, 2, 20000, 1}, {3, 2, 3, 3}},
+      {{.padding = same}, {9000, 2, 2, 2}, {3, 2, 3, 3}},
+      // Many channels: in, out, depthwise, and out of each group.
+      {{}, {1, 20000, 2, 3}, {9, 20000, 1, 1}},
+      {{}, {1, 2, 3, 3}, {20000, 2, 1, 1}},
+      {{.padding = same, .groups = 5001}, {1, 5001, 3, 4}, {5001, 1, 3, 3}},
+      {{.groups = 2}, {1, 6, 2, 2}, {18002, 3, 1, 1}},
+      // Large kernels.
+      {{.padding = same, .groups = 9}, {1, 9, 8, 8}, {9, 1, 31, 31}},
+      {{.groups = 3}, {1, 3, 131, 131}, {3, 1, 130, 130}},
+  };
+}
+
+int RandomCaseCount() {
+  return std::getenv("STRIDER_TEST_EMULATED") != nullptr ? 200 : 2000;
+}
+
+}  // namespace strider::test

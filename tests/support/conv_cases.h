@@ -1,0 +1,73 @@
+// Seeded random convolutions, for the float and int8 tests alike.
+
+#ifndef STRIDER_TESTS_SUPPORT_CONV_CASES_H_
+#define STRIDER_TESTS_SUPPORT_CONV_CASES_H_
+
+#include <cstdint>
+#include <initializer_list>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "strider/core/tensor.h"
+#include "strider/ops/conv_options.h"
+
+namespace strider::test {
+
+// The same sequence with any standard library, unlike its distributions.
+class Random {
+ public:
+  explicit Random(uint64_t seed) : engine_(seed) {}
+
+  // Both bounds are included.
+  int64_t Int(int64_t low, int64_t high) {
+    return low + static_cast<int64_t>(engine_() %
+                                      static_cast<uint64_t>(high - low + 1));
+  }
+  float Real(float low, float high) {
+    return low + (high - low) * 0x1p-24F * static_cast<float>(engine_() >> 40);
+  }
+  bool OneIn(int64_t times) { return Int(1, times) == 1; }
+  template <typename T>
+  T OneOf(std::initializer_list<T> values) {
+    return values.begin()[Int(0, static_cast<int64_t>(values.size()) - 1)];
+  }
+
+  Layout AnyLayout() {
+    return OneIn(3) ? Layout::kContiguous : Layout::kChannelsLast;
+  }
+  // Uniform in [-magnitude, magnitude].
+  Tensor Floats(const Shape& shape, float magnitude = 1,
+                Layout layout = Layout::kContiguous);
+
+ private:
+  std::mt19937_64 engine_;
+};
+
+struct ConvCase {
+  // Covers every kernel family, channel counts around each vector width, and
+  // now and then a size that takes many tiles.
+  static ConvCase Draw(Random& random);
+
+  Shape OutputShape() const;
+  std::string ToString() const;
+
+  ConvOptions options;
+  Shape input;
+  Shape weights;
+};
+
+// Shapes that each push one limit of the tiling or the scratch memory.
+std::vector<ConvCase> ExtremeConvCases();
+
+// 2,000, or 200 under an emulator.
+int RandomCaseCount();
+
+// The part of a kernel's name before its instruction set.
+inline std::string KernelFamilyOf(const std::string& name) {
+  return name.substr(0, name.find('/'));
+}
+
+}  // namespace strider::test
+
+#endif  // STRIDER_TESTS_SUPPORT_CONV_CASES_H_
