@@ -40,6 +40,7 @@ strider_library(
     deps = [
         ":backend",
         ":flags",
+        ":profile",
         ":results",
         ":timing",
         "//core:atomic_file",
@@ -72,6 +73,21 @@ strider_library(
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
         "@cli11",
+    ],
+)
+
+strider_library(
+    name = "profile",
+    srcs = ["profile.cc"],
+    hdrs = ["profile.h"],
+    deps = [
+        ":flags",
+        ":results",
+        ":timing",
+        "//core:status_macros",
+        "//profiler",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
     ],
 )
 

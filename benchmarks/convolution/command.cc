@@ -7,6 +7,7 @@
 #include "absl/strings/str_format.h"
 #include "strider/benchmarks/convolution/flags.h"
 #include "strider/benchmarks/convolution/harness.h"
+#include "strider/benchmarks/convolution/profile.h"
 #include "strider/core/atomic_file.h"
 #include "strider/core/cpu.h"
 #include "strider/core/status_macros.h"
@@ -66,8 +67,11 @@ absl::Status Run(const std::vector<std::string>& arguments,
   STRIDER_ASSIGN_OR_RETURN(const std::string table, ResultsAsText(results));
   out << Heading(flags, context) << table << std::flush;
   if (flags.csv) STRIDER_RETURN_IF_ERROR(WriteCsv(results, *flags.csv));
-  if (flags.profile)
-    return absl::UnimplementedError("--profile is not built yet");
+  if (flags.profile) {
+    STRIDER_ASSIGN_OR_RETURN(const std::string summary,
+                             Profile(flags, results, context));
+    out << '\n' << summary << std::flush;
+  }
   return absl::OkStatus();
 }
 

@@ -3,13 +3,18 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <iostream>
 #include <optional>
+#include <utility>
 
 #include "absl/algorithm/container.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "benchmark/benchmark.h"
 #include "strider/benchmarks/convolution/timing.h"
 #include "strider/core/cpu.h"
@@ -129,7 +134,31 @@ class Runner {
   std::exit(EXIT_FAILURE);
 }
 
+// Google Benchmark would run nothing for 0 repetitions, and call it a success.
+absl::Status NormalizeNumber(std::string& flag) {
+  const auto [name, value] = std::pair<std::string, std::string>(
+      absl::StrSplit(flag, absl::MaxSplits('=', 1)));
+  int count = 0;
+  if (name == "--benchmark_repetitions" &&
+      (!absl::SimpleAtoi(value, &count) || count < 1)) {
+    return absl::InvalidArgumentError(flag + " is not a positive whole number");
+  }
+  if (name != "--benchmark_min_time") return absl::OkStatus();
+  // Its later versions want "0.5s", and all of them accept "0.5".
+  const absl::string_view number = absl::StripSuffix(value, "s");
+  double seconds = 0;
+  if (!absl::SimpleAtod(number, &seconds) || !std::isfinite(seconds) ||
+      seconds < 0) {
+    return absl::InvalidArgumentError(flag + " is not a number of seconds");
+  }
+  flag = absl::StrCat(name, "=", number);
+  return absl::OkStatus();
+}
+
 absl::Status InitializeGoogleBenchmark(std::vector<std::string> arguments) {
+  for (std::string& flag : arguments) {
+    STRIDER_RETURN_IF_ERROR(NormalizeNumber(flag));
+  }
   // Its own default of half a second would make the tour drag.
   if (std::getenv("BENCHMARK_MIN_TIME") == nullptr) {
     arguments.insert(arguments.begin(), "--benchmark_min_time=0.1");

@@ -1,6 +1,7 @@
 #include "strider/benchmarks/workloads/csv.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -119,6 +120,17 @@ class Splitter {
   int line_ = 1;
 };
 
+// As NumPy saves whole numbers: "6.4e+01".
+std::optional<int64_t> ParseScientific(std::string cell) {
+  std::replace(cell.begin(), cell.end(), ',', '.');
+  double value = 0;
+  if (!absl::SimpleAtod(cell, &value) || value != std::floor(value) ||
+      std::abs(value) > 0x1p53) {
+    return std::nullopt;
+  }
+  return static_cast<int64_t>(value);
+}
+
 }  // namespace
 
 std::string NormalizeText(std::string_view bytes) {
@@ -145,6 +157,10 @@ std::vector<Record> SplitRecords(std::string_view text, char delimiter) {
 
 std::optional<int64_t> ParseWholeNumber(std::string_view cell,
                                         bool decimal_comma) {
+  if (cell.find_first_of("eE") != cell.npos &&
+      cell.find_first_of("xX") == cell.npos) {
+    return ParseScientific(std::string(cell));
+  }
   const std::string_view thousands = decimal_comma ? ". '" : ", '";
   std::string digits;
   for (size_t at = 0; at < cell.size(); ++at) {

@@ -25,8 +25,8 @@ struct Record {
 // are left out. A delimiter of ' ' stands for any run of spaces.
 std::vector<Record> SplitRecords(std::string_view text, char delimiter);
 
-// Reads "1024", and also "1024.0", "1,024" and "1 024"; with `decimal_comma`
-// the last two marks swap roles. Refuses "1.000", which may be 1 or 1000.
+// Reads "1024", and also "1024.0", "1.024e3", "1 024" and "1,024", or with
+// `decimal_comma` "1.024". Refuses what may be 1 as well as 1000.
 std::optional<int64_t> ParseWholeNumber(std::string_view cell,
                                         bool decimal_comma);
 

@@ -158,29 +158,26 @@ Sheet FindSheet(std::string_view text) {
   return best;
 }
 
-// A comment, a heading or footnote alone in its row, a rule, or a sum.
-bool IsRemark(const Record& record, const Columns& columns) {
-  int texts = 0;
-  int numbers = 0;
-  bool dimensions = false;
-  for (size_t i = 0; i < record.cells.size(); ++i) {
-    const std::string& cell = record.cells[i];
-    if (cell.find_first_not_of("-=: ") == std::string::npos) continue;
-    ++(ParseWholeNumber(cell, false) ? numbers : texts);
-    dimensions |= i < columns.size() && columns[i] && columns[i]->required;
-  }
+// A comment, a sum, a rule, or a heading or footnote alone in its row.
+bool IsRemark(const Record& record, bool name_is_first) {
   const std::string& first = record.cells[0];
-  // A layer may be named "#1", but "#" before a whole row comments it out.
+  // A layer may be named "#1", but "#" before anything else starts a comment.
   if (first.starts_with('#')) {
-    return columns[0] != FieldNamed("name") ||
+    return !name_is_first ||
            !ParseWholeNumber(std::string_view(first).substr(1), false);
   }
-  if (absl::EqualsIgnoreCase(first, "total") && !dimensions) return true;
+  if (absl::EqualsIgnoreCase(first, "total")) return true;
   // A row written with another delimiter is one cell too, but no remark.
-  const bool other_delimiter = absl::c_count_if(first, [](char c) {
-                                 return std::strchr(",;\t", c);
-                               }) >= 5;
-  return numbers == 0 && texts <= 1 && !other_delimiter;
+  const auto is_delimiter = [](char c) {
+    return c == ',' || c == ';' || c == '\t';
+  };
+  if (absl::c_count_if(first, is_delimiter) >= 5) return false;
+  int texts = 0;
+  for (const std::string& cell : record.cells) {
+    if (ParseWholeNumber(cell, false)) return false;
+    if (cell.find_first_not_of("-=: ") != std::string::npos) ++texts;
+  }
+  return texts <= 1;
 }
 
 absl::StatusOr<std::string> ReadFile(const std::string& path) {
@@ -246,7 +243,7 @@ absl::StatusOr<Workload> ParseWorkload(std::string_view bytes) {
     }
     // Files that were joined repeat the header.
     if (ColumnsNamed(record.cells) == columns) continue;
-    if (IsRemark(record, columns)) continue;
+    if (IsRemark(record, columns[0] == FieldNamed("name"))) continue;
     absl::StatusOr<Layer> layer =
         ParseRow(columns, record.cells, sheet.delimiter == ';');
     STRIDER_RETURN_IF_ERROR(At(layer.status(), "line ", record.line, ", "));

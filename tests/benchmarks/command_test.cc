@@ -1,0 +1,215 @@
+// The benchmark from its arguments to its exit status. Nothing here depends on
+// how long anything takes.
+
+#include "strider/benchmarks/convolution/command.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "strider/benchmarks/convolution/backends.h"
+#include "strider/profiler/scope.h"
+
+namespace strider::bench {
+namespace {
+
+namespace fs = std::filesystem;
+using testing::AllOf;
+using testing::ContainsRegex;
+using testing::EndsWith;
+using testing::HasSubstr;
+using testing::Not;
+using testing::StartsWith;
+
+const std::string kShape = "--shape 2,8,6,5,16,3,3,1,1,1,1 ";
+
+// Right but for the last element, which is off by `kError`.
+template <int kError>
+Contenders CreateWrong(Problem& problem, Context& context) {
+  Contenders contenders = AllBackends()[0].create(problem, context);
+  contenders->front().store_output = [&problem] {
+    if (problem.settings.int8) {
+      uint8_t& last = problem.output.elements<uint8_t>().back();
+      last += last < 128 ? kError : -kError;
+    } else {
+      problem.output.elements<float>().back() += kError * 1e-3F;
+    }
+    return absl::OkStatus();
+  };
+  return contenders;
+}
+
+Contenders CreateIdle(Problem& /*problem*/, Context& /*context*/) {
+  return std::vector<Contender>{{"nothing", absl::OkStatus}};
+}
+
+std::vector<Backend> TestBackends() {
+  std::vector<Backend> backends = AllBackends();
+  backends.push_back({"off_by_one", CreateWrong<1>, /*exact_int8=*/true});
+  backends.push_back({"rounding_peer", CreateWrong<1>});
+  backends.push_back({"wrong_peer", CreateWrong<9>});
+  backends.push_back({"idle", CreateIdle, /*exact_int8=*/true});
+  return backends;
+}
+
+class Command : public testing::Test {
+ protected:
+  void SetUp() override {
+    fs::remove_all(folder_);
+    fs::create_directories(folder_);
+  }
+
+  // As under `bazel run` from the test's folder. It needs a process of its own,
+  // since Google Benchmark's flags are globals.
+  int Run(const std::string& line) {
+    std::fflush(nullptr);
+    const pid_t child = fork();
+    if (child == 0) {
+      setenv("BUILD_WORKING_DIRECTORY", folder_.c_str(), /*replace=*/1);
+      if (!std::freopen((folder_ / "out").c_str(), "w", stdout) ||
+          !std::freopen((folder_ / "err").c_str(), "w", stderr)) {
+        std::abort();
+      }
+      std::exit(RunCommand(absl::StrSplit("--benchmark_min_time=0s " + line,
+                                          ' ', absl::SkipEmpty()),
+                           TestBackends()));
+    }
+    int status = 0;
+    waitpid(child, &status, 0);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+  }
+
+  std::string Read(const fs::path& name) const {
+    std::ostringstream text;
+    text << std::ifstream(folder_ / name).rdbuf();
+    return text.str();
+  }
+
+  const fs::path folder_ = fs::path(testing::TempDir()) / "command";
+};
+
+TEST_F(Command, TimesAWorkloadFileAndWritesCsv) {
+  std::ofstream(folder_ / "in.csv")
+      << "Name;C;H;W;K;KH;KW;Count;Note\r\n"
+         "a;4;5;5;8;1;1;2;\r\nb;4;5;5;8;3;3;3;\r\n";
+  ASSERT_EQ(Run("--workload in.csv --backend native,reference --threads 2 "
+                "--csv out.csv"),
+            0)
+      << Read("err");
+  EXPECT_THAT(Read("out"),
+              AllOf(HasSubstr("2 threads"), HasSubstr("vs reference"),
+                    ContainsRegex("total +5 +native")));
+  EXPECT_THAT(Read("err"), HasSubstr("unknown column \"Note\""));
+  const std::vector<std::string> rows = absl::StrSplit(Read("out.csv"), '\n');
+  EXPECT_THAT(rows,
+              testing::ElementsAre(
+                  StartsWith("name,count,backend,kernel,ms,gflops,error"),
+                  StartsWith("a,2,native,"), StartsWith("a,2,reference,"),
+                  StartsWith("b,3,native,"), StartsWith("b,3,reference,"), ""));
+}
+
+// Under --config=onednn this covers that backend too.
+TEST_F(Command, EveryLinkedBackendIsRightInEveryMode) {
+  std::string linked;
+  for (const Backend& backend : AllBackends()) {
+    if (backend.create == nullptr) continue;
+    absl::StrAppend(&linked, linked.empty() ? "" : ",", backend.name);
+  }
+  for (const char* type : {"float32", "int8 --act-bits 7"}) {
+    for (const char* mode :
+         {"none", "relu --layout nchw", "add", "add_relu --layout nchw",
+          "add --in-place --layout nchw", "add_relu --in-place"}) {
+      const std::string line = absl::StrCat(
+          "--shape 2,16,7,6,32,3,2,2,1,1,0,1,2,2 --threads 1 --backend ",
+          linked, " --dtype ", type, " --post ", mode);
+      EXPECT_EQ(Run(line), 0) << line << '\n' << Read("err");
+      EXPECT_THAT(Read("out"),
+                  AllOf(HasSubstr("total"), Not(HasSubstr("WRONG"))))
+          << line;
+    }
+  }
+}
+
+TEST_F(Command, AMismatchFailsTheRunAndLeavesTheCsvAlone) {
+  std::ofstream(folder_ / "out.csv") << "earlier";
+  for (const char* flags :
+       {"native,wrong_peer", "off_by_one", "off_by_one --dtype int8", "idle",
+        "native,idle", "native,idle --dtype int8",
+        "native,idle --post add --in-place"}) {
+    EXPECT_EQ(Run(kShape + "--csv out.csv --backend " + flags), 1) << flags;
+    EXPECT_THAT(Read("err"), AllOf(HasSubstr("3x3_8to16_6x5"),
+                                   HasSubstr("does not match the reference")));
+    EXPECT_EQ(Read("out.csv"), "earlier");
+  }
+}
+
+TEST_F(Command, APeersWrongInt8IsReportedAndTheRunGoesOn) {
+  ASSERT_EQ(
+      Run(kShape + "--dtype int8 --backend native,rounding_peer,wrong_peer"),
+      0);
+  EXPECT_THAT(
+      Read("out"),
+      AllOf(HasSubstr("wrong_peer is WRONG on 1 of 1 layers, by up to 9"),
+            Not(HasSubstr("rounding_peer is WRONG"))));
+}
+
+TEST_F(Command, GoogleBenchmarksFlagsWork) {
+  ASSERT_EQ(
+      Run("--workload tiny --benchmark_list_tests --benchmark_filter=^1x1_5"),
+      0);
+  EXPECT_EQ(Read("out"), "1x1_512to2048_4x2/manual_time\n");
+
+  ASSERT_EQ(Run(kShape + "--benchmark_format=json --benchmark_repetitions=2"),
+            0);
+  EXPECT_THAT(Read("out"), AllOf(StartsWith("{"), EndsWith("}\n"),
+                                 HasSubstr("\"native_ms\""),
+                                 HasSubstr("\"aggregate_name\": \"median\"")));
+
+  ASSERT_EQ(Run(kShape + "--benchmark_out=out.json"), 0);
+  EXPECT_THAT(Read("out.json"), HasSubstr("\"native_gflops\""));
+  EXPECT_THAT(Read("out"), HasSubstr("total"));
+}
+
+TEST_F(Command, BadInputGetsOneLineAndAFailure) {
+  for (const char* flags :
+       {"--bogus", "--benchmark_bogus=1", "--benchmark_format=xml",
+        "--benchmark_filter=absent", "--benchmark_repetitions=0",
+        "--benchmark_repetitions=x", "--benchmark_min_time=soon",
+        "--batch 2000000000"}) {
+    EXPECT_EQ(Run(kShape + flags), 1) << flags;
+    EXPECT_THAT(Read("err"), testing::MatchesRegex("[^\n]+\n")) << flags;
+    EXPECT_EQ(Read("out"), "") << flags;
+  }
+}
+
+TEST_F(Command, ProfileWritesOneTraceOfTheActiveSteps) {
+  const int status =
+      Run(kShape +
+          "--profile --profile-folder traces --wait 2 --warmup 1 --active 2");
+  if (!profiler::kTracingCompiledIn) {
+    EXPECT_EQ(status, 1);
+    return;
+  }
+  ASSERT_EQ(status, 0) << Read("err");
+  EXPECT_THAT(Read("out"), AllOf(HasSubstr("Self CPU"),
+                                 ContainsRegex("6x5 on native[^\n]* 2[ \n]")));
+  const std::vector<fs::path> traces(fs::directory_iterator(folder_ / "traces"),
+                                     {});
+  ASSERT_EQ(traces.size(), 1);
+  EXPECT_THAT(Read(traces[0]),
+              AllOf(Not(HasSubstr("ProfilerStep#2")),
+                    HasSubstr("ProfilerStep#3"), HasSubstr("ProfilerStep#4"),
+                    Not(HasSubstr("ProfilerStep#5")), HasSubstr("[memory]")));
+}
+
+}  // namespace
+}  // namespace strider::bench
