@@ -30,7 +30,7 @@ def _commands_for(files: list[Path], config: str | None) -> list[Command]:
         if command["file"] in sources or Path(command["file"]).parent in folders
     ]
     if config:
-        return commands
+        return commands or sys.exit(f"--config={config} compiles none of these files")
     missing = sources - {command["file"] for command in commands}
     for backend in _BACKEND_CONFIGS:
         if missing:
