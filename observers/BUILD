@@ -1,0 +1,107 @@
+load("//bazel:defs.bzl", "strider_library")
+
+strider_library(
+    name = "observers",
+    srcs = ["observer.cc"],
+    hdrs = ["observer.h"],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":catalog",
+        ":checks",
+        ":histogram",
+        ":state",
+        "//core",
+        "//core:status_macros",
+        "//observers/cpu:scan",
+        "//quant:qparams",
+        "//quant/scale",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+# Apart from :observers, so that only those who save state pay for a JSON library.
+strider_library(
+    name = "state_json",
+    srcs = ["state_json.cc"],
+    hdrs = ["state_json.h"],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":catalog",
+        ":observers",
+        "//core:atomic_file",
+        "//core:status_macros",
+        "@abseil-cpp//absl/cleanup",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@nlohmann_json//:json",
+    ],
+)
+
+strider_library(
+    name = "state",
+    hdrs = [
+        "options.h",
+        "state.h",
+    ],
+    visibility = [":__subpackages__"],
+    deps = ["//core:tensor"],
+)
+
+strider_library(
+    name = "catalog",
+    hdrs = ["catalog.h"],
+    visibility = [
+        "//benchmarks:__pkg__",
+        "//cli:__subpackages__",
+        "//tests:__subpackages__",
+    ],
+    deps = [
+        ":state",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+strider_library(
+    name = "checks",
+    srcs = ["checks.cc"],
+    hdrs = ["checks.h"],
+    deps = [
+        ":catalog",
+        ":state",
+        "//quant/scale",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:str_format",
+    ],
+)
+
+strider_library(
+    name = "histogram",
+    srcs = [
+        "histogram.cc",
+        "range_search.cc",
+    ],
+    hdrs = [
+        "histogram.h",
+        "range_search.h",
+    ],
+    copts = ["-O3"],
+    visibility = [":__subpackages__"],
+    deps = [":state"],
+)
+
+strider_library(
+    name = "fidelity",
+    srcs = ["fidelity.cc"],
+    hdrs = ["fidelity.h"],
+    visibility = ["//cli:__subpackages__"],
+    deps = [
+        ":checks",
+        ":observers",
+        "@abseil-cpp//absl/types:span",
+    ],
+)

@@ -1,0 +1,33 @@
+load("//bazel:defs.bzl", "strider_library")
+load("//bazel:simd.bzl", "strider_simd_library")
+
+strider_library(
+    name = "scan",
+    srcs = ["scan.cc"],
+    hdrs = ["scan.h"],
+    copts = ["-O3"],
+    visibility = ["//observers:__pkg__"],
+    deps = [
+        ":kernel_table",
+        ":kernels",
+        "//core:arithmetic",
+        "//core:context",
+        "//core:status_macros",
+        "//core/simd:dispatch",
+        "//observers:histogram",
+        "//observers:state",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
+
+strider_library(
+    name = "kernel_table",
+    hdrs = ["kernels.h"],
+)
+
+strider_simd_library(
+    name = "kernels",
+    srcs = ["kernels.cc"],
+    deps = [":kernel_table"],
+)

@@ -1,0 +1,29 @@
+// Arithmetic on histograms: equal bins over a finite range, whose ends are the
+// least and the greatest value counted.
+
+#ifndef STRIDER_OBSERVERS_HISTOGRAM_H_
+#define STRIDER_OBSERVERS_HISTOGRAM_H_
+
+#include <vector>
+
+#include "strider/observers/state.h"
+
+namespace strider {
+
+// Whether (value - min) * bins / (max - min) is finite throughout in float32.
+bool BinsFitFloat(ValueRange range, int bins);
+
+// The bin of a value within `range`: the middle one if the range is a point.
+int BinOf(float value, ValueRange range, int bins);
+
+// Adds `from`, which may have no bins, to `to`, whose range includes its own.
+void AddHistogram(const std::vector<double>& from, ValueRange from_range,
+                  ValueRange to_range, std::vector<double>& to);
+
+// Estimates numpy.percentile of the values, for `percent` from 0 to 100.
+float Percentile(const std::vector<double>& histogram, ValueRange range,
+                 double percent);
+
+}  // namespace strider
+
+#endif  // STRIDER_OBSERVERS_HISTOGRAM_H_

@@ -1,0 +1,53 @@
+load("//bazel:defs.bzl", "strider_library", "strider_test")
+
+strider_library(
+    name = "batches",
+    testonly = True,
+    srcs = ["batches.cc"],
+    hdrs = ["batches.h"],
+    deps = [
+        "//observers",
+        "@googletest//:gtest",
+    ],
+)
+
+strider_test(
+    name = "golden_test",
+    size = "small",
+    data = ["data/golden.txt"],
+    deps = [
+        ":batches",
+        "//observers:catalog",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+strider_test(
+    name = "observer_test",
+    size = "small",
+    deps = [
+        ":batches",
+        "//observers",
+        "//observers:catalog",
+        "//tests/support:status_matchers",
+    ],
+)
+
+strider_test(
+    name = "scan_test",
+    size = "small",
+    deps = [":batches"],
+)
+
+strider_test(
+    name = "state_json_test",
+    size = "small",
+    data = glob(["data/*.json"]),
+    deps = [
+        ":batches",
+        "//observers:catalog",
+        "//observers:state_json",
+        "//tests/support:status_matchers",
+        "@abseil-cpp//absl/strings",
+    ],
+)
