@@ -15,3 +15,21 @@ strider_binary(
         "@google_benchmark//:benchmark",
     ],
 )
+
+strider_binary(
+    name = "observers",
+    srcs = ["observers_main.cc"],
+    deps = [
+        "//benchmarks/bandwidth:read",
+        "//benchmarks/bandwidth:read_table",
+        "//core:arithmetic",
+        "//core:status_macros",
+        "//core:user_path",
+        "//core/simd:dispatch",
+        "//observers",
+        "//observers:catalog",
+        "@abseil-cpp//absl/strings",
+        "@cli11",
+        "@google_benchmark//:benchmark",
+    ],
+)

@@ -1,0 +1,210 @@
+// Times the observers, and plain reading beside them. See docs/observers.md.
+
+#include <algorithm>
+#include <chrono>
+#include <cstdlib>
+#include <functional>
+#include <iostream>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "CLI/CLI.hpp"
+#include "absl/strings/str_cat.h"
+#include "benchmark/benchmark.h"
+#include "strider/benchmarks/bandwidth/read.h"
+#include "strider/core/arithmetic.h"
+#include "strider/core/simd/dispatch.h"
+#include "strider/core/status_macros.h"
+#include "strider/core/user_path.h"
+#include "strider/observers/catalog.h"
+#include "strider/observers/observer.h"
+
+namespace strider {
+namespace {
+
+enum class Timed { kObserveAndQParams, kObserve, kQParams };
+
+struct Subject {
+  const char* name;
+  ObserverKind kind;
+  Timed timed = Timed::kObserveAndQParams;
+};
+
+constexpr Subject kSubjects[] = {
+    {"MinMaxObserver", ObserverKind::kMinMax},
+    {"MovingAverageMinMaxObserver", ObserverKind::kMovingAverage},
+    {"PerChannelMinMaxObserver", ObserverKind::kPerChannel},
+    {"MovingAveragePerChannelMinMaxObserver",
+     ObserverKind::kMovingAveragePerChannel},
+    {"HistogramObserver", ObserverKind::kHistogram, Timed::kObserve},
+    {"HistogramObserverCalculateQparams", ObserverKind::kHistogram,
+     Timed::kQParams},
+};
+
+std::vector<Shape> Shapes(const std::string& tag, bool histogram) {
+  std::vector<Shape> shapes;
+  if (tag != "long") shapes.push_back({3, 512, 512});
+  if (tag == "short") return shapes;
+  for (const int c : histogram ? std::vector{1, 3, 8} : std::vector{32, 64}) {
+    for (const int m : {256, 1024}) {
+      for (const int n : {256, 1024}) shapes.push_back({c, m, n});
+    }
+  }
+  return shapes;
+}
+
+std::string CaseName(const char* subject, const Shape& shape,
+                     const char* variant) {
+  return absl::StrCat(subject, "/C:", shape[0], "/M:", shape[1],
+                      "/N:", shape[2], "/", variant, "/cpu");
+}
+
+// tools/time_observers.py gives PyTorch the same values.
+absl::StatusOr<Tensor> UniformValues(int64_t size) {
+  STRIDER_ASSIGN_OR_RETURN(Tensor values,
+                           Tensor::Allocate(DType::kFloat32, {size}));
+  std::mt19937 random(1);
+  for (float& value : values.elements<float>()) {
+    value = static_cast<float>(random() >> 8) * 0x1p-24F;
+  }
+  return values;
+}
+
+// The library's own rates are per second of one thread's CPU time, unless it
+// may add "/real_time" to the name.
+absl::Status Time(benchmark::State& state, const Shape& shape,
+                  absl::FunctionRef<absl::Status()> step) {
+  STRIDER_RETURN_IF_ERROR(step());
+  const auto start = std::chrono::steady_clock::now();
+  while (state.KeepRunning()) STRIDER_RETURN_IF_ERROR(step());
+  const std::chrono::duration<double> elapsed =
+      std::chrono::steady_clock::now() - start;
+  state.counters["bytes_per_second"] = static_cast<double>(state.iterations()) *
+                                       shape.num_elements() * sizeof(float) /
+                                       elapsed.count();
+  return absl::OkStatus();
+}
+
+absl::Status TimeObserver(benchmark::State& state, Context& context,
+                          const Subject& subject, QScheme qscheme,
+                          const ConstTensorView& batch) {
+  STRIDER_ASSIGN_OR_RETURN(
+      Observer observer, Observer::Create(subject.kind, {.qscheme = qscheme}));
+  STRIDER_RETURN_IF_ERROR(observer.Observe(context, batch));
+  return Time(state, batch.shape(), [&] {
+    if (subject.timed != Timed::kQParams) {
+      STRIDER_RETURN_IF_ERROR(observer.Observe(context, batch));
+    }
+    if (subject.timed != Timed::kObserve) {
+      Quantization quantization = observer.CalculateQParams();
+      benchmark::DoNotOptimize(quantization);
+    }
+    return absl::OkStatus();
+  });
+}
+
+absl::Status TimeReading(benchmark::State& state, Context& context,
+                         int32_t (*read)(const float*, int64_t),
+                         const ConstTensorView& batch) {
+  const absl::Span<const float> values = batch.elements<float>();
+  const int64_t share = RoundUp(CeilDiv(values.size(), context.threads()), 256);
+  return Time(state, batch.shape(), [&] {
+    return context.ParallelFor(
+        {.name = "read", .tasks = CeilDiv(values.size(), share)},
+        [&](int64_t task, std::byte*) {
+          const auto part = values.subspan(task * share, share);
+          int32_t checksum = read(part.data(), part.size());
+          benchmark::DoNotOptimize(checksum);
+        });
+  });
+}
+
+absl::Status Run(const std::string& tag, int threads) {
+  STRIDER_RETURN_IF_ERROR(EnterUsersDirectory());
+  STRIDER_ASSIGN_OR_RETURN(Context context,
+                           Context::Create({.threads = threads}));
+  // Every case reads the start of the largest one's values.
+  const std::vector<Shape> min_max_shapes = Shapes(tag, /*histogram=*/false);
+  STRIDER_ASSIGN_OR_RETURN(const Tensor values,
+                           UniformValues(min_max_shapes.back().num_elements()));
+  absl::Status result;
+  const auto add = [&](const std::string& name,
+                       const std::function<absl::Status(benchmark::State&)>&
+                           run) {
+    benchmark::RegisterBenchmark(name.c_str(), [&result,
+                                                run](benchmark::State& state) {
+      const absl::Status status = run(state);
+      if (!status.ok()) state.SkipWithError(status.ToString().c_str());
+      result.Update(status);
+    })->Unit(benchmark::kMicrosecond);
+  };
+
+  const ReadKernels& kernels = KernelsFor<ReadKernels>(context.isa());
+  for (const Shape& shape : min_max_shapes) {
+    const ConstTensorView batch(values.data<float>(), shape);
+    const auto add_reading = [&](const char* variant, auto read) {
+      add(CaseName("ReadBandwidth", shape, variant),
+          [&context, read, batch](benchmark::State& state) {
+            return TimeReading(state, context, read, batch);
+          });
+    };
+    add_reading("one_stream", kernels.one_stream);
+    add_reading("four_streams", kernels.four_streams);
+  }
+  for (const Subject& subject : kSubjects) {
+    const KindEntry& kind = *Find(kObserverKinds, subject.kind);
+    for (const Shape& shape : Shapes(tag, kind.histogram)) {
+      const ConstTensorView batch(values.data<float>(), shape);
+      for (const SchemeEntry& scheme : kQSchemes) {
+        if (scheme.per_channel != kind.per_channel) continue;
+        add(CaseName(subject.name, shape, scheme.name),
+            [&context, subject, scheme, batch](benchmark::State& state) {
+              return TimeObserver(state, context, subject, scheme.value, batch);
+            });
+      }
+    }
+  }
+  benchmark::AddCustomContext("isa", IsaName(context.isa()));
+  benchmark::AddCustomContext("threads", absl::StrCat(context.threads()));
+  if (benchmark::RunSpecifiedBenchmarks() == 0) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("--benchmark_filter matches no case of --tag ", tag));
+  }
+  return result;
+}
+
+}  // namespace
+}  // namespace strider
+
+int main(int argc, char** argv) {
+  CLI::App app("Times the quantization observers.", "observers");
+  app.footer(
+      "Google Benchmark's flags work too, such as --benchmark_filter=REGEX.");
+  app.allow_extras();
+  app.failure_message([](const CLI::App*, const CLI::Error& error) {
+    return absl::StrCat("observers: ", error.what(), "\n");
+  });
+  std::string tag = "short";
+  int threads = 1;
+  app.add_option("--tag", tag, "Which sizes to time")
+      ->check(CLI::IsMember({"short", "long", "all"}))
+      ->capture_default_str();
+  app.add_option("--threads", threads, "Threads; 0 means one for each CPU")
+      ->capture_default_str();
+  CLI11_PARSE(app, argc, argv);
+
+  std::vector<std::string> rest = app.remaining();
+  std::vector<char*> arguments = {argv[0]};
+  for (std::string& argument : rest) arguments.push_back(argument.data());
+  int count = static_cast<int>(arguments.size());
+  arguments.push_back(nullptr);
+  benchmark::Initialize(&count, arguments.data());
+  if (benchmark::ReportUnrecognizedArguments(count, arguments.data())) {
+    return EXIT_FAILURE;
+  }
+  const absl::Status status = strider::Run(tag, threads);
+  benchmark::Shutdown();
+  if (!status.ok()) std::cerr << "observers: " << status.message() << "\n";
+  return status.ok() ? EXIT_SUCCESS : EXIT_FAILURE;
+}
