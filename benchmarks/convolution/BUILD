@@ -42,6 +42,7 @@ strider_library(
         ":flags",
         ":profile",
         ":results",
+        ":threads",
         ":timing",
         "//core:atomic_file",
         "//core:cpu",
@@ -83,7 +84,7 @@ strider_library(
     deps = [
         ":flags",
         ":results",
-        ":timing",
+        ":threads",
         "//core:status_macros",
         "//profiler",
         "@abseil-cpp//absl/status:statusor",
@@ -113,12 +114,23 @@ strider_library(
     hdrs = ["contest.h"],
     deps = [
         ":backend",
+        ":threads",
         ":timing",
         "//core:status_macros",
         "@abseil-cpp//absl/algorithm:container",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
         "@abseil-cpp//absl/types:span",
+    ],
+)
+
+strider_library(
+    name = "threads",
+    srcs = ["threads.cc"],
+    hdrs = ["threads.h"],
+    deps = [
+        ":timing",
+        "@abseil-cpp//absl/strings",
     ],
 )
 

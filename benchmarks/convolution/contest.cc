@@ -5,6 +5,7 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
+#include "strider/benchmarks/convolution/threads.h"
 #include "strider/benchmarks/convolution/timing.h"
 #include "strider/core/status_macros.h"
 
@@ -72,7 +73,7 @@ absl::StatusOr<Contest> Contest::Create(const Layer& layer,
                                         absl::Span<const Backend> backends,
                                         Context& context) {
   STRIDER_ASSIGN_OR_RETURN(Problem problem, Problem::Create(layer, settings));
-  Contest contest(std::move(problem));
+  Contest contest(std::move(problem), context.threads());
   for (const Backend& backend : backends) {
     if (absl::Status status = contest.Enter(backend, context); !status.ok()) {
       return absl::Status(status.code(),
@@ -102,6 +103,7 @@ absl::Status Contest::Enter(const Backend& backend, Context& context) {
 absl::StatusOr<Contest::Entry> Contest::Qualify(const Backend& backend,
                                                 Contender contender) {
   AwaitSleepingThreads();
+  const SeparateCpus separate(threads_);
   problem_->ResetOutput();
   STRIDER_RETURN_IF_ERROR(contender.load_output());
   const Stopwatch first_call;
@@ -143,6 +145,7 @@ absl::StatusOr<std::vector<Measurement>> Contest::Race() {
   results.reserve(entries_.size());
   for (const Entry& entry : entries_) results.push_back(entry.checked);
 
+  const SeparateCpus separate(threads_);
   for (int round = 0; round < kRounds; ++round) {
     for (size_t i = 0; i < entries_.size(); ++i) {
       const Entry& entry = entries_[i];

@@ -54,14 +54,16 @@ class Contest {
     double estimate = 0;  // Seconds a call.
   };
 
-  explicit Contest(Problem problem)
-      : problem_(std::make_unique<Problem>(std::move(problem))) {}
+  Contest(Problem problem, int threads)
+      : problem_(std::make_unique<Problem>(std::move(problem))),
+        threads_(threads) {}
 
   absl::Status Enter(const Backend& backend, Context& context);
   absl::StatusOr<Entry> Qualify(const Backend& backend, Contender contender);
   int64_t CallsPerTurn(const Entry& entry) const;
 
   std::unique_ptr<Problem> problem_;  // The contenders point into it.
+  int threads_;
   std::vector<Entry> entries_;
 };
 

@@ -16,6 +16,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "benchmark/benchmark.h"
+#include "strider/benchmarks/convolution/threads.h"
 #include "strider/benchmarks/convolution/timing.h"
 #include "strider/core/cpu.h"
 #include "strider/core/status_macros.h"

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "strider/benchmarks/convolution/timing.h"
+#include "strider/benchmarks/convolution/threads.h"
 #include "strider/core/status_macros.h"
 #include "strider/profiler/profiler.h"
 
@@ -67,6 +67,9 @@ absl::StatusOr<std::string> Profile(const Flags& flags, const Results& results,
     }
   }
 
+  STRIDER_RETURN_IF_ERROR(Prepare(jobs, context));
+  const SeparateCpus separate(context.threads());
+
   const auto& [folder, wait, warmup, active] = *flags.profile;
   STRIDER_ASSIGN_OR_RETURN(
       profiler::Session session,
@@ -83,7 +86,7 @@ absl::StatusOr<std::string> Profile(const Flags& flags, const Results& results,
   for (int step = 0; step < wait + warmup + active; ++step) {
     // Weights are packed afresh in the first step that is kept, so that the
     // trace shows what that costs in time and memory, once.
-    if (step == 0 || step == wait + warmup) {
+    if (step == wait + warmup) {
       STRIDER_RETURN_IF_ERROR(Prepare(jobs, context));
     }
     STRIDER_RETURN_IF_ERROR(RunAll(jobs));

@@ -29,10 +29,6 @@ struct Summary {
 // `samples` must not be empty.
 Summary Summarize(std::vector<double> samples);
 
-// Returns once the process's other threads have stopped spinning, so that they
-// take no core from the next contender. Gives up on those that never sleep.
-void AwaitSleepingThreads();
-
 // One core's operations a second, in registers, over a few milliseconds. Noise
 // can only lower it, so take the largest of many.
 double SamplePeak(Isa isa, bool int8);

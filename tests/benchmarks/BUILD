@@ -43,6 +43,12 @@ strider_test(
 )
 
 strider_test(
+    name = "threads_test",
+    size = "small",
+    deps = ["//benchmarks/convolution:threads"],
+)
+
+strider_test(
     name = "workload_test",
     size = "small",
     deps = [
