@@ -2,12 +2,19 @@ load("//bazel:defs.bzl", "strider_library")
 
 strider_library(
     name = "nn",
+    srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
     visibility = ["//visibility:public"],
     deps = [
         "//core",
+        "//core:arithmetic",
+        "//core:status_macros",
+        "//core/simd:dispatch",
         "//ops",
         "//ops:conv_options",
+        "//ops/nn/cpu",
+        "//ops/nn/cpu:kernel_tables",
+        "//profiler:scope",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/types:span",

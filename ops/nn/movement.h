@@ -65,7 +65,7 @@ absl::StatusOr<Shape> PaddedShape(const Shape& input,
 absl::Status Pad(Context& context, const PadOptions& options,
                  const ConstTensorView& input, const TensorView& output);
 
-// numpy.take: the indices' axes replace `axis`. The indices are contiguous
+// numpy.take: the indices' axes replace `axis`. The indices are
 // int32 or int64; a negative one counts from the end, and one out of range is
 // an error.
 absl::StatusOr<Shape> GatheredShape(const Shape& input, int64_t axis,

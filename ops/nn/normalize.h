@@ -42,7 +42,7 @@ struct LayerNormOptions {
   int64_t axis = -1;
   int64_t last_axis = -1;
   float epsilon = 1e-5F;
-  // Each has the shape of those axes and is contiguous.
+  // Each has the shape of those axes.
   std::optional<ConstTensorView> weight;
   std::optional<ConstTensorView> bias;
 };

@@ -1,0 +1,14 @@
+load("//bazel:defs.bzl", "strider_test")
+
+strider_test(
+    name = "nn_test",
+    srcs = glob([
+        "*.cc",
+        "*.h",
+    ]),
+    deps = [
+        "//core",
+        "//ops/nn",
+        "//tests/support:status_matchers",
+    ],
+)
