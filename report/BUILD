@@ -2,7 +2,7 @@ load("//bazel:defs.bzl", "strider_library")
 
 package(default_visibility = [
     "//benchmarks:__subpackages__",
-    "//cli:__pkg__",
+    "//cli:__subpackages__",
     "//tests:__subpackages__",
 ])
 

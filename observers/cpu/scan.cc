@@ -35,9 +35,14 @@ class RangeScan {
 
   // Each row is of one channel, and the channels take turns.
   absl::Status ByRow(const FloatMatrix& matrix) {
-    const int64_t columns = std::min(matrix.columns, kTaskValues);
+    // Prefetchers start afresh in each task, so where every thread still gets
+    // several tasks, longer ones are faster.
+    const int64_t share = matrix.rows * matrix.columns / context_.threads();
+    const int64_t values =
+        share >= 32 * kTaskValues ? 4 * kTaskValues : kTaskValues;
+    const int64_t columns = std::min(matrix.columns, values);
     return ForEachTile(
-        matrix, std::min(kTaskValues / columns, kTaskRanges), columns,
+        matrix, std::min(values / columns, kTaskRanges), columns,
         [&](const Tile& tile) {
           Fold(kernels_.row_ranges(tile.matrix, tile.min, tile.max), tile,
                tile.first_row, tile.matrix.rows, 1);
@@ -89,16 +94,16 @@ class RangeScan {
   void Fold(int64_t skipped, const Tile& tile, int64_t first, int64_t count,
             int64_t turn) {
     size_t channel = first / turn % ranges_.size();
-    int64_t left_in_turn = turn - first % turn;
     const std::lock_guard lock(mutex_);
     skipped_ += skipped;
-    for (int64_t i = 0; i < count; ++i) {
+    for (int64_t i = 0, end = turn - first % turn; i < count; end += turn) {
+      ValueRange range = ranges_[channel];
+      for (; i < std::min(end, count); ++i) {
+        range.min = std::min(range.min, tile.min[i]);
+        range.max = std::max(range.max, tile.max[i]);
+      }
       // Adding 0 turns -0 into 0, or the order of tasks would pick the sign.
-      ValueRange& range = ranges_[channel];
-      range.min = std::min(range.min, tile.min[i] + 0.0F);
-      range.max = std::max(range.max, tile.max[i] + 0.0F);
-      if (--left_in_turn > 0) continue;
-      left_in_turn = turn;
+      ranges_[channel] = {range.min + 0.0F, range.max + 0.0F};
       if (++channel == ranges_.size()) channel = 0;
     }
   }
@@ -114,8 +119,8 @@ absl::Status ScanRanges(RangeScan& scan, const float* values,
                         const ChannelGeometry& geometry) {
   const auto [outer, channels, inner] = geometry;
   // Reducing a row's vectors to one value costs about as much as folding in
-  // eight columns, which happens once for many rows.
-  if (inner >= 8 * std::min<int64_t>(outer, 32)) {
+  // four columns, which happens once for many rows.
+  if (inner >= 4 * std::min<int64_t>(outer, 32)) {
     return scan.ByRow({values, outer * channels, inner, inner});
   }
   // Narrow rows, such as RGB pixels, are joined to fill whole vectors.

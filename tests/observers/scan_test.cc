@@ -125,6 +125,15 @@ TEST(ScanTest, ShapesThatSpanManyTasks) {
   }
 }
 
+TEST(ScanTest, ABatchLargeEnoughForLongerTasks) {
+  const std::vector<Batch> batches = {
+      RandomBatch({3, 700'001}, /*with_junk=*/true)};
+  const Observer observer =
+      Observed(ObserverKind::kPerChannel, {}, batches, AllContexts().front());
+  EXPECT_EQ(observer.state().ranges, RangesOf(batches[0], 3, 700'001));
+  EXPECT_EQ(observer.counts(), CountsOf(batches[0]));
+}
+
 TEST(ScanTest, TheSignOfZeroDoesNotDependOnOrder) {
   for (const Batch& batch : {Batch{{0.0F, -0.0F}}, Batch{{-0.0F, 0.0F}}}) {
     const ValueRange range =

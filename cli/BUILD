@@ -1,0 +1,29 @@
+load("//bazel:defs.bzl", "strider_binary", "strider_library")
+
+strider_binary(
+    name = "strider",
+    srcs = ["main.cc"],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":commands",
+        "//core:status_macros",
+        "//core:user_path",
+        "//report:terminal_text",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/strings",
+        "@cli11",
+    ],
+)
+
+strider_library(
+    name = "commands",
+    srcs = ["observe_command.cc"],
+    hdrs = ["command.h"],
+    deps = [
+        "//cli/observe",
+        "//observers:catalog",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@cli11",
+    ],
+)

@@ -1,0 +1,26 @@
+// The subcommands of `strider`. To add one, write its file, declare it here and
+// list it in main.cc.
+
+#ifndef STRIDER_CLI_COMMAND_H_
+#define STRIDER_CLI_COMMAND_H_
+
+#include <functional>
+#include <string>
+
+#include "absl/status/statusor.h"
+
+namespace CLI {  // NOLINT(readability-identifier-naming)
+class App;
+}  // namespace CLI
+
+namespace strider::cli {
+
+// Runs once the flags are parsed, and returns the text for standard output.
+using Command = std::function<absl::StatusOr<std::string>()>;
+
+// Each declares its flags on `app`, the subcommand's own parser.
+Command DefineObserve(CLI::App& app);
+
+}  // namespace strider::cli
+
+#endif  // STRIDER_CLI_COMMAND_H_

@@ -1,0 +1,75 @@
+// The `strider` command. See docs/cli.md.
+
+#include <cerrno>
+#include <cstdio>
+#include <map>
+#include <string>
+
+#include "CLI/CLI.hpp"
+#include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
+#include "strider/cli/command.h"
+#include "strider/core/status_macros.h"
+#include "strider/core/user_path.h"
+#include "strider/report/terminal_text.h"
+
+namespace strider::cli {
+namespace {
+
+constexpr char kVersion[] = "0.1.0";
+
+constexpr int kFailure = 1;
+constexpr int kUsageError = 2;
+
+struct Subcommand {
+  const char* name;
+  const char* summary;
+  Command (*define)(CLI::App&);
+};
+
+constexpr Subcommand kSubcommands[] = {
+    {"observe", "Choose a scale and zero point for the tensors in .npy files",
+     DefineObserve},
+};
+
+int Fail(int exit_code, const std::string& message) {
+  std::fprintf(stderr, "strider: %s\n", TerminalSafe(message).c_str());
+  return exit_code;
+}
+
+absl::Status Run(const Command& command) {
+  STRIDER_RETURN_IF_ERROR(EnterUsersDirectory());
+  STRIDER_ASSIGN_OR_RETURN(const std::string output, command());
+  if (std::fputs(output.c_str(), stdout) == EOF || std::fflush(stdout) != 0) {
+    return absl::ErrnoToStatus(errno, "cannot write to standard output");
+  }
+  return absl::OkStatus();
+}
+
+int Main(int argc, char** argv) {
+  CLI::App app("Tools for deploying convolutional networks.", "strider");
+  app.set_version_flag("--version", absl::StrCat("strider ", kVersion));
+  app.require_subcommand(0, 1);
+  std::map<const CLI::App*, Command> commands;
+  for (const Subcommand& subcommand : kSubcommands) {
+    CLI::App* parser = app.add_subcommand(subcommand.name, subcommand.summary);
+    commands[parser] = subcommand.define(*parser);
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& help_or_version) {
+    return app.exit(help_or_version);
+  } catch (const CLI::ParseError& error) {
+    return Fail(kUsageError, absl::StrCat(error.what(), "; see --help"));
+  }
+  if (app.get_subcommands().empty()) {
+    return Fail(kUsageError, "a subcommand is required; see --help");
+  }
+  const absl::Status status = Run(commands[app.get_subcommands()[0]]);
+  return status.ok() ? 0 : Fail(kFailure, std::string(status.message()));
+}
+
+}  // namespace
+}  // namespace strider::cli
+
+int main(int argc, char** argv) { return strider::cli::Main(argc, argv); }
