@@ -65,6 +65,10 @@ ThreadLog& ThreadLog::ForThisThread() {
     return error == 0 ? key : static_cast<pthread_key_t>(-1);
   }();
   auto* log = new ThreadLog;
+  if (current_ != nullptr) {  // A replaced operator new has just recorded.
+    delete log;
+    return *current_;
+  }
   pthread_setspecific(at_thread_exit, log);
   log->next_log_ = new_logs.load();
   while (!new_logs.compare_exchange_weak(log->next_log_, log)) {
