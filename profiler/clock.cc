@@ -40,12 +40,14 @@ Instant Instant::Now() {
 
 Timeline::Timeline(Instant begin, Instant end)
     : first_tick_(begin.ticks),
+      last_tick_(end.ticks),
       duration_ns_(end.nanoseconds - begin.nanoseconds),
       ns_per_tick_(
           static_cast<double>(duration_ns_) /
           static_cast<double>(std::max<int64_t>(end.ticks - begin.ticks, 1))) {}
 
 int64_t Timeline::Nanoseconds(int64_t ticks) const {
+  if (ticks >= last_tick_) return duration_ns_;
   const double elapsed =
       static_cast<double>(ticks - first_tick_) * ns_per_tick_;
   return static_cast<int64_t>(

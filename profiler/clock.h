@@ -53,6 +53,7 @@ class Timeline {
 
  private:
   int64_t first_tick_;
+  int64_t last_tick_;
   int64_t duration_ns_;
   double ns_per_tick_;
 };

@@ -1,6 +1,7 @@
 #include "strider/profiler/trace_builder.h"
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -64,7 +65,7 @@ void TraceBuilder::AddRecords(std::string_view records) {
 }
 
 void TraceBuilder::EndThread(TracedThread thread) {
-  AdvanceTo(timeline_.duration_ns());
+  AdvanceTo(std::numeric_limits<int64_t>::max());
   while (!open_.empty()) {
     Span& span = trace_.spans[CloseInnermost().index];
     span.unfinished = !span.is_step;
@@ -75,9 +76,7 @@ void TraceBuilder::EndThread(TracedThread thread) {
 }
 
 void TraceBuilder::Add(const Record& record) {
-  if (record.kind() <= RecordKind::kMemory) {
-    AdvanceTo(timeline_.Nanoseconds(record.ticks()));
-  }
+  if (record.kind() <= RecordKind::kMemory) AdvanceTo(record.ticks());
   if (record.kind() < RecordKind::kEnd) {
     Open({.name = NameIndex(record.payload()),
           .category = static_cast<Category>(record.kind())},
@@ -131,15 +130,17 @@ void TraceBuilder::Describe(const Record& record, OpenSpan& open) {
   }
 }
 
-void TraceBuilder::AdvanceTo(int64_t time_ns) {
-  for (; !steps_.empty(); steps_.remove_prefix(1)) {
-    const int64_t start_ns = timeline_.Nanoseconds(steps_.front().ticks);
-    if (start_ns > time_ns) break;
-    now_ns_ = std::max(now_ns_, start_ns);
-    StartStep(steps_.front().number);
-  }
+void TraceBuilder::AdvanceTo(int64_t ticks) {
   // A thread that moves to another core may see the counter step back.
-  now_ns_ = std::max(now_ns_, time_ns);
+  const auto advance = [&](int64_t to) {
+    now_ns_ = std::max(now_ns_, timeline_.Nanoseconds(to));
+  };
+  while (!steps_.empty() && steps_.front().ticks <= ticks) {
+    advance(steps_.front().ticks);
+    StartStep(steps_.front().number);
+    steps_.remove_prefix(1);
+  }
+  advance(ticks);
 }
 
 void TraceBuilder::StartStep(int64_t number) {

@@ -47,7 +47,7 @@ class TraceBuilder {
   void AddMemoryEvent(const MemoryPayload& payload);
   void Describe(const Record& record, OpenSpan& open);
 
-  void AdvanceTo(int64_t time_ns);
+  void AdvanceTo(int64_t ticks);
   void StartStep(int64_t number);
   int32_t NameIndex(std::string_view name);
 

@@ -22,6 +22,15 @@ void RecordShare(const char* name, absl::FunctionRef<void()> share) {
   share();
 }
 
+// Arm's counters may tick only every 40 ns. Waiting for a new tick keeps what
+// came before a step from tying with its start.
+int64_t NextTick() {
+  const int64_t before = Ticks();
+  int64_t now = before;
+  while (now == before) now = Ticks();
+  return now;
+}
+
 void DiscardRecords() {
   ThreadLog::ForEach(
       [](ThreadLog& log) { log.Drain(0, [](std::string_view) {}); });
@@ -68,7 +77,7 @@ void Window::StopRecording() {
 }
 
 void Window::StartStep(int64_t number) {
-  steps_.push_back({number, steps_.empty() ? start_.ticks : Ticks()});
+  steps_.push_back({number, steps_.empty() ? start_.ticks : NextTick()});
 }
 
 Trace Window::Collect() {

@@ -1,6 +1,14 @@
 load("//bazel:defs.bzl", "strider_library", "strider_test")
 
 strider_library(
+    name = "qemu_memory_map",
+    testonly = True,
+    srcs = ["qemu_memory_map.cc"],
+    linkopts = ["-Wl,--wrap=open"],
+    alwayslink = True,
+)
+
+strider_library(
     name = "recording",
     testonly = True,
     hdrs = ["recording.h"],
@@ -9,7 +17,10 @@ strider_library(
         "//tests/support:status_matchers",
         "@abseil-cpp//absl/functional:function_ref",
         "@googletest//:gtest",
-    ],
+    ] + select({
+        "//bazel:aarch64": [":qemu_memory_map"],
+        "//conditions:default": [],
+    }),
 )
 
 strider_test(

@@ -46,6 +46,15 @@ TEST_F(SessionTest, KeepsTheActiveStepsOfEachCycle) {
   EXPECT_EQ(Windows({.wait = 1, .active = 1}, 20).size(), 10U);
 }
 
+TEST_F(SessionTest, AScopeJustBeforeAStepStaysInItsOwn) {
+  Names expected;
+  for (int step = 0; step < 2000; ++step) {
+    const std::string name = "ProfilerStep#" + std::to_string(step);
+    expected.insert(expected.end(), {name, name + "/" + std::to_string(step)});
+  }
+  EXPECT_TRUE(Windows({.active = 2000}, 2000) == std::vector<Names>{expected});
+}
+
 TEST_F(SessionTest, StoppingDeliversOnlyAnActiveWindowThatSawAScope) {
   EXPECT_EQ(Windows({.warmup = 3, .active = 2}, 2).size(), 0U);
   EXPECT_EQ(Windows({.warmup = 3, .active = 2}, 3).size(), 0U);
