@@ -1,8 +1,71 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
 load("//bazel:defs.bzl", "strider_library")
+
+package(default_visibility = ["//tests/model:__pkg__"])
 
 strider_library(
     name = "onnx",
+    srcs = ["onnx.cc"],
     hdrs = ["onnx.h"],
+    implementation_deps = [
+        ":reader",
+        "//core:status_macros",
+        "//model:graph",
+        "@abseil-cpp//absl/container:flat_hash_map",
+    ],
     visibility = ["//visibility:public"],
-    deps = ["//model"],
+    deps = [
+        "//model",
+        "@abseil-cpp//absl/status:statusor",
+    ],
+)
+
+strider_library(
+    name = "reader",
+    srcs = [
+        "model_file.cc",
+        "node_order.cc",
+        "scopes.cc",
+        "tensors.cc",
+    ],
+    hdrs = [
+        "model_file.h",
+        "node_order.h",
+        "schema.h",
+        "scopes.h",
+        "tensors.h",
+    ],
+    deps = [
+        ":schema",
+        "//core:status_macros",
+        "//model:graph",
+        "@abseil-cpp//absl/functional:function_ref",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@protobuf//:protobuf_lite",
+    ],
+)
+
+# Debian ships the compiled schema only as a shared library, which would tie the program to it.
+genrule(
+    name = "compile_schema",
+    srcs = ["@onnx//:onnx.proto"],
+    outs = [
+        "schema.proto",
+        "schema.pb.cc",
+        "schema.pb.h",
+    ],
+    cmd = """
+        command -v protoc >/dev/null || { echo 'Install the Debian package protobuf-compiler.' >&2; exit 1; }
+        sed 's/^package onnx;/package strider_onnx;/' $< >$(RULEDIR)/schema.proto
+        protoc --proto_path=$(RULEDIR) --cpp_out=lite:$(RULEDIR) schema.proto
+    """,
+)
+
+cc_library(
+    name = "schema",
+    srcs = ["schema.pb.cc"],
+    hdrs = ["schema.pb.h"],
+    copts = ["-O1"],
+    deps = ["@protobuf//:protobuf_lite"],
 )

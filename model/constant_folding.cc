@@ -1,0 +1,124 @@
+#include "strider/model/constant_folding.h"
+
+#include <cstring>
+#include <memory>
+#include <utility>
+
+#include "strider/core/status_macros.h"
+
+namespace strider::model {
+namespace {
+
+constexpr int64_t kSmallElements = 256;
+
+// Loading a folded constant recurses and shares nothing. Beyond this much work
+// a node is left to run with the model, which keeps the cost linear.
+constexpr int kMostWork = 64;
+
+struct Expression {
+  Binding binding;
+  std::vector<ConstantPtr> inputs;  // Null where left out.
+};
+
+absl::StatusOr<std::vector<Tensor>> Evaluate(const Expression& expression) {
+  const Binding& binding = expression.binding;
+  std::vector<Tensor> loaded;
+  std::vector<Operand> operands;
+  std::vector<ConstTensorView> in;
+  for (const ConstantPtr& input : expression.inputs) {
+    operands.push_back({input ? &input->type : nullptr, input});
+    if (!input || std::ssize(in) >= binding.first_packed_input) {
+      in.emplace_back(nullptr, DType::kFloat32, Shape{0});
+      continue;
+    }
+    STRIDER_ASSIGN_OR_RETURN(Tensor tensor, input->Load());
+    in.emplace_back(loaded.emplace_back(std::move(tensor)));
+  }
+  std::vector<Tensor> results;
+  std::vector<TensorView> out;
+  for (const TensorType& type : binding.outputs) {
+    STRIDER_ASSIGN_OR_RETURN(
+        Tensor tensor,
+        Tensor::Allocate(type.dtype, type.shape,
+                         binding.layout.value_or(Layout::kContiguous)));
+    out.emplace_back(results.emplace_back(std::move(tensor)));
+  }
+  STRIDER_ASSIGN_OR_RETURN(Context context, Context::Create({.threads = 1}));
+  STRIDER_ASSIGN_OR_RETURN(const Kernel kernel,
+                           binding.MakeKernel(context, operands));
+  STRIDER_RETURN_IF_ERROR(kernel.run({context, in, out}));
+  for (Tensor& result : results) {
+    if (result.layout() == Layout::kContiguous) continue;
+    STRIDER_ASSIGN_OR_RETURN(result,
+                             Tensor::CopyOf(result, Layout::kContiguous));
+  }
+  return results;
+}
+
+ConstantPtr Deferred(const std::shared_ptr<const Expression>& expression,
+                     size_t output) {
+  const TensorType& type = expression->binding.outputs[output];
+  return MakeConstant(
+      {type, [=, bytes = type.bytes()](const TensorView& to) -> absl::Status {
+         STRIDER_ASSIGN_OR_RETURN(const std::vector<Tensor> results,
+                                  Evaluate(*expression));
+         std::memcpy(to.raw_data(), results[output].view().raw_data(), bytes);
+         return absl::OkStatus();
+       }});
+}
+
+bool IsSmall(const TensorType& type) {
+  return type.shape.num_elements() <= kSmallElements;
+}
+
+}  // namespace
+
+absl::StatusOr<bool> FoldConstants(const Node& node, const Binding& binding,
+                                   std::vector<ValueInfo>& values) {
+  const auto set_output = [&](size_t i, const ValueInfo& info) {
+    if (node.outputs[i] != kNoValue) values[node.outputs[i]] = info;
+  };
+  if (binding.result) {
+    set_output(0, ValueInfo::Of(binding.result));
+    return true;
+  }
+
+  ValueInfo folded;
+  std::vector<ConstantPtr> inputs;
+  bool small = true;
+  for (const ValueId id : node.inputs) {
+    inputs.push_back(id == kNoValue ? nullptr : values[id].constant);
+    if (id == kNoValue) continue;
+    const ValueInfo& input = values[id];
+    if (!input.constant) return false;
+    folded.parameters.insert(folded.parameters.end(), input.parameters.begin(),
+                             input.parameters.end());
+    folded.work += input.work;
+    small = small && input.parameters.empty() && IsSmall(*input.type);
+  }
+  if (node.op == "Identity") {  // How an exporter shares equal weights.
+    set_output(0, values[node.inputs[0]]);
+    return true;
+  }
+  for (const TensorType& type : binding.outputs) small = small && IsSmall(type);
+  if (!small && folded.work > kMostWork) return false;
+
+  const auto expression = std::make_shared<const Expression>(
+      Expression{binding, std::move(inputs)});
+  if (small) {
+    STRIDER_ASSIGN_OR_RETURN(std::vector<Tensor> results,
+                             Evaluate(*expression));
+    for (size_t i = 0; i < results.size(); ++i) {
+      set_output(i, ValueInfo::Of(ConstantOf(std::move(results[i]))));
+    }
+    return true;
+  }
+  for (size_t i = 0; i < binding.outputs.size(); ++i) {
+    folded.type = binding.outputs[i];
+    folded.constant = Deferred(expression, i);
+    set_output(i, folded);
+  }
+  return true;
+}
+
+}  // namespace strider::model

@@ -1,0 +1,193 @@
+#include "strider/model/engine.h"
+
+#include <chrono>
+#include <utility>
+
+#include "strider/core/status_macros.h"
+#include "strider/core/view_checks.h"
+#include "strider/model/errors.h"
+#include "strider/model/fusion.h"
+#include "strider/model/module_scopes.h"
+#include "strider/profiler/scope.h"
+
+namespace strider::model {
+namespace {
+
+template <typename View>
+absl::Status CheckViews(const char* role, absl::Span<const View> views,
+                        absl::Span<const ValueId> values, const Plan& plan) {
+  if (views.size() != values.size()) {
+    return Invalid("the model has ", values.size(), " ", role, "(s), not ",
+                   views.size());
+  }
+  for (size_t i = 0; i < views.size(); ++i) {
+    const View& view = views[i];
+    const TensorType& type = plan.program.TypeOf(values[i]);
+    if (view.dtype() != type.dtype || view.shape() != type.shape) {
+      return Invalid(role, " ", i, " is ", DTypeName(view.dtype()), " ",
+                     view.shape().ToString(), " but must be ",
+                     DTypeName(type.dtype), " ", type.shape.ToString());
+    }
+    if (view.layout() != plan.layout && !LayoutsAgree(type.shape)) {
+      return Invalid(role, " ", i, " is ", LayoutName(view.layout()),
+                     " but must be ", LayoutName(plan.layout));
+    }
+    STRIDER_RETURN_IF_ERROR(CheckView(role, view));
+  }
+  return absl::OkStatus();
+}
+
+template <typename View, typename Void>
+void PointAt(View& view, Void* data) {
+  view = View(data, view.dtype(), view.shape(), view.layout());
+}
+
+}  // namespace
+
+Engine::Engine(const Graph& graph, Plan plan)
+    : name_(graph.name),
+      modules_(graph.modules),
+      plan_(std::move(plan)),
+      launches_(plan_.program.steps.size()) {}
+
+absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(const Analysis& analysis,
+                                                       const Context& context,
+                                                       Layout layout,
+                                                       bool fuse) {
+  STRIDER_ASSIGN_OR_RETURN(Program program, Program::Of(analysis));
+  if (fuse) {
+    FuseIdioms(analysis, program);
+    FuseEpilogues(analysis, program);
+  }
+  STRIDER_ASSIGN_OR_RETURN(Plan plan, Plan::Of(std::move(program), layout));
+  std::unique_ptr<Engine> engine(new Engine(*analysis.graph, std::move(plan)));
+  STRIDER_ASSIGN_OR_RETURN(engine->arena_,
+                           Buffer::Allocate(engine->plan_.arena_bytes));
+  for (size_t i = 0; i < engine->launches_.size(); ++i) {
+    if (engine->plan_.memory[i].relabels) continue;
+    const Step& step = engine->plan_.program.steps[i];
+    Launch& launch = engine->launches_[i];
+    launch.name = "output";
+    if (step.layer != kNoLayer) {
+      launch.name = analysis.layers[step.layer].name;
+      launch.module = analysis.layers[step.layer].module;
+    }
+    if (const absl::Status status = engine->Prepare(context, step, launch);
+        !status.ok()) {
+      return At("layer " + Quoted(launch.name), status);
+    }
+  }
+  return engine;
+}
+
+template <typename View>
+void Engine::AddView(ValueId id, std::vector<View>& views,
+                     std::vector<Borrowed<View>>& borrowed) {
+  const TensorType& type = plan_.program.TypeOf(id);
+  const Placement& placement = plan_.placements[id];
+  const Storage& storage = plan_.storages[placement.storage];
+  const bool own = storage.home == Storage::Home::kArena;
+  views.emplace_back(own ? arena_.data() + storage.position : nullptr,
+                     type.dtype, type.shape, placement.layout);
+  if (!own) borrowed.push_back({&views.back(), &storage});
+}
+
+absl::Status Engine::Prepare(const Context& context, const Step& step,
+                             Launch& launch) {
+  const std::vector<Operand> operands =
+      OperandsOf(step.inputs, plan_.program.values);
+  STRIDER_ASSIGN_OR_RETURN(launch.kernel,
+                           step.binding.MakeKernel(context, operands));
+  launch.clamp = step.clamp.value_or(Activation{});
+  // Borrowed views are found by address, so the vectors must not move.
+  launch.in.reserve(step.inputs.size());
+  launch.out.reserve(step.outputs.size());
+  for (int i = 0; i < std::ssize(operands); ++i) {
+    const Constant* constant = operands[i].constant.get();
+    if (operands[i].type == nullptr ||
+        (constant != nullptr && i >= step.binding.first_packed_input)) {
+      launch.in.emplace_back(nullptr, DType::kFloat32, Shape{0});
+    } else if (constant != nullptr) {
+      if (!constants_.contains(constant)) {
+        STRIDER_ASSIGN_OR_RETURN(Tensor tensor, constant->Load());
+        constants_.emplace(constant, std::move(tensor));
+      }
+      launch.in.emplace_back(constants_.at(constant));
+    } else {
+      AddView(step.inputs[i], launch.in, borrowed_in_);
+    }
+  }
+  for (const ValueId id : step.outputs) AddView(id, launch.out, borrowed_out_);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<Tensor>> Engine::Allocate(
+    absl::Span<const ValueId> values) const {
+  std::vector<Tensor> tensors;
+  for (const ValueId id : values) {
+    const TensorType& type = plan_.program.TypeOf(id);
+    STRIDER_ASSIGN_OR_RETURN(
+        Tensor tensor, Tensor::Allocate(type.dtype, type.shape, plan_.layout));
+    tensors.push_back(std::move(tensor));
+  }
+  return tensors;
+}
+
+absl::Status Engine::CheckArguments(
+    absl::Span<const ConstTensorView> inputs,
+    absl::Span<const TensorView> outputs) const {
+  const Program& program = plan_.program;
+  STRIDER_RETURN_IF_ERROR(CheckViews("input", inputs, program.inputs, plan_));
+  STRIDER_RETURN_IF_ERROR(
+      CheckViews("output", outputs, program.outputs, plan_));
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    for (const ConstTensorView& input : inputs) {
+      STRIDER_RETURN_IF_ERROR(
+          CheckDisjoint("input", input, "output", outputs[i]));
+    }
+    for (const TensorView& other : outputs.first(i)) {
+      STRIDER_RETURN_IF_ERROR(
+          CheckDisjoint("output", other, "another output", outputs[i]));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Engine::Run(Context& context,
+                         absl::Span<const ConstTensorView> inputs,
+                         absl::Span<const TensorView> outputs,
+                         absl::Span<double> step_ms) {
+  using Clock = std::chrono::steady_clock;
+  STRIDER_RETURN_IF_ERROR(CheckArguments(inputs, outputs));
+  for (const auto& [view, storage] : borrowed_in_) {
+    PointAt(*view, storage->home == Storage::Home::kInput
+                       ? inputs[storage->position].raw_data()
+                       : outputs[storage->position].raw_data());
+  }
+  for (const auto& [view, storage] : borrowed_out_) {
+    PointAt(*view, outputs[storage->position].raw_data());
+  }
+
+  const profiler::Scope whole(name_);
+  ModuleScopes modules(modules_);
+  // Each step ends where the next begins, so that no time is left out.
+  Clock::time_point start = Clock::now();
+  for (size_t i = 0; i < launches_.size(); ++i) {
+    const Launch& launch = launches_[i];
+    if (!launch.kernel.run) continue;
+    if (whole.recording()) modules.Enter(launch.module);
+    const profiler::Scope layer(launch.name);
+    const absl::Status status =
+        launch.kernel.run({context, launch.in, launch.out, launch.clamp});
+    if (!status.ok()) return At("layer " + Quoted(launch.name), status);
+    if (!step_ms.empty()) {
+      const Clock::time_point end = Clock::now();
+      step_ms[i] =
+          std::chrono::duration<double, std::milli>(end - start).count();
+      start = end;
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace strider::model

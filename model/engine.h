@@ -1,0 +1,79 @@
+// A planned program with its kernels and memory: the inside of an Executor.
+
+#ifndef STRIDER_MODEL_ENGINE_H_
+#define STRIDER_MODEL_ENGINE_H_
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "strider/model/analysis.h"
+#include "strider/model/plan.h"
+
+namespace strider::model {
+
+// Keeps no reference to the analysis or its graph.
+class Engine {
+ public:
+  static absl::StatusOr<std::unique_ptr<Engine>> Create(
+      const Analysis& analysis, const Context& context, Layout layout,
+      bool fuse);
+
+  const Plan& plan() const { return plan_; }
+  const std::string& KernelName(int step) const {
+    return launches_[step].kernel.name;
+  }
+
+  // Uninitialized tensors for `values`, the program's inputs or its outputs.
+  absl::StatusOr<std::vector<Tensor>> Allocate(
+      absl::Span<const ValueId> values) const;
+
+  // If `step_ms` is not empty, it receives each step's time.
+  absl::Status Run(Context& context, absl::Span<const ConstTensorView> inputs,
+                   absl::Span<const TensorView> outputs,
+                   absl::Span<double> step_ms = {});
+
+ private:
+  // All that a step needs to run.
+  struct Launch {
+    Kernel kernel;  // Empty if the step only relabels.
+    std::vector<ConstTensorView> in;
+    std::vector<TensorView> out;
+    Activation clamp;
+    std::string name;
+    int module = 0;
+  };
+
+  // A view of a launch that points into the caller's memory.
+  template <typename View>
+  struct Borrowed {
+    View* view;
+    const Storage* storage;
+  };
+
+  Engine(const Graph& graph, Plan plan);
+
+  absl::Status Prepare(const Context& context, const Step& step,
+                       Launch& launch);
+  template <typename View>
+  void AddView(ValueId id, std::vector<View>& views,
+               std::vector<Borrowed<View>>& borrowed);
+  absl::Status CheckArguments(absl::Span<const ConstTensorView> inputs,
+                              absl::Span<const TensorView> outputs) const;
+
+  std::string name_;
+  ModuleTree modules_;
+  Plan plan_;
+  Buffer arena_;
+  absl::flat_hash_map<const Constant*, Tensor> constants_;
+  std::vector<Launch> launches_;  // By step.
+  std::vector<Borrowed<ConstTensorView>> borrowed_in_;
+  std::vector<Borrowed<TensorView>> borrowed_out_;
+};
+
+}  // namespace strider::model
+
+#endif  // STRIDER_MODEL_ENGINE_H_

@@ -1,0 +1,105 @@
+#include "strider/model/executor.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "strider/core/status_macros.h"
+#include "strider/model/analysis.h"
+#include "strider/model/engine.h"
+#include "strider/model/errors.h"
+#include "strider/model/input_types.h"
+
+namespace strider::model {
+namespace {
+
+bool MayHoldShapes(DType dtype) {
+  return dtype == DType::kInt64 || dtype == DType::kInt32;
+}
+
+// `graph` with the integers among `inputs` as constants. Removes those.
+absl::StatusOr<Model> BakeIntegers(Graph graph,
+                                   std::vector<ConstTensorView>& inputs) {
+  for (int i = static_cast<int>(inputs.size()) - 1; i >= 0; --i) {
+    if (!MayHoldShapes(inputs[i].dtype())) continue;
+    STRIDER_ASSIGN_OR_RETURN(Tensor copy,
+                             Tensor::CopyOf(inputs[i], Layout::kContiguous));
+    graph.values[graph.inputs[i]].constant = ConstantOf(std::move(copy));
+    graph.inputs.erase(graph.inputs.begin() + i);
+    inputs.erase(inputs.begin() + i);
+  }
+  return ModelAccess::ModelOf(std::move(graph));
+}
+
+std::vector<Shape> ShapesOf(absl::Span<const ConstTensorView> views) {
+  std::vector<Shape> shapes;
+  for (const ConstTensorView& view : views) shapes.push_back(view.shape());
+  return shapes;
+}
+
+absl::Status CheckInputs(const Graph& graph,
+                         absl::Span<const ConstTensorView> inputs) {
+  STRIDER_RETURN_IF_ERROR(CheckInputCount(graph, inputs.size()));
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const Value& input = graph.values[graph.inputs[i]];
+    if (inputs[i].dtype() != input.declared->dtype) {
+      return Invalid("input ", Quoted(input.name), " is ",
+                     DTypeName(inputs[i].dtype()), " but the model takes ",
+                     DTypeName(input.declared->dtype));
+    }
+  }
+  return InputTypes::Choose(graph, ShapesOf(inputs)).status();
+}
+
+}  // namespace
+
+Executor::Executor(std::unique_ptr<Engine> engine)
+    : engine_(std::move(engine)) {}
+Executor::Executor(Executor&&) noexcept = default;
+Executor& Executor::operator=(Executor&&) noexcept = default;
+Executor::~Executor() = default;
+
+absl::StatusOr<Executor> Executor::Create(const Model& model,
+                                          const Context& context,
+                                          const ExecutorOptions& options) {
+  STRIDER_ASSIGN_OR_RETURN(
+      const Analysis analysis,
+      Analyze(ModelAccess::GraphOf(model), options.input_shapes));
+  STRIDER_ASSIGN_OR_RETURN(
+      std::unique_ptr<Engine> engine,
+      Engine::Create(analysis, context, options.layout, options.fuse));
+  return Executor(std::move(engine));
+}
+
+absl::StatusOr<std::vector<Tensor>> Executor::AllocateOutputs() const {
+  return engine_->Allocate(engine_->plan().program.outputs);
+}
+
+absl::Status Executor::Run(Context& context,
+                           absl::Span<const ConstTensorView> inputs,
+                           absl::Span<const TensorView> outputs) {
+  return engine_->Run(context, inputs, outputs);
+}
+
+absl::StatusOr<std::vector<Tensor>> RunModel(
+    const Model& model, Context& context,
+    absl::Span<const ConstTensorView> inputs) {
+  const Graph& graph = ModelAccess::GraphOf(model);
+  STRIDER_RETURN_IF_ERROR(CheckInputs(graph, inputs));
+  std::vector<ConstTensorView> rest(inputs.begin(), inputs.end());
+  Model runnable = model;
+  if (std::any_of(rest.begin(), rest.end(), [](const ConstTensorView& input) {
+        return MayHoldShapes(input.dtype());
+      })) {
+    STRIDER_ASSIGN_OR_RETURN(runnable, BakeIntegers(graph, rest));
+  }
+  STRIDER_ASSIGN_OR_RETURN(
+      Executor executor,
+      Executor::Create(runnable, context, {.input_shapes = ShapesOf(rest)}));
+  STRIDER_ASSIGN_OR_RETURN(std::vector<Tensor> outputs,
+                           executor.AllocateOutputs());
+  STRIDER_RETURN_IF_ERROR(executor.Run(
+      context, rest, std::vector<TensorView>(outputs.begin(), outputs.end())));
+  return outputs;
+}
+
+}  // namespace strider::model

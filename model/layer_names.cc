@@ -1,0 +1,52 @@
+#include "strider/model/layer_names.h"
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/ascii.h"
+#include "strider/model/errors.h"
+
+namespace strider::model {
+
+std::string PathIn(const ModuleTree& modules, int module,
+                   const std::string& name) {
+  const std::string path = modules.Path(module);
+  return path.empty() || name.empty() ? path + name : path + "." + name;
+}
+
+void NameLayers(const ModuleTree& modules, std::vector<Layer>& layers) {
+  std::vector<bool> has_submodule(modules.size());
+  has_submodule[0] = true;  // The model never lends its name.
+  for (const Layer& layer : layers) {
+    int module = modules[layer.node->module].parent;
+    for (; module > 0 && !has_submodule[module];
+         module = modules[module].parent) {
+      has_submodule[module] = true;
+    }
+  }
+  const auto module_at = [&](int64_t i) {
+    return i >= 0 && i < std::ssize(layers) ? layers[i].node->module : -1;
+  };
+  absl::flat_hash_map<std::string, int> times_used;
+  for (int64_t i = 0; i < std::ssize(layers); ++i) {
+    Layer& layer = layers[i];
+    const Node& node = *layer.node;
+    layer.module = node.module;
+    if (!node.name.empty()) {
+      layer.name = PathIn(modules, node.module, node.name);
+    } else if (!has_submodule[node.module] && module_at(i - 1) != node.module &&
+               module_at(i + 1) != node.module) {
+      layer.name = modules.Path(node.module);
+      layer.module = modules[node.module].parent;
+    } else {
+      layer.name = PathIn(modules, node.module, absl::AsciiStrToLower(node.op));
+      const int earlier = times_used[layer.name]++;
+      if (earlier > 0) absl::StrAppend(&layer.name, "_", earlier);
+    }
+  }
+}
+
+std::string DescribeNode(const ModuleTree& modules, const Node& node) {
+  const std::string path = PathIn(modules, node.module, node.name);
+  return Printable(node.op) + (path.empty() ? "" : " " + Quoted(path));
+}
+
+}  // namespace strider::model

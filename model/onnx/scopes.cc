@@ -1,0 +1,85 @@
+#include "strider/model/onnx/scopes.h"
+
+#include <string>
+#include <vector>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "strider/model/onnx/model_file.h"
+
+namespace strider::model {
+namespace {
+
+// The items of a Python list of plain strings, such as "['', 'fc']".
+std::vector<std::string> ParseList(const std::string& text) {
+  const std::vector<std::string> pieces = absl::StrSplit(text, '\'');
+  std::vector<std::string> items;
+  for (size_t i = 1; i + 1 < pieces.size(); i += 2) items.push_back(pieces[i]);
+  return items;
+}
+
+// The module at the dotted `path` below `module`. `type` may be qualified.
+int Descend(ModuleTree& modules, int module, absl::string_view path,
+            const std::string& type = "") {
+  const std::vector<std::string> names =
+      absl::StrSplit(path, '.', absl::SkipEmpty());
+  for (const std::string& name : names) {
+    const bool is_last = &name == &names.back();
+    module = modules.Child(module, name,
+                           is_last ? type.substr(type.rfind('.') + 1) : "");
+  }
+  return module;
+}
+
+// TorchScript: "/layer1/layer1.0/conv1/Conv". A scope that is an index repeats
+// the scope before it.
+int FromNodeName(const std::string& name, ModuleTree& modules) {
+  std::vector<std::string> scopes = absl::StrSplit(name, '/');
+  scopes.pop_back();
+  int module = 0;
+  std::string outer;
+  for (const std::string& scope : scopes) {
+    module = Descend(modules, module, absl::StripPrefix(scope, outer + "."));
+    outer = scope;
+  }
+  return module;
+}
+
+// The module that owns the weights of a Conv or Gemm, if their name says.
+absl::string_view OwnerOfWeights(const proto::NodeProto& node) {
+  if (node.op_type() != "Conv" && node.op_type() != "Gemm") return {};
+  if (node.input_size() < 2) return {};
+  absl::string_view name = node.input(1);
+  return absl::ConsumeSuffix(&name, ".weight") ? name : absl::string_view();
+}
+
+}  // namespace
+
+void PlaceInModule(const proto::NodeProto& source, ModuleTree& modules,
+                   Node& node) {
+  if (absl::StartsWith(source.name(), "/")) {
+    node.module = FromNodeName(source.name(), modules);
+    return;
+  }
+  // Dynamo: full paths from the model down, and last the operator's own name.
+  const std::vector<std::string> paths =
+      ParseList(NodeMetadata(source, "pkg.torch.onnx.name_scopes"));
+  std::vector<std::string> types =
+      ParseList(NodeMetadata(source, "pkg.torch.onnx.class_hierarchy"));
+  types.resize(paths.size());
+  for (size_t i = 0; i + 1 < paths.size(); ++i) {
+    node.module = Descend(modules, 0, paths[i], types[i]);
+  }
+  // A layer into which it folds a batch norm has that one's scopes, or none.
+  const bool has_own_scopes =
+      !paths.empty() && !absl::StrContains(types.back(), "batch_norm");
+  const absl::string_view owner = OwnerOfWeights(source);
+  if (!has_own_scopes && !owner.empty()) {
+    node.module = Descend(modules, 0, owner);
+  } else if (paths.empty()) {
+    node.name = source.name();
+  }
+}
+
+}  // namespace strider::model

@@ -1,0 +1,17 @@
+// Recovers PyTorch's modules from what its two exporters leave in a node.
+
+#ifndef STRIDER_MODEL_ONNX_SCOPES_H_
+#define STRIDER_MODEL_ONNX_SCOPES_H_
+
+#include "strider/model/graph.h"
+#include "strider/model/onnx/schema.h"
+
+namespace strider::model {
+
+// Sets the node's module, or its name if the file tells of no module.
+void PlaceInModule(const proto::NodeProto& source, ModuleTree& modules,
+                   Node& node);
+
+}  // namespace strider::model
+
+#endif  // STRIDER_MODEL_ONNX_SCOPES_H_

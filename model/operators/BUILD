@@ -1,0 +1,21 @@
+load("//bazel:defs.bzl", "strider_library")
+
+strider_library(
+    name = "operators",
+    srcs = glob(["*.cc"]),
+    hdrs = glob(["*.h"]),
+    visibility = ["//model:__subpackages__"],
+    deps = [
+        "//core",
+        "//core:arithmetic",
+        "//core:status_macros",
+        "//model:graph",
+        "//ops",
+        "//ops:conv_options",
+        "//ops/nn",
+        "@abseil-cpp//absl/container:inlined_vector",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/types:span",
+    ],
+)

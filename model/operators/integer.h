@@ -1,0 +1,17 @@
+// Arithmetic on integers, with which exporters compute shapes.
+
+#ifndef STRIDER_MODEL_OPERATORS_INTEGER_H_
+#define STRIDER_MODEL_OPERATORS_INTEGER_H_
+
+#include "absl/status/statusor.h"
+#include "strider/model/operators/binding.h"
+
+namespace strider::model {
+
+// On two inputs of the output's element type that broadcast to its shape.
+absl::StatusOr<Binding> IntegerArithmetic(nn::BinaryOp op,
+                                          const TensorType& output);
+
+}  // namespace strider::model
+
+#endif  // STRIDER_MODEL_OPERATORS_INTEGER_H_

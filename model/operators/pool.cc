@@ -1,0 +1,131 @@
+// Pooling and means.
+
+#include "strider/ops/nn/pool.h"
+
+#include <numeric>
+
+#include "strider/core/status_macros.h"
+#include "strider/model/errors.h"
+#include "strider/model/operators/table.h"
+#include "strider/model/operators/window.h"
+#include "strider/ops/nn/reduce.h"
+
+namespace strider::model {
+namespace {
+
+template <bool kMax>
+absl::StatusOr<Binding> BindPool(Call& call) {
+  STRIDER_ASSIGN_OR_RETURN(const Window window, ReadWindow(call, std::nullopt));
+  call.Ignore("storage_order");  // It concerns the indices, which are refused.
+  const nn::PoolOptions options = {
+      .kernel = window.kernel,
+      .stride = window.stride,
+      .padding = window.padding,
+      .dilation = window.dilation,
+      .ceil_mode = call.Int("ceil_mode", 0) != 0,
+      .count_include_pad = call.Int("count_include_pad", 0) != 0};
+  STRIDER_ASSIGN_OR_RETURN(const Shape output,
+                           nn::PoolOutputShape(options, call.shape(0)));
+  STRIDER_RETURN_IF_ERROR(output.ByteSize(DType::kFloat32).status());
+  const int64_t taps = window.kernel.height * window.kernel.width;
+  return Binding{
+      .outputs = {{DType::kFloat32, output}},
+      .cost = {.flops = Times(output.num_elements(), kMax ? taps - 1 : taps)},
+      .run =
+          [options](const KernelArgs& args) {
+            return (kMax ? nn::MaxPool : nn::AveragePool)(
+                args.context, options, args.in[0], args.out[0]);
+          },
+      .layout = Layout::kChannelsLast};
+}
+
+// Not one of ONNX's: torch.nn.AdaptiveAvgPool2d.
+absl::StatusOr<Binding> BindAdaptiveAveragePool(Call& call) {
+  const Shape& input = call.shape(0);
+  STRIDER_ASSIGN_OR_RETURN(const Integers size, call.List("output_size", 1));
+  if (input.rank() != 4 || input[2] < 1 || input[3] < 1 || size.size() != 2 ||
+      size[0] < 1 || size[1] < 1) {
+    return Invalid("cannot pool ", input.ToString(), " to ",
+                   Shape(size).ToString());
+  }
+  // Neighbouring windows share an element unless they meet on a boundary.
+  const auto taps = [](int64_t in, int64_t out) {
+    return in + out - std::gcd(in, out);
+  };
+  const Shape output = {input[0], input[1], size[0], size[1]};
+  STRIDER_RETURN_IF_ERROR(output.ByteSize(DType::kFloat32).status());
+  return Binding{.outputs = {{DType::kFloat32, output}},
+                 .cost = {.flops = Times(input[0] * input[1],
+                                         Times(taps(input[2], size[0]),
+                                               taps(input[3], size[1])))},
+                 .run =
+                     [](const KernelArgs& args) {
+                       return nn::AdaptiveAveragePool(args.context, args.in[0],
+                                                      args.out[0]);
+                     },
+                 .layout = Layout::kChannelsLast};
+}
+
+absl::StatusOr<Binding> BindGlobalMaxPool(Call& call) {
+  const Shape& input = call.shape(0);
+  if (input.rank() != 4) return Unsupported("rank ", input.rank());
+  if (input[2] < 1 || input[3] < 1) {
+    return Invalid("input ", input.ToString(), " has no pixels");
+  }
+  return Binding{.outputs = {{DType::kFloat32, {input[0], input[1], 1, 1}}},
+                 .cost = {.flops = input.num_elements() - input[0] * input[1]},
+                 .run = [](const KernelArgs& args) {
+                   return nn::AdaptiveMaxPool(args.context, args.in[0],
+                                              args.out[0]);
+                 }};
+}
+
+absl::StatusOr<Binding> MeanOver(const Integers& axes, const Shape& input,
+                                 bool keep_dims) {
+  STRIDER_ASSIGN_OR_RETURN(const Shape output,
+                           nn::ReducedShape(input, axes, keep_dims));
+  return Binding{.outputs = {{DType::kFloat32, output}},
+                 .cost = {.flops = input.num_elements()},
+                 .run = [axes](const KernelArgs& args) {
+                   return nn::Mean(args.context, axes, args.in[0], args.out[0]);
+                 }};
+}
+
+Integers AxesFrom(int first, const Shape& shape) {
+  Integers axes(shape.rank() - first);
+  std::iota(axes.begin(), axes.end(), first);
+  return axes;
+}
+
+absl::StatusOr<Binding> BindGlobalAveragePool(Call& call) {
+  const Shape& input = call.shape(0);
+  if (input.rank() < 3) {
+    return Invalid("input ", input.ToString(), " has no axes to pool");
+  }
+  return MeanOver(AxesFrom(2, input), input, /*keep_dims=*/true);
+}
+
+absl::StatusOr<Binding> BindReduceMean(Call& call) {
+  STRIDER_ASSIGN_OR_RETURN(Integers axes, call.List("axes", 1, Integers{}));
+  const bool none_means_all = call.Int("noop_with_empty_axes", 0) == 0;
+  if (axes.empty() && none_means_all) axes = AxesFrom(0, call.shape(0));
+  return MeanOver(axes, call.shape(0), call.Int("keepdims", 1) != 0);
+}
+
+constexpr Operator kOperators[] = {
+    {"AdaptiveAveragePool", BindAdaptiveAveragePool},
+    {"AveragePool", BindPool<false>},
+    {"GlobalAveragePool", BindGlobalAveragePool},
+    {"GlobalMaxPool", BindGlobalMaxPool},
+    {"MaxPool", BindPool<true>},
+    {.name = "ReduceMean",
+     .bind = BindReduceMean,
+     .max_inputs = 2,
+     .float_inputs = 1},
+};
+
+}  // namespace
+
+absl::Span<const Operator> PoolOperators() { return kOperators; }
+
+}  // namespace strider::model

@@ -1,0 +1,155 @@
+// The operators that keep the elements in row-major order.
+
+#include <algorithm>
+#include <vector>
+
+#include "absl/strings/str_join.h"
+#include "strider/core/status_macros.h"
+#include "strider/model/errors.h"
+#include "strider/model/operators/table.h"
+#include "strider/ops/nn/movement.h"
+
+namespace strider::model {
+namespace {
+
+Binding ViewAs(const TensorType& input, const Shape& output) {
+  const Shape& from = input.shape;
+  const bool any_layout = LayoutsAgree(from);
+  const bool keeps_channels = from.rank() >= 3 && output.rank() >= 3 &&
+                              from[0] == output[0] && from[1] == output[1];
+  return {.outputs = {{input.dtype, output}},
+          .cost = {.bytes_read = 0, .bytes_written = 0},
+          .run =
+              [](const KernelArgs& args) {
+                return nn::Copy(args.context, args.in[0],
+                                Reshaped(args.out[0], args.in[0].shape()));
+              },
+          .first_packed_input = 1,
+          .layout = Layout::kContiguous,
+          .relabel = [=](Layout layout) -> std::optional<Layout> {
+            if (keeps_channels) return layout;
+            if (any_layout || layout == Layout::kContiguous) {
+              return Layout::kContiguous;
+            }
+            return std::nullopt;
+          }};
+}
+
+absl::StatusOr<Binding> BindIdentity(Call& call) {
+  return ViewAs(call.type(0), call.shape(0));
+}
+
+absl::StatusOr<Binding> BindDropout(Call& call) {
+  call.Ignore("ratio");
+  call.Ignore("seed");
+  call.Ignore("is_test");
+  if (call.Has(2)) {
+    if (!call.constant(2) || call.type(2) != TensorType{DType::kUInt8, {}}) {
+      return Unsupported("training mode");
+    }
+    STRIDER_ASSIGN_OR_RETURN(const Tensor training, call.constant(2)->Load());
+    if (*training.data<uint8_t>() != 0) return Unsupported("training mode");
+  }
+  return BindIdentity(call);
+}
+
+absl::StatusOr<Binding> BindFlatten(Call& call) {
+  const Shape& input = call.shape(0);
+  int64_t axis = call.Int("axis", 1);
+  if (axis != input.rank()) {
+    STRIDER_ASSIGN_OR_RETURN(axis, AxisIn(input.rank(), axis));
+  }
+  return ViewAs(call.type(0),
+                {Shape(input.dims().first(axis)).num_elements(),
+                 Shape(input.dims().subspan(axis)).num_elements()});
+}
+
+absl::StatusOr<Binding> BindReshape(Call& call) {
+  const Shape& input = call.shape(0);
+  STRIDER_ASSIGN_OR_RETURN(const Integers wanted, call.List("shape", 1));
+  const auto mismatch = [&] {
+    return Invalid("cannot reshape ", input.ToString(), " to [",
+                   Printable(absl::StrJoin(wanted, ", ")), "]");
+  };
+  const bool zero_copies = call.Int("allowzero", 0) == 0;
+  Shape output(wanted);
+  std::optional<int> inferred;
+  for (int i = 0; i < output.rank(); ++i) {
+    if (output[i] == 0 && zero_copies) {
+      if (i >= input.rank()) return mismatch();
+      output[i] = input[i];
+    } else if (output[i] == -1 && !inferred) {
+      inferred = i;
+      output[i] = 1;
+    }
+  }
+  if (!output.ByteSize(call.type(0).dtype).ok()) return mismatch();
+  if (inferred) {
+    if (output.num_elements() == 0) return mismatch();
+    output[*inferred] = input.num_elements() / output.num_elements();
+  }
+  if (output.num_elements() != input.num_elements()) return mismatch();
+  return ViewAs(call.type(0), output);
+}
+
+// Which of `rank` axes are in the list.
+absl::StatusOr<std::vector<bool>> Marked(const Integers& axes, int rank) {
+  std::vector<bool> marked(rank);
+  for (const int64_t given : axes) {
+    STRIDER_ASSIGN_OR_RETURN(const int axis, AxisIn(rank, given));
+    if (marked[axis]) return Invalid("axis ", given, " is given twice");
+    marked[axis] = true;
+  }
+  return marked;
+}
+
+absl::StatusOr<Binding> BindSqueeze(Call& call) {
+  const Shape& input = call.shape(0);
+  STRIDER_ASSIGN_OR_RETURN(const Integers axes,
+                           call.List("axes", 1, Integers{}));
+  STRIDER_ASSIGN_OR_RETURN(const std::vector<bool> dropped,
+                           Marked(axes, input.rank()));
+  Integers dims;
+  for (int i = 0; i < input.rank(); ++i) {
+    if (dropped[i] && input[i] != 1) {
+      return Invalid("axis ", i, " of ", input.ToString(), " is not 1");
+    }
+    if (axes.empty() ? input[i] != 1 : !dropped[i]) dims.push_back(input[i]);
+  }
+  return ViewAs(call.type(0), Shape(dims));
+}
+
+absl::StatusOr<Binding> BindUnsqueeze(Call& call) {
+  const Shape& input = call.shape(0);
+  STRIDER_ASSIGN_OR_RETURN(const Integers axes, call.List("axes", 1));
+  STRIDER_ASSIGN_OR_RETURN(const std::vector<bool> added,
+                           Marked(axes, input.rank() + axes.size()));
+  Integers dims;
+  int next = 0;
+  for (const bool is_new : added) dims.push_back(is_new ? 1 : input[next++]);
+  return ViewAs(call.type(0), Shape(dims));
+}
+
+constexpr Operator OfAnyType(std::string_view name,
+                             decltype(Operator::bind) bind, int max_inputs) {
+  return {.name = name,
+          .bind = bind,
+          .max_inputs = max_inputs,
+          .float_inputs = 0,
+          .learnable_inputs = 1};
+}
+
+constexpr Operator kOperators[] = {
+    OfAnyType("Dropout", BindDropout, 3),
+    OfAnyType("Flatten", BindFlatten, 1),
+    OfAnyType("Identity", BindIdentity, 1),
+    OfAnyType("Reshape", BindReshape, 2),
+    OfAnyType("Squeeze", BindSqueeze, 2),
+    OfAnyType("Unsqueeze", BindUnsqueeze, 2),
+};
+
+}  // namespace
+
+absl::Span<const Operator> ReshapeOperators() { return kOperators; }
+
+}  // namespace strider::model

@@ -1,0 +1,29 @@
+// The attributes that convolution and pooling share.
+
+#ifndef STRIDER_MODEL_OPERATORS_WINDOW_H_
+#define STRIDER_MODEL_OPERATORS_WINDOW_H_
+
+#include <optional>
+
+#include "absl/status/statusor.h"
+#include "strider/model/operators/call.h"
+#include "strider/ops/conv_options.h"
+
+namespace strider::model {
+
+struct Window {
+  Size2d kernel;
+  Size2d stride;
+  Size2d dilation;
+  Padding padding;  // In numbers, also where the node asks for "same".
+};
+
+// For a window over input 0. A convolution passes the kernel of its weights.
+absl::StatusOr<Window> ReadWindow(Call& call, std::optional<Size2d> kernel);
+
+// The attributes that ReadWindow() turns into `window`.
+Attributes WindowAttributes(const Window& window);
+
+}  // namespace strider::model
+
+#endif  // STRIDER_MODEL_OPERATORS_WINDOW_H_

@@ -1,0 +1,63 @@
+#include "strider/model/profile.h"
+
+#include "absl/strings/str_join.h"
+#include "strider/core/status_macros.h"
+#include "strider/model/analysis.h"
+#include "strider/model/errors.h"
+#include "strider/model/rows.h"
+#include "strider/model/timing.h"
+
+namespace strider::model {
+namespace {
+
+absl::StatusOr<Analysis> AnalyzeFor(const Model& model,
+                                    const ProfileOptions& options) {
+  if (options.depth.value_or(0) < 0) {
+    return Invalid("depth is ", *options.depth, " but must be at least 0");
+  }
+  return Analyze(ModelAccess::GraphOf(model), options.input_shapes);
+}
+
+Profile Report(const Analysis& analysis, const Timing* timing,
+               const ProfileOptions& options) {
+  return {.name = analysis.graph->name,
+          .total = MakeRows(analysis, timing, View::kNode, std::nullopt)[0],
+          .layers = MakeRows(analysis, timing, options.view, options.depth),
+          .notices = analysis.notices};
+}
+
+}  // namespace
+
+absl::StatusOr<Profile> CountModel(const Model& model,
+                                   const ProfileOptions& options) {
+  STRIDER_ASSIGN_OR_RETURN(const Analysis analysis, AnalyzeFor(model, options));
+  Profile profile = Report(analysis, nullptr, options);
+  if (const int64_t unknown = profile.total.unknown_layers; unknown > 0) {
+    profile.notices.push_back(absl::StrCat(
+        "The totals leave out ", unknown, unknown == 1 ? " layer" : " layers",
+        " of unknown cost. Unsupported operators: ",
+        absl::StrJoin(analysis.unsupported, ", "), "."));
+  }
+  return profile;
+}
+
+absl::StatusOr<Profile> TimeModel(const Model& model, Context& context,
+                                  const ProfileOptions& options,
+                                  const TimingOptions& timing) {
+  STRIDER_ASSIGN_OR_RETURN(const Analysis analysis, AnalyzeFor(model, options));
+  STRIDER_ASSIGN_OR_RETURN(const Timing times,
+                           TimeLayers(analysis, context, timing));
+  Profile profile = Report(analysis, &times, options);
+  profile.warmup = times.warmup;
+  profile.runs = static_cast<int>(times.whole.ms.size());
+  profile.peak_bytes = times.peak_bytes;
+  if (profile.warmup < timing.warmup || profile.runs < timing.runs) {
+    profile.notices.push_back(absl::StrCat(
+        "Cut to ", profile.warmup, " of ", timing.warmup, " warm-up and ",
+        profile.runs, " of ", timing.runs, " timed runs, to take about ",
+        timing.budget_seconds, " s."));
+  }
+  return profile;
+}
+
+}  // namespace strider::model

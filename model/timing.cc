@@ -1,0 +1,142 @@
+#include "strider/model/timing.h"
+
+#include <algorithm>
+#include <chrono>
+#include <cstring>
+#include <memory>
+
+#include "absl/functional/function_ref.h"
+#include "strider/core/status_macros.h"
+#include "strider/model/engine.h"
+#include "strider/model/errors.h"
+#include "strider/model/seeded.h"
+
+namespace strider::model {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// The share of the budget that warming up may take.
+constexpr double kWarmupShare = 0.2;
+
+double SecondsSince(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+absl::Status CheckOptions(const TimingOptions& options) {
+  if (options.warmup < 0) {
+    return Invalid("warmup is ", options.warmup, " but must be at least 0");
+  }
+  if (options.runs < 1) {
+    return Invalid("runs is ", options.runs, " but must be at least 1");
+  }
+  if (!(options.budget_seconds >= 0)) {
+    return Invalid("budget_seconds is ", options.budget_seconds,
+                   " but must be at least 0");
+  }
+  return absl::OkStatus();
+}
+
+// Calls `run` up to `wanted` times, while another should fit into `seconds`.
+// Returns how often.
+absl::StatusOr<int> Repeat(int wanted, double seconds, bool warming_up,
+                           const TimingOptions& options,
+                           absl::FunctionRef<absl::Status()> run) {
+  TimingProgress progress = {.warming_up = warming_up, .total = wanted};
+  if (options.on_progress) options.on_progress(progress);
+  const Clock::time_point start = Clock::now();
+  while (progress.done < progress.total) {
+    STRIDER_RETURN_IF_ERROR(run());
+    ++progress.done;
+    const double fit = seconds / SecondsSince(start) * progress.done;
+    progress.total =
+        fit < wanted ? std::max(progress.done, static_cast<int>(fit)) : wanted;
+    if (options.on_progress) options.on_progress(progress);
+  }
+  return progress.done;
+}
+
+// Integers may be indices, for which only 0 is sure to be in range.
+void FillInput(Tensor& input) {
+  if (input.dtype() == DType::kFloat32) {
+    FillUniform("input", -1, 1, input.elements<float>());
+  } else if (const int64_t count = input.shape().num_elements(); count > 0) {
+    std::memset(input.view().raw_data(), 0, count * SizeOf(input.dtype()));
+  }
+}
+
+// All but the times.
+Timing DescribePlan(const Analysis& analysis, const Engine& engine) {
+  const Plan& plan = engine.plan();
+  Timing timing = {.layers = std::vector<LayerTiming>(analysis.layers.size())};
+  for (int i = 0; i < std::ssize(plan.memory); ++i) {
+    const Usage usage = {.allocated = plan.BytesOf(plan.memory[i].takes),
+                         .freed = plan.BytesOf(plan.memory[i].frees)};
+    const int64_t live = timing.whole.allocated - timing.whole.freed;
+    timing.peak_bytes = std::max(timing.peak_bytes, live + usage.allocated);
+    timing.whole.Add(usage);
+    const Step& step = plan.program.steps[i];
+    if (step.layer == kNoLayer) continue;
+    LayerTiming& layer = timing.layers[step.layer];
+    layer.usage.Add(usage);
+    layer.backend = "native";
+    if (layer.kernel.empty()) layer.kernel = engine.KernelName(i);
+    for (const int fused : step.fused) {
+      timing.layers[fused].fused_into = analysis.layers[step.layer].name;
+    }
+  }
+  return timing;
+}
+
+}  // namespace
+
+void Usage::Add(const Usage& other) {
+  for (size_t run = 0; run < ms.size(); ++run) ms[run] += other.ms[run];
+  allocated += other.allocated;
+  freed += other.freed;
+}
+
+absl::StatusOr<Timing> TimeLayers(const Analysis& analysis, Context& context,
+                                  const TimingOptions& options) {
+  STRIDER_RETURN_IF_ERROR(CheckOptions(options));
+  STRIDER_ASSIGN_OR_RETURN(
+      const std::unique_ptr<Engine> engine,
+      Engine::Create(analysis, context, options.layout, options.fuse));
+  const Program& program = engine->plan().program;
+  STRIDER_ASSIGN_OR_RETURN(std::vector<Tensor> inputs,
+                           engine->Allocate(program.inputs));
+  STRIDER_ASSIGN_OR_RETURN(std::vector<Tensor> outputs,
+                           engine->Allocate(program.outputs));
+  for (Tensor& input : inputs) FillInput(input);
+  const std::vector<ConstTensorView> in(inputs.begin(), inputs.end());
+  const std::vector<TensorView> out(outputs.begin(), outputs.end());
+
+  Timing timing = DescribePlan(analysis, *engine);
+  std::vector<double> step_ms(program.steps.size());
+  const auto warm_up = [&] { return engine->Run(context, in, out); };
+  const auto measure = [&]() -> absl::Status {
+    const Clock::time_point start = Clock::now();
+    STRIDER_RETURN_IF_ERROR(
+        engine->Run(context, in, out, absl::MakeSpan(step_ms)));
+    timing.whole.ms.push_back(1000 * SecondsSince(start));
+    for (LayerTiming& layer : timing.layers) layer.usage.ms.push_back(0);
+    for (size_t i = 0; i < step_ms.size(); ++i) {
+      const int layer = program.steps[i].layer;
+      if (layer != kNoLayer) timing.layers[layer].usage.ms.back() += step_ms[i];
+    }
+    return absl::OkStatus();
+  };
+
+  const double budget = options.budget_seconds;
+  const Clock::time_point start = Clock::now();
+  STRIDER_ASSIGN_OR_RETURN(timing.warmup,
+                           Repeat(options.warmup, kWarmupShare * budget,
+                                  /*warming_up=*/true, options, warm_up));
+  const double left = std::max(0.0, budget - SecondsSince(start));
+  STRIDER_RETURN_IF_ERROR(
+      Repeat(options.runs, left, /*warming_up=*/false, options, measure)
+          .status());
+  return timing;
+}
+
+}  // namespace strider::model

@@ -1,0 +1,44 @@
+// Runs a model many times, and says what each layer did in each run.
+
+#ifndef STRIDER_MODEL_TIMING_H_
+#define STRIDER_MODEL_TIMING_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "strider/model/analysis.h"
+#include "strider/model/profile.h"
+
+namespace strider::model {
+
+struct Usage {
+  std::vector<double> ms;  // By run.
+  int64_t allocated = 0;
+  int64_t freed = 0;
+
+  // Both have as many runs.
+  void Add(const Usage& other);
+};
+
+struct LayerTiming {
+  Usage usage;
+  std::string fused_into;
+  std::string backend;
+  std::string kernel;
+};
+
+struct Timing {
+  std::vector<LayerTiming> layers;  // As in the analysis.
+  Usage whole;
+  int warmup = 0;
+  int64_t peak_bytes = 0;
+};
+
+absl::StatusOr<Timing> TimeLayers(const Analysis& analysis, Context& context,
+                                  const TimingOptions& options);
+
+}  // namespace strider::model
+
+#endif  // STRIDER_MODEL_TIMING_H_
