@@ -75,7 +75,10 @@ absl::StatusOr<Tensor> UniformValues(int64_t size) {
 // may add "/real_time" to the name.
 absl::Status Time(benchmark::State& state, const Shape& shape,
                   absl::FunctionRef<absl::Status()> step) {
-  STRIDER_RETURN_IF_ERROR(step());
+  // The last cache takes several passes to settle on data of about its size.
+  const int64_t warm_ups =
+      std::clamp<int64_t>((1 << 26) / shape.num_elements(), 1, 8);
+  for (int64_t i = 0; i < warm_ups; ++i) STRIDER_RETURN_IF_ERROR(step());
   const auto start = std::chrono::steady_clock::now();
   while (state.KeepRunning()) STRIDER_RETURN_IF_ERROR(step());
   const std::chrono::duration<double> elapsed =
@@ -104,20 +107,21 @@ absl::Status TimeObserver(benchmark::State& state, Context& context,
   });
 }
 
-absl::Status TimeReading(benchmark::State& state, Context& context,
-                         int32_t (*read)(const float*, int64_t),
-                         const ConstTensorView& batch) {
+using ReadKernel = int32_t (*)(const float*, int64_t);
+
+// In pieces of 1 MiB, which reads faster than one piece for each thread.
+absl::Status Read(Context& context, ReadKernel kernel,
+                  const ConstTensorView& batch) {
   const absl::Span<const float> values = batch.elements<float>();
-  const int64_t share = RoundUp(CeilDiv(values.size(), context.threads()), 256);
-  return Time(state, batch.shape(), [&] {
-    return context.ParallelFor(
-        {.name = "read", .tasks = CeilDiv(values.size(), share)},
-        [&](int64_t task, std::byte*) {
-          const auto part = values.subspan(task * share, share);
-          int32_t checksum = read(part.data(), part.size());
-          benchmark::DoNotOptimize(checksum);
-        });
-  });
+  const int64_t piece = std::min<int64_t>(
+      RoundUp(CeilDiv(values.size(), context.threads()), 256), 1 << 18);
+  return context.ParallelFor(
+      {.name = "read", .tasks = CeilDiv(values.size(), piece)},
+      [&](int64_t task, std::byte*) {
+        const auto part = values.subspan(task * piece, piece);
+        int32_t checksum = kernel(part.data(), part.size());
+        benchmark::DoNotOptimize(checksum);
+      });
 }
 
 absl::Status Run(const std::string& tag, int threads) {
@@ -143,10 +147,11 @@ absl::Status Run(const std::string& tag, int threads) {
   const ReadKernels& kernels = KernelsFor<ReadKernels>(context.isa());
   for (const Shape& shape : min_max_shapes) {
     const ConstTensorView batch(values.data<float>(), shape);
-    const auto add_reading = [&](const char* variant, auto read) {
+    const auto add_reading = [&](const char* variant, ReadKernel read) {
       add(CaseName("ReadBandwidth", shape, variant),
           [&context, read, batch](benchmark::State& state) {
-            return TimeReading(state, context, read, batch);
+            return Time(state, batch.shape(),
+                        [&] { return Read(context, read, batch); });
           });
     };
     add_reading("one_stream", kernels.one_stream);
