@@ -28,6 +28,7 @@ strider_binary(
         "//core/simd:dispatch",
         "//observers",
         "//observers:catalog",
+        "//report:table",
         "@abseil-cpp//absl/strings",
         "@cli11",
         "@google_benchmark//:benchmark",

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <cstdlib>
 #include <functional>
 #include <iostream>
@@ -19,6 +20,7 @@
 #include "strider/core/user_path.h"
 #include "strider/observers/catalog.h"
 #include "strider/observers/observer.h"
+#include "strider/report/table.h"
 
 namespace strider {
 namespace {
@@ -71,6 +73,11 @@ absl::StatusOr<Tensor> UniformValues(int64_t size) {
   return values;
 }
 
+double SecondsSince(std::chrono::steady_clock::time_point start) {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start)
+      .count();
+}
+
 // The library's own rates are per second of one thread's CPU time, unless it
 // may add "/real_time" to the name.
 absl::Status Time(benchmark::State& state, const Shape& shape,
@@ -81,11 +88,21 @@ absl::Status Time(benchmark::State& state, const Shape& shape,
   for (int64_t i = 0; i < warm_ups; ++i) STRIDER_RETURN_IF_ERROR(step());
   const auto start = std::chrono::steady_clock::now();
   while (state.KeepRunning()) STRIDER_RETURN_IF_ERROR(step());
-  const std::chrono::duration<double> elapsed =
-      std::chrono::steady_clock::now() - start;
   state.counters["bytes_per_second"] = static_cast<double>(state.iterations()) *
                                        shape.num_elements() * sizeof(float) /
-                                       elapsed.count();
+                                       SecondsSince(start);
+  return absl::OkStatus();
+}
+
+absl::Status Step(Context& context, const Subject& subject,
+                  const ConstTensorView& batch, Observer& observer) {
+  if (subject.timed != Timed::kQParams) {
+    STRIDER_RETURN_IF_ERROR(observer.Observe(context, batch));
+  }
+  if (subject.timed != Timed::kObserve) {
+    Quantization quantization = observer.CalculateQParams();
+    benchmark::DoNotOptimize(quantization);
+  }
   return absl::OkStatus();
 }
 
@@ -95,16 +112,8 @@ absl::Status TimeObserver(benchmark::State& state, Context& context,
   STRIDER_ASSIGN_OR_RETURN(
       Observer observer, Observer::Create(subject.kind, {.qscheme = qscheme}));
   STRIDER_RETURN_IF_ERROR(observer.Observe(context, batch));
-  return Time(state, batch.shape(), [&] {
-    if (subject.timed != Timed::kQParams) {
-      STRIDER_RETURN_IF_ERROR(observer.Observe(context, batch));
-    }
-    if (subject.timed != Timed::kObserve) {
-      Quantization quantization = observer.CalculateQParams();
-      benchmark::DoNotOptimize(quantization);
-    }
-    return absl::OkStatus();
-  });
+  return Time(state, batch.shape(),
+              [&] { return Step(context, subject, batch, observer); });
 }
 
 using ReadKernel = int32_t (*)(const float*, int64_t);
@@ -124,7 +133,67 @@ absl::Status Read(Context& context, ReadKernel kernel,
       });
 }
 
-absl::Status Run(const std::string& tag, int threads) {
+// Seconds for one step, over some milliseconds of them in a settled cache.
+absl::StatusOr<double> Seconds(const Shape& shape,
+                               absl::FunctionRef<absl::Status()> step) {
+  const int64_t steps = CeilDiv(1 << 26, shape.num_elements());
+  for (int64_t i = 0; i < steps / 2; ++i) STRIDER_RETURN_IF_ERROR(step());
+  const auto start = std::chrono::steady_clock::now();
+  for (int64_t i = 0; i < steps; ++i) STRIDER_RETURN_IF_ERROR(step());
+  return SecondsSince(start) / steps;
+}
+
+double Median(std::vector<double> values) {
+  std::sort(values.begin(), values.end());
+  return values[values.size() / 2];
+}
+
+// Bandwidth drifts from second to second on a shared machine, so each turn of
+// the observer is compared with the faster read loop's turn just before it.
+absl::StatusOr<Table::Row> AgainstReading(Context& context,
+                                          const Subject& subject,
+                                          const ConstTensorView& batch) {
+  constexpr int kTurns = 11;
+  const Shape& shape = batch.shape();
+  const ReadKernels& kernels = KernelsFor<ReadKernels>(context.isa());
+  STRIDER_ASSIGN_OR_RETURN(Observer observer, Observer::Create(subject.kind));
+  std::vector<double> bandwidths;
+  std::vector<double> shares;
+  for (int turn = 0; turn < kTurns; ++turn) {
+    double reading = INFINITY;
+    for (const ReadKernel kernel : {kernels.one_stream, kernels.four_streams}) {
+      const auto read = [&] { return Read(context, kernel, batch); };
+      STRIDER_ASSIGN_OR_RETURN(const double seconds, Seconds(shape, read));
+      reading = std::min(reading, seconds);
+    }
+    const auto step = [&] { return Step(context, subject, batch, observer); };
+    STRIDER_ASSIGN_OR_RETURN(const double observing, Seconds(shape, step));
+    bandwidths.push_back(shape.num_elements() * sizeof(float) / reading);
+    shares.push_back(reading / observing);
+  }
+  return Table::Row{subject.name, shape.ToString(),
+                    Cell::Fixed(Median(bandwidths) / 1e9, 1),
+                    Cell::Fixed(100 * Median(shares), 0)};
+}
+
+absl::Status PrintBandwidthShares(Context& context, const float* values,
+                                  const std::vector<Shape>& shapes) {
+  Table table(
+      {{"observer", Align::kLeft}, {"shape"}, {"read[GB/s]"}, {"share[%]"}});
+  for (const Shape& shape : shapes) {
+    for (const Subject& subject : kSubjects) {
+      if (subject.timed != Timed::kObserveAndQParams) continue;
+      STRIDER_ASSIGN_OR_RETURN(
+          const Table::Row row,
+          AgainstReading(context, subject, {values, shape}));
+      STRIDER_RETURN_IF_ERROR(table.AddRow(row));
+    }
+  }
+  std::cout << RenderText(table);
+  return absl::OkStatus();
+}
+
+absl::Status Run(const std::string& tag, int threads, bool bandwidth) {
   STRIDER_RETURN_IF_ERROR(EnterUsersDirectory());
   STRIDER_ASSIGN_OR_RETURN(Context context,
                            Context::Create({.threads = threads}));
@@ -132,6 +201,10 @@ absl::Status Run(const std::string& tag, int threads) {
   const std::vector<Shape> min_max_shapes = Shapes(tag, /*histogram=*/false);
   STRIDER_ASSIGN_OR_RETURN(const Tensor values,
                            UniformValues(min_max_shapes.back().num_elements()));
+  if (bandwidth) {
+    return PrintBandwidthShares(context, values.data<float>(), min_max_shapes);
+  }
+
   absl::Status result;
   const auto add = [&](const std::string& name,
                        const std::function<absl::Status(benchmark::State&)>&
@@ -192,11 +265,14 @@ int main(int argc, char** argv) {
   });
   std::string tag = "short";
   int threads = 1;
+  bool bandwidth = false;
   app.add_option("--tag", tag, "Which sizes to time")
       ->check(CLI::IsMember({"short", "long", "all"}))
       ->capture_default_str();
   app.add_option("--threads", threads, "Threads; 0 means one for each CPU")
       ->capture_default_str();
+  app.add_flag("--bandwidth", bandwidth,
+               "Print only the min/max observers' share of the read bandwidth");
   CLI11_PARSE(app, argc, argv);
 
   std::vector<std::string> rest = app.remaining();
@@ -208,7 +284,7 @@ int main(int argc, char** argv) {
   if (benchmark::ReportUnrecognizedArguments(count, arguments.data())) {
     return EXIT_FAILURE;
   }
-  const absl::Status status = strider::Run(tag, threads);
+  const absl::Status status = strider::Run(tag, threads, bandwidth);
   benchmark::Shutdown();
   if (!status.ok()) std::cerr << "observers: " << status.message() << "\n";
   return status.ok() ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -51,3 +51,13 @@ strider_test(
         "@abseil-cpp//absl/strings",
     ],
 )
+
+strider_test(
+    name = "feeds_quantize_test",
+    size = "small",
+    deps = [
+        ":batches",
+        "//quant",
+        "//tests/support:status_matchers",
+    ],
+)
