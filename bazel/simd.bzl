@@ -28,11 +28,13 @@ def _only_on(cpu):
     return select({cpu: [], "//conditions:default": [Label("@platforms//:incompatible")]})
 
 def _copts(isa):
+    # A canary in each register tile costs more than its arrays, which are only registers, risk.
+    native_copts = ["-O3", "-fno-stack-protector"] + isa.copts
     if not isa.emulated:
-        return ["-O3"] + isa.copts
+        return native_copts
     return select({
         _EMULATED: ["-O1", "-DSTRIDER_SIMD_EMULATED", "-Wno-psabi"] + _AVX2,
-        "//conditions:default": ["-O3"] + isa.copts,
+        "//conditions:default": native_copts,
     })
 
 def strider_simd_library(name, srcs, deps = [], dot_products = False, **kwargs):

@@ -132,8 +132,9 @@ absl::Status Conv2d::Run(Context& context, const ConstTensorView& input,
          output.shape(), NameOf(*packed, kernels)},
         scope);
   }
-  const internal::FloatEpilogueArgs epilogue = {impl_->bias(), clamp.min,
-                                                clamp.max};
+  const internal::FloatEpilogueArgs epilogue = {
+      impl_->bias(), clamp.min, clamp.max, clamp.min != Activation().min,
+      clamp.max != Activation().max};
   return internal::RunDirectConv(
       context,
       {.filter = impl_->filter(),

@@ -91,8 +91,11 @@ STRIDER_INLINE I32 DotQuads(I32 sum, I32 x, I32 w) {
 inline constexpr Isa kIsa = Isa::kAvx2;
 inline constexpr QuadDot kQuadDot = QuadDot::kUnsignedSaturating;
 
+// With the intrinsic, gcc adds into the product's register, and copies each sum
+// back on every turn of a loop.
 STRIDER_INLINE I32 DotPairs(I32 sum, I32 x, I32 w) {
-  return Lanes(_mm256_add_epi32(Raw(sum), _mm256_madd_epi16(Raw(x), Raw(w))));
+  asm("vpaddd %1, %0, %0" : "+x"(sum) : "x"(_mm256_madd_epi16(Raw(x), Raw(w))));
+  return sum;
 }
 
 STRIDER_INLINE I32 DotQuads(I32 sum, I32 x, I32 w) {

@@ -6,6 +6,7 @@
 // Vectors stay in registers only if everything that touches them is inlined,
 // and arrays of them only if every loop over them is unrolled.
 #define STRIDER_INLINE inline __attribute__((always_inline))
+#define STRIDER_INLINE_LAMBDA __attribute__((always_inline))
 #define STRIDER_UNROLL _Pragma("GCC unroll 32")
 
 namespace strider {

@@ -72,7 +72,7 @@ STRIDER_INLINE void Store(void* to, T value) {
 }
 
 // Returns `v`, but hides where it came from. Otherwise gcc reloads a vector
-// from memory for each use, or reorders integer sums until they spill.
+// from memory for each use.
 template <typename Vector>
 STRIDER_INLINE Vector InRegister(Vector v) {
 #if defined(__x86_64__) && !defined(STRIDER_SIMD_EMULATED)

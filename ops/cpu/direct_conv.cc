@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <limits>
 #include <optional>
 
 #include "absl/types/span.h"
 #include "strider/core/arithmetic.h"
 #include "strider/core/cpu.h"
 #include "strider/core/transpose.h"
+#include "strider/ops/cpu/sliding_conv.h"
 #include "strider/ops/cpu/tiling.h"
 #include "strider/profiler/scope.h"
 
@@ -65,7 +67,7 @@ struct Windows {
 
 class DirectConv {
  public:
-  DirectConv(const DirectConvArgs& args, int threads)
+  DirectConv(const ConvArgs& args, int threads)
       : args_(args),
         filter_(args.filter),
         layout_(args.packed.layout),
@@ -82,8 +84,10 @@ class DirectConv {
                  .staged_output_element_bytes =
                      stages_output_ ? output_element_bytes_ : 0,
                  .threads = threads}),
-        patch_offset_(RoundUp(tiling_.max_pixels() * int64_t{sizeof(int64_t)},
-                              Buffer::kAlignment)),
+        patch_offset_(
+            RoundUp(tiling_.max_pixels() * int64_t{sizeof(int64_t)} +
+                        layout_.window_words * int64_t{sizeof(int32_t)},
+                    Buffer::kAlignment)),
         // A run's last word may reach past the patch.
         output_offset_(RoundUp(
             patch_offset_ +
@@ -103,51 +107,53 @@ class DirectConv {
         stages_input_ ? Stage(tile, scratch + patch_offset_) : InPlace(tile);
     auto* offsets = reinterpret_cast<int64_t*>(scratch);
     ListOffsets(tile, windows, offsets);
-    KernelArgs whole = {.window = WindowOf(windows),
-                        .input = windows.first,
+    auto* words = reinterpret_cast<int32_t*>(offsets + tile.pixels());
+    ListWords(windows, words);
+    KernelArgs whole = {.input = windows.first,
                         .window_offsets = offsets,
                         .pixels = tile.pixels(),
+                        .word_offsets = words,
+                        .words = layout_.window_words,
                         .epilogue = args_.epilogue};
     const Range channels = OutputChannels(tile);
-    auto* output = static_cast<std::byte*>(args_.output.raw_data());
-    const auto* residual = static_cast<const std::byte*>(args_.residual);
 
     if (!stages_output_) {
-      whole.output_step = filter_.out_channels() * output_element_bytes_;
-      const int64_t at =
-          (tile.images.begin * image_pixels() + FirstPixel(tile)) *
-              whole.output_step +
-          channels.begin * output_element_bytes_;
-      whole.output = output + at;
-      whole.residual = residual != nullptr ? residual + at : nullptr;
+      const int64_t step = filter_.out_channels() * output_element_bytes_;
+      whole.destination = args_.DestinationAt(
+          (tile.images.begin * image_pixels() + FirstPixel(tile)) * step +
+          channels.begin * output_element_bytes_);
+      whole.destination.step = step;
       return RunKernels(tile, whole);
     }
 
-    whole.output_step = channels.size * output_element_bytes_;
-    whole.output = scratch + output_offset_;
+    Destination& staged = whole.destination;
+    staged = {.output = scratch + output_offset_,
+              .step = channels.size * output_element_bytes_};
     const int64_t pixels = tile.rows.size * tile.columns.size;
     const auto for_each_image = [&](const char* name, auto&& move) {
       const profiler::Scope scope(name, profiler::Category::kOperator);
       for (int64_t i = 0; i < tile.images.size; ++i) {
         const int64_t plane =
             (tile.images.begin + i) * filter_.out_channels() + channels.begin;
-        move(
-            (plane * image_pixels() + FirstPixel(tile)) * output_element_bytes_,
-            whole.output + i * pixels * whole.output_step);
+        move(args_.DestinationAt((plane * image_pixels() + FirstPixel(tile)) *
+                                 output_element_bytes_),
+             staged.output + i * pixels * staged.step);
       }
     };
-    if (residual != nullptr) {
-      whole.residual = whole.output;
-      for_each_image(kToChannelsLast, [&](int64_t at, std::byte* staged) {
-        Transpose(output_element_bytes_, channels.size, pixels, residual + at,
-                  image_pixels(), staged, channels.size);
-      });
+    if (args_.residual != nullptr) {
+      staged.residual = staged.output;
+      for_each_image(
+          kToChannelsLast, [&](const Destination& planes, std::byte* image) {
+            Transpose(output_element_bytes_, channels.size, pixels,
+                      planes.residual, image_pixels(), image, channels.size);
+          });
     }
     RunKernels(tile, whole);
-    for_each_image(kToContiguous, [&](int64_t at, const std::byte* staged) {
-      Transpose(output_element_bytes_, pixels, channels.size, staged,
-                channels.size, output + at, image_pixels());
-    });
+    for_each_image(
+        kToContiguous, [&](const Destination& planes, const std::byte* image) {
+          Transpose(output_element_bytes_, pixels, channels.size, image,
+                    channels.size, planes.output, image_pixels());
+        });
   }
 
  private:
@@ -158,7 +164,10 @@ class DirectConv {
             : layout_.run_elements * layout_.element_bytes % kWordBytes == 0;
     return args_.conversion.is_identity && source_.channel_stride == 1 &&
            layout_.input_repeats == 1 && whole_words && !filter_.y.padded() &&
-           !filter_.x.padded();
+           !filter_.x.padded() &&
+           // Word offsets have 32 bits.
+           filter_.y.span() * source_.row_stride * source_.element_bytes <=
+               std::numeric_limits<int32_t>::max();
   }
 
   int64_t image_pixels() const {
@@ -244,13 +253,17 @@ class DirectConv {
     }
   }
 
-  Window WindowOf(const Windows& windows) const {
-    return {.rows = filter_.y.kernel,
-            .row_step = windows.tap_step.height,
-            .columns = layout_.joined_columns ? 1 : filter_.x.kernel,
-            .column_step = windows.tap_step.width,
-            .words = CeilDiv(layout_.run_elements * layout_.element_bytes,
-                             kWordBytes)};
+  void ListWords(Windows windows, int32_t* words) const {
+    const int64_t columns = layout_.joined_columns ? 1 : filter_.x.kernel;
+    const int64_t run_bytes = layout_.run_elements * layout_.element_bytes;
+    for (int64_t row = 0; row < filter_.y.kernel; ++row) {
+      for (int64_t column = 0; column < columns; ++column) {
+        const int64_t run =
+            row * windows.tap_step.height + column * windows.tap_step.width;
+        for (int64_t at = run; at < run + run_bytes; at += kWordBytes)
+          *words++ = static_cast<int32_t>(at);
+      }
+    }
   }
 
   // A block of panels stays in cache while all of the tile's pixels pass by.
@@ -275,23 +288,23 @@ class DirectConv {
         for (int64_t p = block; p < block_end; ++p) {
           const Panel& panel = layout_.panels[p];
           const int64_t at =
-              pixel * whole.output_step +
+              pixel * whole.destination.step +
               (panel.first_channel - first_channel) * output_element_bytes_;
           call.input =
               whole.input + (panel.slice - tile.slices.begin) * slice_bytes;
           call.weights = args_.packed.weights.data() + panel.weight_offset;
           call.first_channel = panel.first_channel;
           call.channels = panel.channels;
-          call.output = whole.output + at;
-          call.residual =
-              whole.residual != nullptr ? whole.residual + at : nullptr;
+          call.destination.output = whole.destination.output + at;
+          if (args_.residual != nullptr)
+            call.destination.residual = whole.destination.residual + at;
           panel.kernel(call);
         }
       }
     }
   }
 
-  const DirectConvArgs& args_;
+  const ConvArgs& args_;
   const ConvFilter& filter_;
   const PanelLayout& layout_;
   const PatchSource source_;
@@ -306,8 +319,9 @@ class DirectConv {
 
 }  // namespace
 
-absl::Status RunDirectConv(Context& context, const DirectConvArgs& args) {
+absl::Status RunDirectConv(Context& context, const ConvArgs& args) {
   if (args.output.shape()[0] == 0) return absl::OkStatus();
+  if (CanSlide(args)) return RunSlidingConv(context, args);
   const DirectConv conv(args, context.threads());
   return context.ParallelFor(
       {.name = "conv2d tiles",

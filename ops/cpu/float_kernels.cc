@@ -22,39 +22,64 @@ class FloatEpilogue {
  public:
   static constexpr int64_t kElementBytes = sizeof(float);
 
-  explicit FloatEpilogue(const KernelArgs& args) {
-    const auto& given =
-        *static_cast<const internal::FloatEpilogueArgs*>(args.epilogue);
-    for (int64_t v = 0; v < kVectors; ++v) {
-      bias_[v] = Load(given.bias + args.first_channel + v * kLanes);
-    }
-    min_ = Splat(given.min);
-    max_ = Splat(given.max);
+  FloatEpilogue(const void* args, int64_t first_channel, bool /*has_residual*/)
+      : args_(*static_cast<const internal::FloatEpilogueArgs*>(args)) {
+    args_.bias += first_channel;
   }
 
-  template <bool kResidual>
-  STRIDER_INLINE void Finish(int vector, F32 sums, const std::byte* residual,
-                             std::byte* output) const {
-    sums += bias_[vector];
-    if constexpr (kResidual) sums += LoadAs<F32>(residual);
-    Store(output, Clamp(sums, min_, max_));
+  // Min and Max compete with the multiplications, so they run only if needed.
+  template <int kRows>
+  STRIDER_INLINE void Finish(F32 (&sums)[kRows][kVectors], int64_t rows,
+                             const Destination to) const {
+    const auto for_each = [&](auto step) STRIDER_INLINE_LAMBDA {
+      STRIDER_UNROLL
+      for (int r = 0; r < kRows; ++r) {
+        if (r >= rows) break;
+        STRIDER_UNROLL
+        for (int64_t v = 0; v < kVectors; ++v)
+          step(sums[r][v], v, r * to.step + v * sizeof(F32));
+      }
+    };
+    for_each([&](F32& sum, int64_t v, int64_t) {
+      sum += Load(args_.bias + v * kLanes);
+    });
+    if (to.residual != nullptr) {
+      for_each([&](F32& sum, int64_t, int64_t at) {
+        sum += LoadAs<F32>(to.residual + at);
+      });
+    }
+    if (args_.has_min)
+      for_each([&](F32& sum, int64_t, int64_t) {
+        sum = Max(Splat(args_.min), sum);
+      });
+    if (args_.has_max)
+      for_each([&](F32& sum, int64_t, int64_t) {
+        sum = Min(Splat(args_.max), sum);
+      });
+    for_each(
+        [&](F32& sum, int64_t, int64_t at) { Store(to.output + at, sum); });
   }
 
-  STRIDER_INLINE void FinishFirst(int vector, F32 sums,
-                                  const std::byte* residual, std::byte* output,
-                                  int64_t count) const {
-    sums += bias_[vector];
-    if (residual != nullptr) {
-      sums += LoadFirst(reinterpret_cast<const float*>(residual), count);
-    }
-    StoreFirst(reinterpret_cast<float*>(output), Clamp(sums, min_, max_),
-               count);
+  STRIDER_INLINE void FinishFirst(int64_t vector, F32 sums,
+                                  const Destination& to, int64_t count) const {
+    sums += Load(args_.bias + vector * kLanes);
+    if (to.residual != nullptr)
+      sums += LoadFirst(reinterpret_cast<const float*>(to.residual), count);
+    StoreFirst(reinterpret_cast<float*>(to.output),
+               Clamp(sums, Splat(args_.min), Splat(args_.max)), count);
   }
 
  private:
-  F32 bias_[kVectors];
-  F32 min_;
-  F32 max_;
+  internal::FloatEpilogueArgs args_;
+};
+
+struct FloatReader {
+  static constexpr int64_t kElementBytes = sizeof(float);
+
+  explicit FloatReader(const internal::SlidingRow& /*args*/) {}
+  static STRIDER_INLINE F32 Read(const std::byte* from) {
+    return LoadAs<F32>(from);
+  }
 };
 
 // Rows are often only a few vectors long, too short to be worth a memcpy call.
@@ -77,7 +102,7 @@ void CopyFloats(const internal::ConvertArgs& given) {
 constexpr internal::FloatKernels kKernels = {
     .isa = kIsa,
     .gemm = MakeGemmKernels<FloatMath, FloatEpilogue>(),
-    .lanewise = MakeLanewiseKernels<FloatEpilogue>(),
+    .lanewise = MakeLanewiseKernels<FloatReader, FloatEpilogue>(),
     .copy = CopyFloats,
 };
 

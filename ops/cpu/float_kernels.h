@@ -13,6 +13,8 @@ struct FloatEpilogueArgs {
   const float* bias;  // Readable for kMaxLanes past the last channel.
   float min;
   float max;
+  bool has_min;  // Whether they are other than infinite.
+  bool has_max;
 };
 
 struct FloatKernels {

@@ -15,13 +15,6 @@
 #include "strider/ops/cpu/tile_loop.h"
 #include "strider/ops/cpu/tile_store.h"
 
-#ifndef PFW
-#define PFW 512
-#endif
-#ifndef UNR
-#define UNR 2
-#endif
-
 namespace strider::STRIDER_ISA_NAMESPACE {
 
 template <typename Math, template <int> typename EpilogueOf, int kVectors>
@@ -34,6 +27,9 @@ struct GemmTile {
       RowsThatFit(kRegisters - kVectors - 1 - Math::kSpareRegisters, kVectors);
   static constexpr int kStepBytes = kVectors * sizeof(Vector);
 
+  // Weights stream from the second-level cache or beyond.
+  static constexpr int kPrefetchBytes = 512;
+
   template <int kRows>
   static STRIDER_INLINE void Step(const std::byte* const (&windows)[kRows],
                                   int64_t at, const std::byte* weights,
@@ -43,11 +39,10 @@ struct GemmTile {
     for (int v = 0; v < kVectors; ++v) {
       w[v] = LoadAs<Vector>(weights + v * sizeof(Vector));
     }
-    if (PFW) {
-      STRIDER_UNROLL
-      for (int line = 0; line < kStepBytes; line += 64) {
-        __builtin_prefetch(weights + PFW + line);
-      }
+
+    STRIDER_UNROLL
+    for (int line = 0; line < kStepBytes; line += 64) {
+      __builtin_prefetch(weights + kPrefetchBytes + line);
     }
     STRIDER_UNROLL
     for (int r = 0; r < kRows; ++r) {
@@ -61,34 +56,27 @@ struct GemmTile {
 
   template <int kRows>
   static STRIDER_INLINE void Run(const KernelArgs& args,
-                                 const Epilogue& epilogue, int64_t pixel) {
-    PrefetchTile<Epilogue, kRows, kVectors>(args, pixel);
+                                 const Epilogue& epilogue,
+                                 const int64_t* offsets,
+                                 const Destination& to) {
+    Prefetch<kRows, kVectors * kLanes * Epilogue::kElementBytes>(to);
     const std::byte* windows[kRows];
     Vector sums[kRows][kVectors];
     STRIDER_UNROLL
     for (int r = 0; r < kRows; ++r) {
-      windows[r] = args.input + args.window_offsets[pixel + r];
+      windows[r] = args.input + offsets[r];
       STRIDER_UNROLL
       for (int v = 0; v < kVectors; ++v) sums[r][v] = Vector{};
     }
-    const internal::Window& window = args.window;
     const std::byte* weights = args.weights;
-    // No window is empty, and loops that say so compile to less.
-    int64_t row = 0;
+    const int32_t* word = args.word_offsets;
+    const int32_t* const end = word + args.words;
+    // No window is empty, and a loop that says so compiles to less.
     do {
-      int64_t column = 0;
-      do {
-        int64_t at = row * window.row_step + column * window.column_step;
-        const int64_t end = at + window.words * internal::kWordBytes;
-#pragma GCC unroll 2
-        do {
-          Step(windows, at, weights, sums);
-          weights += kStepBytes;
-          at += internal::kWordBytes;
-        } while (at != end);
-      } while (++column != window.columns);
-    } while (++row != window.rows);
-    StoreTile(args, epilogue, pixel, sums);
+      Step(windows, *word, weights, sums);
+      weights += kStepBytes;
+    } while (++word != end);
+    StoreTile(epilogue, sums, args.channels, to);
   }
 };
 

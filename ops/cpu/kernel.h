@@ -16,53 +16,79 @@ inline constexpr int64_t kWordBytes = 4;
 inline constexpr int kMaxLanes = 16;
 inline constexpr int kMaxPanelVectors = 4;
 
-// The input of one output pixel: rows x columns runs of `words` words.
-struct Window {
-  int64_t rows;
-  int64_t row_step;  // Bytes, as are all steps.
-  int64_t columns;
-  int64_t column_step;
-  int64_t words;
+// Where the results for some evenly spaced pixels go.
+struct Destination {
+  std::byte* output;
+  const std::byte* residual;  // May be null, or the output.
+  int64_t step;               // From pixel to pixel. Bytes, as are all steps.
 };
 
-// A few consecutive output pixels, by one panel of output channels.
+// A few consecutive output pixels, by one panel of output channels. Word w of
+// pixel p's window is at input + window_offsets[p] + word_offsets[w], so no
+// kernel knows of strides, dilation or the kernel's size.
 struct KernelArgs {
-  Window window;
   const std::byte* input;
-  const int64_t* window_offsets;  // Bytes from `input`, for each pixel.
+  const int64_t* window_offsets;
   int64_t pixels;
+  const int32_t* word_offsets;
+  int64_t words;
 
   const std::byte* weights;
   int64_t first_channel;
   int64_t channels;  // Leaves less than one of the panel's vectors empty.
 
-  // At the first pixel and channel. The residual may be null, or the output.
-  std::byte* output;
-  const std::byte* residual;
-  int64_t output_step;   // From pixel to pixel, for both.
-  const void* epilogue;  // Of the type that the kernel's table names.
+  Destination destination;  // At the first pixel and channel.
+  const void* epilogue;     // Of the type that the kernel's table names.
 };
 
 using Kernel = void (*)(const KernelArgs& args);
 
-// One kernel for each width of panel.
-struct KernelFamily {
+// Kernels that broadcast each input word to a panel of one group's channels,
+// like a matrix product. Weights: [word][panel channel].
+struct GemmKernels {
   int lanes;
-  int best_vectors;
+  int best_vectors;  // In a panel.
   int max_vectors;
   Kernel by_vectors[kMaxPanelVectors];  // The first has one vector.
 };
 
-// Kernels that broadcast each input word to a panel of one group's channels,
-// like a matrix product. Weights: [window row][column][word][panel channel].
-using GemmKernels = KernelFamily;
+// One row of a depthwise convolution's output. Weights are as for
+// LanewiseKernels.
+struct SlidingRow {
+  const std::byte* input;  // Column 0 of the first kernel row that is inside.
+  int64_t kernel_rows;     // Those that are inside the input.
+  int64_t row_step;
+  int64_t columns;
+  int64_t column_step;
+  int64_t first_column;  // Of the first pixel's window; negative in padding.
+  uint8_t flip;          // As in ConvertArgs.
+  uint8_t zero_point;
+
+  const float* weights;    // At the same row as `input`.
+  int64_t vector_weights;  // Floats from one vector of channels to the next.
+  int64_t channels;        // Whole vectors.
+
+  int64_t pixels;
+  Destination destination;
+  const void* epilogue;
+};
+
+// The rows differ only in their pointers and `kernel_rows`.
+using SlidingKernel = void (*)(const SlidingRow* rows, int count);
+
+struct SlidingKernels {
+  SlidingKernel by_width_and_stride[3][2];  // Widths 3, 5, 7; strides 1, 2.
+};
 
 // Float kernels for groups too small to fill a vector, whose lanes therefore
 // hold several groups. Input and output have the same channels, in groups of
-// 1, 2, 4 or 8. Weights: [window row][column][d][panel channel], where entry
-// (d, c) takes input channel c ^ (d & 4) to output channel c ^ (d & 3).
+// 1, 2, 4 or 8. A panel is one vector, and so is a "word" of the window.
+// Weights: [tap][d][lane], where entry (d, c) takes input channel c to output
+// channel c ^ d. A group of 8 has two such arrays: d from 4 to 7, then 0 to 3.
 struct LanewiseKernels {
-  KernelFamily by_log2_group[4];  // max_vectors is 0 if a vector is too short.
+  int lanes;
+  Kernel by_log2_group[4];  // Null if a group is longer than a vector.
+  SlidingKernels sliding;
 };
 
 // Converts `rows` rows of `count` elements to what a kernel reads.

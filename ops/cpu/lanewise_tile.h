@@ -4,114 +4,108 @@
 // A group's weights form a small square matrix. Each of its diagonals is
 // multiplied with the input just as it lies in memory, into sums of its own;
 // only at the end are those moved to their output lanes and added. So every
-// lane works, and the loop shuffles nothing but the halves of a group of 8.
+// lane works, and the loop shuffles nothing.
 
 #ifndef STRIDER_OPS_CPU_LANEWISE_TILE_H_
 #define STRIDER_OPS_CPU_LANEWISE_TILE_H_
 
 #include "strider/core/simd/simd.h"
 #include "strider/ops/cpu/kernel.h"
+#include "strider/ops/cpu/sliding_tile.h"
 #include "strider/ops/cpu/tile_loop.h"
 #include "strider/ops/cpu/tile_store.h"
 
 namespace strider::STRIDER_ISA_NAMESPACE {
 
-template <int kGroup, template <int> typename EpilogueOf, int kVectors>
+template <int kGroup, template <int> typename EpilogueOf>
 struct LanewiseTile {
-  using Epilogue = EpilogueOf<kVectors>;
+  using Epilogue = EpilogueOf<1>;
 
   static constexpr int kDiagonals = kGroup < 4 ? kGroup : 4;
-  // An input that only one diagonal uses needs no register of its own.
+  // Beside the sums live one vector of weights and, if it is used more than
+  // once, each pixel's input.
   static constexpr int kMaxRows =
-      kGroup == 1 ? RowsThatFit(kRegisters - 3, kVectors)
-                  : RowsThatFit(kRegisters - 1, kVectors* kDiagonals + 1);
+      RowsThatFit(kRegisters - 1, kDiagonals + (kGroup > 1 ? 1 : 0));
 
+  // Adds the products of up to four diagonals to `sums`.
   template <int kRows>
-  static STRIDER_INLINE void Tap(const std::byte* const (&windows)[kRows],
-                                 int64_t at, const std::byte* weights,
-                                 F32 (&sums)[kDiagonals][kRows][kVectors]) {
+  static STRIDER_INLINE void Accumulate(const KernelArgs& args,
+                                        const int64_t* offsets,
+                                        const std::byte*& weights,
+                                        F32 (&sums)[kRows][1]) {
+    const std::byte* windows[kRows];
+    F32 diagonals[kDiagonals][kRows];
     STRIDER_UNROLL
-    for (int v = 0; v < kVectors; ++v) {
+    for (int r = 0; r < kRows; ++r) {
+      windows[r] = args.input + offsets[r];
+      STRIDER_UNROLL
+      for (int d = 0; d < kDiagonals; ++d)
+        diagonals[d][r] = d == 0 ? sums[r][0] : F32{};
+    }
+    const int32_t* tap = args.word_offsets;
+    const int32_t* const end = tap + args.words;
+    do {
       F32 x[kRows];
       STRIDER_UNROLL
-      for (int d = 0; d < kGroup; ++d) {
-        const F32 w =
-            InRegister(LoadAs<F32>(weights + (d * kVectors + v) * sizeof(F32)));
-        STRIDER_UNROLL
-        for (int r = 0; r < kRows; ++r) {
-          if (d == 0) x[r] = LoadAs<F32>(windows[r] + at + v * sizeof(F32));
-          if (d == 0 && kGroup > 1) x[r] = InRegister(x[r]);
-          if (d == 4) x[r] = SwapLanes<kGroup / 2>(x[r]);
-          F32& sum = sums[d % kDiagonals][r][v];
-          sum = MulAdd(x[r], w, sum);
-        }
+      for (int r = 0; r < kRows; ++r) {
+        x[r] = LoadAs<F32>(windows[r] + *tap);
+        if (kGroup > 1) x[r] = InRegister(x[r]);
       }
+      STRIDER_UNROLL
+      for (int d = 0; d < kDiagonals; ++d, weights += sizeof(F32)) {
+        const F32 w = InRegister(LoadAs<F32>(weights));
+        STRIDER_UNROLL
+        for (int r = 0; r < kRows; ++r)
+          diagonals[d][r] = MulAdd(x[r], w, diagonals[d][r]);
+      }
+    } while (++tap != end);
+
+    STRIDER_UNROLL
+    for (int r = 0; r < kRows; ++r) {
+      F32& sum = sums[r][0] = diagonals[0][r];
+      if constexpr (kDiagonals >= 2) sum += SwapLanes<1>(diagonals[1][r]);
+      if constexpr (kDiagonals == 4)
+        sum += SwapLanes<2>(diagonals[2][r] + SwapLanes<1>(diagonals[3][r]));
     }
   }
 
   template <int kRows>
   static STRIDER_INLINE void Run(const KernelArgs& args,
-                                 const Epilogue& epilogue, int64_t pixel) {
-    PrefetchTile<Epilogue, kRows, kVectors>(args, pixel);
-    const std::byte* windows[kRows];
-    F32 sums[kDiagonals][kRows][kVectors];
-    STRIDER_UNROLL
-    for (int r = 0; r < kRows; ++r) {
-      windows[r] = args.input + args.window_offsets[pixel + r];
-      STRIDER_UNROLL
-      for (int i = 0; i < kDiagonals * kVectors; ++i) {
-        sums[i / kVectors][r][i % kVectors] = F32{};
-      }
-    }
-    const internal::Window& window = args.window;
+                                 const Epilogue& epilogue,
+                                 const int64_t* offsets,
+                                 const Destination& to) {
+    Prefetch<kRows, kLanes * Epilogue::kElementBytes>(to);
     const std::byte* weights = args.weights;
-    int64_t row = 0;
-    do {
-      int64_t at = row * window.row_step;
-      const int64_t end = at + window.columns * window.column_step;
-      do {
-        Tap(windows, at, weights, sums);
-        weights += sizeof(F32) * kGroup * kVectors;
-        at += window.column_step;
-      } while (at != end);
-    } while (++row != window.rows);
-
+    F32 sums[kRows][1];
     STRIDER_UNROLL
-    for (int r = 0; r < kRows; ++r) {
+    for (int r = 0; r < kRows; ++r) sums[r][0] = F32{};
+    if constexpr (kGroup == 8) {
+      Accumulate(args, offsets, weights, sums);
       STRIDER_UNROLL
-      for (int v = 0; v < kVectors; ++v) {
-        if constexpr (kDiagonals >= 2)
-          sums[0][r][v] += SwapLanes<1>(sums[1][r][v]);
-        if constexpr (kDiagonals == 4) {
-          sums[0][r][v] +=
-              SwapLanes<2>(sums[2][r][v]) + SwapLanes<3>(sums[3][r][v]);
-        }
-      }
+      for (int r = 0; r < kRows; ++r) sums[r][0] = SwapLanes<4>(sums[r][0]);
     }
-    StoreTile(args, epilogue, pixel, sums[0]);
+    Accumulate(args, offsets, weights, sums);
+    StoreTile(epilogue, sums, args.channels, to);
   }
 };
 
 template <int kGroup, template <int> typename Epilogue>
-constexpr internal::KernelFamily MakeLanewiseFamily() {
-  if constexpr (kGroup > kLanes) {
-    return {.lanes = kLanes};
-  } else if constexpr (kGroup == 1) {
-    return {kLanes,
-            2,
-            2,
-            {TileLoop<LanewiseTile<1, Epilogue, 1>>,
-             TileLoop<LanewiseTile<1, Epilogue, 2>>}};
+constexpr internal::Kernel LanewiseKernel() {
+  if constexpr (kGroup <= kLanes) {
+    return TileLoop<LanewiseTile<kGroup, Epilogue>>;
   } else {
-    return {kLanes, 1, 1, {TileLoop<LanewiseTile<kGroup, Epilogue, 1>>}};
+    return nullptr;
   }
 }
 
-template <template <int> typename Epilogue>
+template <typename Reader, template <int> typename Epilogue>
 constexpr internal::LanewiseKernels MakeLanewiseKernels() {
-  return {{MakeLanewiseFamily<1, Epilogue>(), MakeLanewiseFamily<2, Epilogue>(),
-           MakeLanewiseFamily<4, Epilogue>(),
-           MakeLanewiseFamily<8, Epilogue>()}};
+  return {.lanes = kLanes,
+          .by_log2_group = {LanewiseKernel<1, Epilogue>(),
+                            LanewiseKernel<2, Epilogue>(),
+                            LanewiseKernel<4, Epilogue>(),
+                            LanewiseKernel<8, Epilogue>()},
+          .sliding = MakeSlidingKernels<Reader, Epilogue>()};
 }
 
 }  // namespace strider::STRIDER_ISA_NAMESPACE

@@ -3,6 +3,7 @@
 #ifndef STRIDER_OPS_CPU_PACKED_FILTER_H_
 #define STRIDER_OPS_CPU_PACKED_FILTER_H_
 
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
@@ -43,11 +44,15 @@ template <typename T, typename Source>
 void PackLanewisePanel(const ConvFilter& filter, const Panel& panel,
                        const Source& weight, T* packed) {
   const int64_t group = filter.group_inputs;
-  for (int64_t tap = 0; tap < filter.taps(); ++tap) {
-    for (int64_t d = 0; d < group; ++d, packed += panel.width) {
-      for (int64_t c = 0; c < panel.channels; ++c) {
-        packed[c] = static_cast<T>(weight(panel.first_channel + (c ^ (d & 3)),
-                                          tap * group + (c ^ (d & 4)) % group));
+  const int64_t diagonals = std::min<int64_t>(group, 4);
+  for (int64_t first = group - diagonals; first >= 0; first -= diagonals) {
+    for (int64_t tap = 0; tap < filter.taps(); ++tap) {
+      for (int64_t d = first; d < first + diagonals;
+           ++d, packed += panel.width) {
+        for (int64_t c = 0; c < panel.channels; ++c) {
+          packed[c] = static_cast<T>(
+              weight(panel.first_channel + (c ^ d), tap * group + c % group));
+        }
       }
     }
   }
@@ -62,7 +67,7 @@ absl::StatusOr<PackedFilter> PackFilter(const ConvFilter& filter,
                            Buffer::Allocate(layout.weight_bytes));
   std::memset(packed.data(), 0, packed.size());
   for (const Panel& panel : layout.panels) {
-    T* to = packed.data<T>() + panel.weight_offset / sizeof(T);
+    T* to = reinterpret_cast<T*>(packed.data() + panel.weight_offset);
     if (layout.lanewise) {
       PackLanewisePanel(filter, panel, weight, to);
     } else {

@@ -12,6 +12,9 @@ namespace {
 // this it would threaten the limit on scratch memory.
 constexpr int64_t kMaxLanewiseTaps = 16384;
 
+// A larger one leaves too few pixels in each phase of a row to fill a tile.
+constexpr int64_t kMaxSlidingDilation = 8;
+
 // Images have at most four channels.
 constexpr int64_t kMaxFirstLayerChannels = 4;
 
@@ -24,28 +27,29 @@ const char* GemmName(const ConvFilter& filter, bool joined_columns) {
 }
 
 // Avoids leaving one vector for last, whose tile would load more than it sums.
-int64_t NextPanelVectors(const KernelFamily& family, int64_t remaining) {
+int64_t NextPanelVectors(const GemmKernels& family, int64_t remaining) {
   if (remaining <= family.max_vectors) return remaining;
   if (remaining == family.best_vectors + 1) return CeilDiv(remaining, 2);
   return family.best_vectors;
 }
 
-void AddPanel(const KernelFamily& family, int64_t slice, int64_t first_channel,
-              int64_t channels, int64_t words_per_channel,
-              PanelLayout& layout) {
-  const int64_t vectors = CeilDiv(channels, family.lanes);
-  layout.panels.push_back({.kernel = family.by_vectors[vectors - 1],
-                           .slice = slice,
-                           .first_channel = first_channel,
-                           .channels = channels,
-                           .width = vectors * family.lanes,
-                           .weight_offset = layout.weight_bytes});
-  layout.weight_bytes +=
-      layout.panels.back().width * words_per_channel * kWordBytes;
+void AddPanel(Panel panel, int64_t words_per_channel, PanelLayout& layout) {
+  panel.weight_offset = layout.weight_bytes;
+  layout.panels.push_back(panel);
+  layout.weight_bytes += panel.width * words_per_channel * kWordBytes;
 }
 
-const KernelFamily& FamilyFor(const LanewiseKernels& kernels, int64_t group) {
-  return kernels.by_log2_group[std::countr_zero(static_cast<uint64_t>(group))];
+SlidingKernel SlidingKernelFor(const ConvFilter& filter,
+                               const LanewiseKernels& kernels) {
+  const FilterAxis& x = filter.x;
+  const bool slides = filter.out_channels() == filter.groups &&
+                      filter.groups % kernels.lanes == 0 &&
+                      (x.kernel == 3 || x.kernel == 5 || x.kernel == 7) &&
+                      (x.stride == 1 || (x.stride == 2 && x.dilation == 1)) &&
+                      x.dilation <= kMaxSlidingDilation;
+  return slides ? kernels.sliding
+                      .by_width_and_stride[x.kernel / 2 - 1][x.stride - 1]
+                : nullptr;
 }
 
 }  // namespace
@@ -62,7 +66,7 @@ PanelLayout PanelLayout::ForGemm(const ConvFilter& filter,
       .run_elements = filter.group_inputs * (joined ? filter.x.kernel : 1),
       .input_repeats = 1,
       .slice_inputs = filter.group_inputs};
-  const int64_t words =
+  layout.window_words =
       filter.depth() / layout.run_elements *
       CeilDiv(layout.run_elements * element_bytes, kWordBytes);
   for (int64_t group = 0; group < filter.groups; ++group) {
@@ -71,7 +75,9 @@ PanelLayout PanelLayout::ForGemm(const ConvFilter& filter,
       const int64_t vectors =
           NextPanelVectors(kernels, CeilDiv(end - first, kernels.lanes));
       const int64_t channels = std::min(vectors * kernels.lanes, end - first);
-      AddPanel(kernels, group, first, channels, words, layout);
+      AddPanel({kernels.by_vectors[vectors - 1], group, first, channels,
+                vectors * kernels.lanes},
+               layout.window_words, layout);
       first += channels;
     }
   }
@@ -82,21 +88,24 @@ PanelLayout PanelLayout::ForGemm(const ConvFilter& filter,
 
 PanelLayout PanelLayout::ForLanewise(const ConvFilter& filter,
                                      const LanewiseKernels& kernels) {
-  const KernelFamily& family = FamilyFor(kernels, filter.group_inputs);
-  const int64_t width = int64_t{family.best_vectors} * family.lanes;
+  const Kernel kernel = kernels.by_log2_group[std::countr_zero(
+      static_cast<uint64_t>(filter.group_inputs))];
+  const int64_t width = kernels.lanes;
   PanelLayout layout = {
       .name = filter.group_inputs == 1 ? "depthwise" : "small_group",
       .lanewise = true,
       .element_bytes = sizeof(float),
       .joined_columns = false,
-      .run_elements = width,
+      .run_elements = 1,
+      .window_words = filter.taps(),
       .input_repeats = filter.group_outputs / filter.group_inputs,
       .slice_inputs = width,
-      .panels_per_slice = 1};
+      .panels_per_slice = 1,
+      .sliding = SlidingKernelFor(filter, kernels)};
   for (int64_t first = 0; first < filter.out_channels(); first += width) {
-    AddPanel(family, first / width, first,
-             std::min(width, filter.out_channels() - first), filter.depth(),
-             layout);
+    AddPanel({kernel, first / width, first,
+              std::min(width, filter.out_channels() - first), width},
+             filter.depth(), layout);
   }
   return layout;
 }
@@ -106,10 +115,9 @@ bool FitsLanewise(const ConvFilter& filter, const LanewiseKernels& kernels,
   if (filter.groups == 1 || filter.taps() > kMaxLanewiseTaps) return false;
   const int64_t group = filter.group_inputs;
   // A multiplier that fills a vector suits the GEMM kernels.
-  if (group == 1) return filter.group_outputs < FamilyFor(kernels, 1).lanes;
+  if (group == 1) return filter.group_outputs < kernels.lanes;
   return group == filter.group_outputs && group <= max_group &&
-         (group == 2 || group == 4 || group == 8) &&
-         FamilyFor(kernels, group).max_vectors > 0;
+         (group == 2 || group == 4 || group == 8);
 }
 
 }  // namespace strider::internal

@@ -43,16 +43,18 @@ struct PanelLayout {
   bool joined_columns;
   // The last word of a run may reach past it, where the weights are zero.
   int64_t run_elements;
+  int64_t window_words;
   // For a depthwise multiplier: how many times kernels see each input channel.
   int64_t input_repeats;
   int64_t slice_inputs;  // Input channels as kernels see them, repeats and all.
   int64_t panels_per_slice;
+  SlidingKernel sliding;  // Null unless one suits the filter.
   std::vector<Panel> panels;
   int64_t weight_bytes;
 };
 
 // Whether the filter has groups of at most `max_group` channels that the
-// lanewise kernels can compute.
+// lanewise kernels can compute. `max_group` is at most their lanes.
 bool FitsLanewise(const ConvFilter& filter, const LanewiseKernels& kernels,
                   int64_t max_group);
 

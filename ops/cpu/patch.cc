@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "strider/core/arithmetic.h"
 #include "strider/core/transpose.h"
 
 namespace strider::internal {
@@ -42,7 +41,7 @@ class Stager {
             (spec_.image * source_.image_stride + row * source_.row_stride);
     const int64_t first = spec_.columns.begin * x_.stride - x_.pad_before;
     if (!columns_.gathered) {
-      const Range inside = Inside(first, 1, columns_.size);
+      const Range inside = Inside(first, 1, columns_.size, source_.width);
       Pad(to, inside.begin);
       CopyInside(from, first, 1, inside, to, 1);
       return Pad(to + inside.end() * spec_.pixel_bytes,
@@ -52,7 +51,7 @@ class Stager {
     for (int64_t tap = 0; tap < x_.kernel; ++tap) {
       const int64_t column = first + tap * x_.dilation;
       CopyInside(from, column, x_.stride,
-                 Inside(column, x_.stride, spec_.columns.size),
+                 Inside(column, x_.stride, spec_.columns.size, source_.width),
                  to + tap * spec_.pixel_bytes, x_.kernel);
     }
   }
@@ -60,15 +59,6 @@ class Stager {
  private:
   void Pad(std::byte* to, int64_t pixels) const {
     std::memset(to, conversion_.padding_byte, pixels * spec_.pixel_bytes);
-  }
-
-  // The i < count for which first + i * stride is a column of the input.
-  Range Inside(int64_t first, int64_t stride, int64_t count) const {
-    const auto reaching = [&](int64_t column) {
-      return std::min(count,
-                      CeilDiv(std::max<int64_t>(column - first, 0), stride));
-    };
-    return {reaching(0), reaching(source_.width) - reaching(0)};
   }
 
   void CopyInside(const std::byte* row, int64_t first, int64_t stride,

@@ -10,15 +10,9 @@
 
 #include "strider/ops/conv_geometry.h"
 #include "strider/ops/cpu/kernel.h"
+#include "strider/ops/cpu/range.h"
 
 namespace strider::internal {
-
-struct Range {
-  int64_t begin;
-  int64_t size;
-
-  int64_t end() const { return begin + size; }
-};
 
 // A patch along the height or the width. It holds either every position from
 // the first tap to the last, or each output's taps side by side where that is

@@ -3,13 +3,14 @@
 // A tile has:
 //   Epilogue    see tile_store.h
 //   kMaxRows    the most pixels whose sums fit in registers
-//   static void Run<kRows>(args, epilogue, first_pixel)
+//   static void Run<kRows>(args, epilogue, window_offsets, destination)
 
 #ifndef STRIDER_OPS_CPU_TILE_LOOP_H_
 #define STRIDER_OPS_CPU_TILE_LOOP_H_
 
 #include "strider/core/simd/simd.h"
 #include "strider/ops/cpu/kernel.h"
+#include "strider/ops/cpu/tile_store.h"
 
 namespace strider::STRIDER_ISA_NAMESPACE {
 
@@ -26,8 +27,10 @@ template <typename Tile, int kRows>
 __attribute__((noinline)) void RunTiles(const internal::KernelArgs& args,
                                         const typename Tile::Epilogue& epilogue,
                                         int64_t pixel, int64_t end) {
+  Destination to = Advance(args.destination, pixel * args.destination.step);
   for (; pixel < end; pixel += kRows) {
-    Tile::template Run<kRows>(args, epilogue, pixel);
+    Tile::template Run<kRows>(args, epilogue, args.window_offsets + pixel, to);
+    to = Advance(to, kRows * to.step);
   }
 }
 
@@ -45,7 +48,8 @@ STRIDER_INLINE void RunShortTile(const internal::KernelArgs& args,
 template <typename Tile>
 void TileLoop(const internal::KernelArgs& args) {
   constexpr int kRows = Tile::kMaxRows;
-  const typename Tile::Epilogue epilogue(args);
+  const typename Tile::Epilogue epilogue(args.epilogue, args.first_channel,
+                                         args.destination.residual != nullptr);
   // A very short tile waits on the latency of its few sums, so a remainder
   // shares the last full tile's pixels: 6 + 1 becomes 4 + 3.
   int64_t rest = args.pixels % kRows;

@@ -33,21 +33,6 @@ constexpr double kMinTaskWords = 1 << 17;
 
 }  // namespace
 
-int64_t Tiling::Split::max_size() const { return CeilDiv(total, parts); }
-
-Range Tiling::Split::operator[](int64_t part) const {
-  const auto begin = [&](int64_t index) {
-    return static_cast<int64_t>(static_cast<__int128_t>(total) * index / parts);
-  };
-  return {begin(part), begin(part + 1) - begin(part)};
-}
-
-bool Tiling::Split::Double() {
-  if (parts == total) return false;
-  parts = std::min(total, 2 * parts);
-  return true;
-}
-
 Tiling::Tiling(const ConvFilter& filter, const PanelLayout& layout,
                const TilingProblem& problem)
     : filter_(filter),

@@ -52,17 +52,6 @@ class Tiling {
   int64_t max_staged_output_bytes() const;
 
  private:
-  // `total` things in `parts` ranges whose sizes differ by at most one.
-  struct Split {
-    int64_t total;
-    int64_t parts = 1;
-
-    int64_t max_size() const;
-    Range operator[](int64_t part) const;
-    // False if every part is a single thing already.
-    bool Double();
-  };
-
   int64_t max_weight_bytes() const;
   int64_t max_channels() const;
   void SplitChannels();

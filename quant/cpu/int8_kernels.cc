@@ -18,7 +18,7 @@ struct PairMath {
   static constexpr int kSpareRegisters = kNeon ? 6 : kVnni ? 0 : 1;
 
   static STRIDER_INLINE I32 Accumulate(I32 sum, I32 x, I32 w) {
-    return InRegister(DotPairs(sum, x, w));
+    return DotPairs(sum, x, w);
   }
 };
 
@@ -26,11 +26,11 @@ struct QuadMath {
   using Word = int32_t;
   using Vector = I32;
   // The saturating sequence holds a product and a vector of ones.
-  static constexpr int kSpareRegisters =
+  [[maybe_unused]] static constexpr int kSpareRegisters =
       kQuadDot == QuadDot::kUnsignedSaturating ? 2 : 0;
 
   static STRIDER_INLINE I32 Accumulate(I32 sum, I32 x, I32 w) {
-    return InRegister(DotQuads(sum, x, w));
+    return DotQuads(sum, x, w);
   }
 };
 
@@ -42,6 +42,26 @@ constexpr internal::GemmKernels MakeQuadKernels() {
     return MakeGemmKernels<Math, Requantizer>();
   }
 }
+
+// A byte in the low bits of 2^23's representation makes the float 2^23 + byte.
+class ByteReader {
+ public:
+  static constexpr int64_t kElementBytes = 1;
+
+  explicit ByteReader(const internal::SlidingRow& args)
+      : flip_(reinterpret_cast<I32>(Splat(0x1p23F)) | int32_t{args.flip}),
+        zero_(Splat(0x1p23F + static_cast<float>(args.zero_point))) {}
+
+  STRIDER_INLINE F32 Read(const std::byte* from) const {
+    return reinterpret_cast<F32>(
+               LoadBytes(reinterpret_cast<const uint8_t*>(from)) ^ flip_) -
+           zero_;
+  }
+
+ private:
+  I32 flip_;
+  F32 zero_;
+};
 
 // The compiler vectorizes these plain loops for each instruction set.
 template <typename Operand>
@@ -74,7 +94,7 @@ constexpr internal::Int8Kernels kKernels = {
     .to_bytes = ConvertBytes<uint8_t>,
     .pairs = MakeGemmKernels<PairMath, Requantizer>(),
     .to_int16 = ConvertBytes<int16_t>,
-    .lanewise = MakeLanewiseKernels<Requantizer>(),
+    .lanewise = MakeLanewiseKernels<ByteReader, Requantizer>(),
     .to_float = ConvertBytes<float>,
     .max_byte = MaxByte,
 };

@@ -18,9 +18,9 @@ class Requantizer {
   static constexpr int64_t kElementBytes = 1;
 
   // A few divisions for each call spare the operator any per-run array.
-  explicit Requantizer(const internal::KernelArgs& args) {
-    const auto& given =
-        *static_cast<const internal::RequantizeArgs*>(args.epilogue);
+  STRIDER_INLINE Requantizer(const void* args, int64_t first_channel,
+                             bool has_residual) {
+    const auto& given = *static_cast<const internal::RequantizeArgs*>(args);
     output_scale_ = Splat(given.output_scale);
     output_zero_point_ = Splat(given.output_zero_point);
     low_ = ToFloat(given.output_min - output_zero_point_);
@@ -29,37 +29,51 @@ class Requantizer {
     residual_flip_ = Splat(int32_t{given.residual_flip});
     residual_zero_point_ = Splat(int32_t{given.residual_zero_point});
     for (int64_t v = 0; v < kVectors; ++v) {
-      const int64_t channel = args.first_channel + v * kLanes;
+      const int64_t channel = first_channel + v * kLanes;
       const F32 scale = given.input_scale * Load(given.weight_scales + channel);
       const F32 bias = Load(given.bias + channel);
       excess_[v] = given.operand_zero_point * Load(given.weight_sums + channel);
-      bias_[v] = args.residual != nullptr ? bias : bias / scale;
-      scale_[v] = args.residual != nullptr ? scale : scale / output_scale_;
+      bias_[v] = has_residual ? bias : bias / scale;
+      scale_[v] = has_residual ? scale : scale / output_scale_;
     }
   }
 
-  template <bool kResidual, typename Sum>
-  STRIDER_INLINE void Finish(int vector, Sum sums, const std::byte* residual,
-                             std::byte* output) const {
-    StoreBytes(reinterpret_cast<uint8_t*>(output),
-               kResidual
-                   ? Add(vector, sums,
-                         LoadBytes(reinterpret_cast<const uint8_t*>(residual)))
-                   : Scale(vector, sums));
+  template <typename Sum, int kRows>
+  STRIDER_INLINE void Finish(Sum (&sums)[kRows][kVectors], int64_t rows,
+                             const internal::Destination to) const {
+    to.residual != nullptr ? FinishRows<true>(sums, rows, to)
+                           : FinishRows<false>(sums, rows, to);
   }
 
   template <typename Sum>
   STRIDER_INLINE void FinishFirst(int vector, Sum sums,
-                                  const std::byte* residual, std::byte* output,
+                                  const internal::Destination& to,
                                   int64_t count) const {
-    StoreFirstBytes(output,
-                    residual != nullptr
-                        ? Add(vector, sums, LoadFirstBytes(residual, count))
+    StoreFirstBytes(to.output,
+                    to.residual != nullptr
+                        ? Add(vector, sums, LoadFirstBytes(to.residual, count))
                         : Scale(vector, sums),
                     count);
   }
 
  private:
+  template <bool kResidual, typename Sum, int kRows>
+  STRIDER_INLINE void FinishRows(Sum (&sums)[kRows][kVectors], int64_t rows,
+                                 const internal::Destination& to) const {
+    const auto* residual = reinterpret_cast<const uint8_t*>(to.residual);
+    STRIDER_UNROLL
+    for (int r = 0; r < kRows; ++r) {
+      if (r >= rows) break;
+      STRIDER_UNROLL
+      for (int v = 0; v < kVectors; ++v) {
+        const int64_t at = r * to.step + int64_t{v} * kLanes;
+        StoreBytes(reinterpret_cast<uint8_t*>(to.output) + at,
+                   kResidual ? Add(v, sums[r][v], LoadBytes(residual + at))
+                             : Scale(v, sums[r][v]));
+      }
+    }
+  }
+
   STRIDER_INLINE F32 Exact(int vector, I32 sums) const {
     return ToFloat(sums - excess_[vector]);
   }

@@ -24,7 +24,8 @@ Channels DrawChannels(Random& random) {
     case 0:
       return {1, random.Int(1, 4), many()};
     case 1:
-      return {many() + 1, 1, 1};
+      return {random.OneOf<int64_t>({many() + 1, 16 * random.Int(1, 5), 128}),
+              1, 1};
     case 2:
       return {random.Int(2, 20), 1,
               random.OneIn(4) ? random.Int(8, 20) : random.Int(2, 5)};
