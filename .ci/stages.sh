@@ -15,7 +15,7 @@ bazel_on() {
 }
 
 # Every folder of tests but those of the programs, so a new library needs no entry.
-libraries=
+libraries=//tests/benchmarks:shapes_test
 for folder in tests/*/; do
   case $folder in
     tests/benchmarks/ | tests/cli/ | tests/support/ | tests/tools/) ;;
@@ -23,6 +23,7 @@ for folder in tests/*/; do
   esac
 done
 kernels="//tests/core/... //tests/ops/... //tests/quant/... //tests/observers/..."
+kernels+=" //tests/benchmarks:shapes_test"
 
 stage_lint() { tools/lint; }
 stage_tests() { bazel_on test //...; }

@@ -8,9 +8,9 @@ namespace strider::bench {
 namespace {
 
 Contenders CreateFloat(Problem& problem, Context& context) {
-  STRIDER_ASSIGN_OR_RETURN(const Conv2d conv,
-                           Conv2d::Create(problem.layer.options(),
-                                          problem.weights, problem.bias.view()));
+  STRIDER_ASSIGN_OR_RETURN(
+      const Conv2d conv, Conv2d::Create(problem.layer.options(),
+                                        problem.weights, problem.bias.view()));
   const ConstTensorView input = problem.input;
   const TensorView output = problem.output;
   PostOps post = {.residual = problem.Addend()};
@@ -20,14 +20,16 @@ Contenders CreateFloat(Problem& problem, Context& context) {
   STRIDER_ASSIGN_OR_RETURN(const std::string kernel,
                            conv.KernelName(context, input.shape()));
   return std::vector<Contender>{
-      {kernel, [=, &context] { return conv.Run(context, input, output, post); }}};
+      {kernel,
+       [=, &context] { return conv.Run(context, input, output, post); }}};
 }
 
 Contenders CreateInt8(Problem& problem, Context& context) {
   STRIDER_ASSIGN_OR_RETURN(
       const QuantizedConv2d conv,
       QuantizedConv2d::Create(problem.layer.options(), problem.weights,
-                              problem.weight_quantization, problem.bias.view()));
+                              problem.weight_quantization,
+                              problem.bias.view()));
   const QuantizedInput input = {problem.input, problem.input_params};
   const QuantizedOutput output = {problem.output, problem.output_params};
   QuantizedPostOps post = {.relu = problem.settings.relu};
@@ -39,7 +41,8 @@ Contenders CreateInt8(Problem& problem, Context& context) {
   STRIDER_ASSIGN_OR_RETURN(const std::string kernel,
                            conv.KernelName(context, input));
   return std::vector<Contender>{
-      {kernel, [=, &context] { return conv.Run(context, input, output, post); }}};
+      {kernel,
+       [=, &context] { return conv.Run(context, input, output, post); }}};
 }
 
 }  // namespace

@@ -30,7 +30,7 @@ using testing::HasSubstr;
 using testing::Not;
 using testing::StartsWith;
 
-const std::string kShape = "--shape 2,8,6,5,16,3,3,1,1,1,1 ";
+std::string OneLayer() { return "--shape 2,8,6,5,16,3,3,1,1,1,1 "; }
 
 // Right but for the last element, which is off by `kError`.
 template <int kError>
@@ -145,7 +145,7 @@ TEST_F(Command, AMismatchFailsTheRunAndLeavesTheCsvAlone) {
        {"native,wrong_peer", "off_by_one", "off_by_one --dtype int8", "idle",
         "native,idle", "native,idle --dtype int8",
         "native,idle --post add --in-place"}) {
-    EXPECT_EQ(Run(kShape + "--csv out.csv --backend " + flags), 1) << flags;
+    EXPECT_EQ(Run(OneLayer() + "--csv out.csv --backend " + flags), 1) << flags;
     EXPECT_THAT(Read("err"), AllOf(HasSubstr("3x3_8to16_6x5"),
                                    HasSubstr("does not match the reference")));
     EXPECT_EQ(Read("out.csv"), "earlier");
@@ -153,9 +153,9 @@ TEST_F(Command, AMismatchFailsTheRunAndLeavesTheCsvAlone) {
 }
 
 TEST_F(Command, APeersWrongInt8IsReportedAndTheRunGoesOn) {
-  ASSERT_EQ(
-      Run(kShape + "--dtype int8 --backend native,rounding_peer,wrong_peer"),
-      0);
+  ASSERT_EQ(Run(OneLayer() +
+                "--dtype int8 --backend native,rounding_peer,wrong_peer"),
+            0);
   EXPECT_THAT(
       Read("out"),
       AllOf(HasSubstr("wrong_peer is WRONG on 1 of 1 layers, by up to 9"),
@@ -168,13 +168,13 @@ TEST_F(Command, GoogleBenchmarksFlagsWork) {
       0);
   EXPECT_EQ(Read("out"), "1x1_512to2048_4x2/manual_time\n");
 
-  ASSERT_EQ(Run(kShape + "--benchmark_format=json --benchmark_repetitions=2"),
-            0);
+  ASSERT_EQ(
+      Run(OneLayer() + "--benchmark_format=json --benchmark_repetitions=2"), 0);
   EXPECT_THAT(Read("out"), AllOf(StartsWith("{"), EndsWith("}\n"),
                                  HasSubstr("\"native_ms\""),
                                  HasSubstr("\"aggregate_name\": \"median\"")));
 
-  ASSERT_EQ(Run(kShape + "--benchmark_out=out.json"), 0);
+  ASSERT_EQ(Run(OneLayer() + "--benchmark_out=out.json"), 0);
   EXPECT_THAT(Read("out.json"), HasSubstr("\"native_gflops\""));
   EXPECT_THAT(Read("out"), HasSubstr("total"));
 }
@@ -185,7 +185,7 @@ TEST_F(Command, BadInputGetsOneLineAndAFailure) {
         "--benchmark_filter=absent", "--benchmark_repetitions=0",
         "--benchmark_repetitions=x", "--benchmark_min_time=soon",
         "--batch 2000000000"}) {
-    EXPECT_EQ(Run(kShape + flags), 1) << flags;
+    EXPECT_EQ(Run(OneLayer() + flags), 1) << flags;
     EXPECT_THAT(Read("err"), testing::MatchesRegex("[^\n]+\n")) << flags;
     EXPECT_EQ(Read("out"), "") << flags;
   }
@@ -193,7 +193,7 @@ TEST_F(Command, BadInputGetsOneLineAndAFailure) {
 
 TEST_F(Command, ProfileWritesOneTraceOfTheActiveSteps) {
   const int status =
-      Run(kShape +
+      Run(OneLayer() +
           "--profile --profile-folder traces --wait 2 --warmup 1 --active 2");
   if (!profiler::kTracingCompiledIn) {
     EXPECT_EQ(status, 1);

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "strider/tests/support/status_matchers.h"
 
@@ -12,17 +13,21 @@ namespace {
 
 using test::Fails;
 
-const std::string kHeader =
+constexpr char kHeader[] =
     "name,n,c,h,w,k,kh,kw,sh,sw,ph,pw,dh,dw,groups,count\n";
-const std::string kFirstRow = "a,2,1024,20,30,8,3,5,6,7,0,9,1,4,2,11\n";
-const std::string kSecondRow = "b,1,3,8,8,4,1,1,1,1,0,0,1,1,1,1\n";
-const std::string kClean = kHeader + kFirstRow + kSecondRow;
-const Layer kFirst = {"a", 2, 1024, 20, 30, 8, 3, 5, 6, 7, 0, 9, 1, 4, 2, 11};
-const Layer kSecond = {
-    .name = "b", .c = 3, .h = 8, .w = 8, .k = 4, .kh = 1, .kw = 1};
+constexpr char kFirstRow[] = "a,2,1024,20,30,8,3,5,6,7,0,9,1,4,2,11\n";
+constexpr char kSecondRow[] = "b,1,3,8,8,4,1,1,1,1,0,0,1,1,1,1\n";
+
+std::string Clean() { return absl::StrCat(kHeader, kFirstRow, kSecondRow); }
+Layer First() {
+  return {"a", 2, 1024, 20, 30, 8, 3, 5, 6, 7, 0, 9, 1, 4, 2, 11};
+}
+Layer Second() {
+  return {.name = "b", .c = 3, .h = 8, .w = 8, .k = 4, .kh = 1, .kw = 1};
+}
 
 std::string With(const char* from, const char* to,
-                 const std::string& text = kClean) {
+                 const std::string& text = Clean()) {
   return absl::StrReplaceAll(text, {{from, to}});
 }
 
@@ -34,8 +39,8 @@ std::string Utf16(const std::string& ascii) {
 
 TEST(Workload, ReadsAFileAsPeopleSaveIt) {
   const std::string files[] = {
-      kClean,
-      "\xEF\xBB\xBF" + kClean,
+      Clean(),
+      "\xEF\xBB\xBF" + Clean(),
       Utf16(With(",", "\t")),
       With("\n", "\r\n"),
       With("\n", "\r"),
@@ -46,11 +51,11 @@ TEST(Workload, ReadsAFileAsPeopleSaveIt) {
       With(",", " ,\u00A0"),
       "sep=;\n" + With(",", ";"),
       With("name,n,c", "Name, N ,\"C\""),
-      "# " + kClean,
-      "Layers, of a net\n\n,,,\n" + kClean + "\nSource: a paper\n",
-      kHeader + kFirstRow + "# " + kFirstRow + "Stage 2,,,\n" + kHeader +
-          kSecondRow,
-      kClean + "Total,3,1027,28,38,12,4,6,7,8,0,9,2,5,3,12",
+      "# " + Clean(),
+      "Layers, of a net\n\n,,,\n" + Clean() + "\nSource: a paper\n",
+      absl::StrCat(kHeader, kFirstRow, "# ", kFirstRow, "Stage 2,,,\n", kHeader,
+                   kSecondRow),
+      Clean() + "Total,3,1027,28,38,12,4,6,7,8,0,9,2,5,3,12",
       With("1024", "1024.0"),
       With("1024", "1.024000e+03"),
       With("1024", "\"1,024\""),
@@ -61,7 +66,7 @@ TEST(Workload, ReadsAFileAsPeopleSaveIt) {
   for (const std::string& file : files) {
     SCOPED_TRACE(file);
     ASSERT_OK_AND_ASSIGN(const Workload workload, ParseWorkload(file));
-    EXPECT_EQ(workload.layers, (std::vector{kFirst, kSecond}));
+    EXPECT_EQ(workload.layers, (std::vector{First(), Second()}));
     EXPECT_TRUE(workload.ignored_columns.empty());
   }
 }
@@ -69,7 +74,7 @@ TEST(Workload, ReadsAFileAsPeopleSaveIt) {
 TEST(Workload, TakesColumnsInAnyOrderAndReportsUnknownOnes) {
   ASSERT_OK_AND_ASSIGN(const Workload workload,
                        ParseWorkload("kw,kh,stride,k,w,h,c\n1,1,2,4,8,8,3"));
-  Layer expected = kSecond;
+  Layer expected = Second();
   expected.name = "1x1_3to4_8";
   EXPECT_EQ(workload.layers, std::vector{expected});
   EXPECT_EQ(workload.ignored_columns, std::vector<std::string>{"stride"});
@@ -111,7 +116,7 @@ TEST(Workload, RefusesWhatItWouldHaveToGuess) {
       Fails(ParseWorkload(With(",11\n", ",1,1\n")), "line 2, column 17"));
   EXPECT_TRUE(Fails(ParseWorkload(With("\nb", "\n\"b")), "line 3", "quote"));
   EXPECT_TRUE(
-      Fails(ParseWorkload(kClean + With(",", ";", kSecondRow)), "line 4"));
+      Fails(ParseWorkload(Clean() + With(",", ";", kSecondRow)), "line 4"));
   EXPECT_TRUE(Fails(ParseWorkload(With("1024", "1023")), "line 2", "groups = 2",
                     "1023"));
 }
@@ -120,9 +125,9 @@ TEST(Workload, LoadsAFileOrSaysWhyNot) {
   const std::string path = testing::TempDir() + "layers.csv";
   EXPECT_TRUE(Fails(LoadWorkload(path), path, "No such file", "resnext101"));
   EXPECT_TRUE(Fails(LoadWorkload(testing::TempDir()), "Is a directory"));
-  std::ofstream(path) << kClean;
+  std::ofstream(path) << Clean();
   ASSERT_OK_AND_ASSIGN(const Workload workload, LoadWorkload(path));
-  EXPECT_EQ(workload.layers, (std::vector{kFirst, kSecond}));
+  EXPECT_EQ(workload.layers, (std::vector{First(), Second()}));
   std::ofstream(path) << With("1024", "x");
   EXPECT_TRUE(Fails(LoadWorkload(path), path + ": line 2"));
 }
@@ -142,10 +147,10 @@ TEST(Workload, ResNeXtAddsUpToTheWholeNetwork) {
 
 TEST(Shape, IsNamedOrPositional) {
   for (const char* text : {"name=b, C=3,h=8,w=8,k=4,kh=1,kw=1", "1,3,8,8,4,1,1",
-                           "1,3,8,8,4,1,1,1,1,0,0,1,1,1", kSecondRow.c_str()}) {
+                           "1,3,8,8,4,1,1,1,1,0,0,1,1,1", kSecondRow}) {
     ASSERT_OK_AND_ASSIGN(Layer layer, ParseShape(text));
     layer.name = "b";
-    EXPECT_EQ(layer, kSecond) << text;
+    EXPECT_EQ(layer, Second()) << text;
   }
   EXPECT_TRUE(Fails(ParseShape("1,3,8,8"), "n,c,h,w,k,kh,kw"));
   EXPECT_TRUE(Fails(ParseShape("c=3,x=1"), "x=1"));
