@@ -14,6 +14,8 @@ namespace {
 
 constexpr int kRounds = 5;
 constexpr double kTurnSeconds = 0.005;
+// Or one stall in a first call would stretch every turn of every contender.
+constexpr double kMaxTurnSeconds = 0.1;
 constexpr double kWarmUpSeconds = 0.002;
 // Cold caches and sleeping threads cost a call this long nothing measurable.
 constexpr double kLongCallSeconds = 0.05;
@@ -132,6 +134,7 @@ absl::StatusOr<Contest::Entry> Contest::Qualify(const Backend& backend,
 int64_t Contest::CallsPerTurn(const Entry& entry) const {
   double turn = kTurnSeconds;
   for (const Entry& other : entries_) turn = std::max(turn, other.estimate);
+  turn = std::min(turn, kMaxTurnSeconds);
   return std::max<int64_t>(1,
                            std::llround(turn / std::max(entry.estimate, 1e-7)));
 }
