@@ -18,7 +18,7 @@ absl::Status RunConv(const Conv2d& conv, const KernelArgs& args) {
   if (args.in.size() > kResidualInput) {
     const ConstTensorView& residual = args.in[kResidualInput];
     if (residual.layout() == output.layout() || LayoutsAgree(output.shape())) {
-      post.residual = residual;
+      post.residual = Reshaped(residual, residual.shape(), output.layout());
     } else {
       STRIDER_RETURN_IF_ERROR(nn::Copy(args.context, residual, output));
       post.residual = output;

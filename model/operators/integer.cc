@@ -136,9 +136,56 @@ absl::StatusOr<Binding> BindConstantOfShape(Call& call) {
       }};
 }
 
+template <typename T>
+absl::StatusOr<Binding> RangeOf(const Call& call) {
+  T bounds[3];
+  for (int i = 0; i < 3; ++i) {
+    STRIDER_ASSIGN_OR_RETURN(const Tensor scalar, call.constant(i)->Load());
+    bounds[i] = *scalar.data<T>();
+  }
+  // Where long double is wider than double, it holds any int64_t.
+  const long double start = bounds[0];
+  const long double step = bounds[2];
+  const long double count = std::ceil((bounds[1] - start) / step);
+  if (step == 0 || !(count < 0x1p62)) {
+    return Invalid("cannot count from ", bounds[0], " to ", bounds[1], " by ",
+                   bounds[2]);
+  }
+  return Binding{.outputs = {{call.type(0).dtype,
+                              {count > 0 ? static_cast<int64_t>(count) : 0}}},
+                 .run = [=](const KernelArgs& args) {
+                   int64_t i = 0;
+                   for (T& value : args.out[0].elements<T>()) {
+                     value = static_cast<T>(start + step * i++);
+                   }
+                   return absl::OkStatus();
+                 }};
+}
+
+absl::StatusOr<Binding> BindRange(Call& call) {
+  const DType dtype = call.type(0).dtype;
+  for (int i = 0; i < 3; ++i) {
+    if (call.type(i).dtype != dtype || call.shape(i).num_elements() != 1) {
+      return Invalid("start, limit and delta must be scalars of one type");
+    }
+    if (!call.constant(i)) {
+      return Unsupported("bounds that are not known before the run");
+    }
+  }
+  if (dtype == DType::kInt64) return RangeOf<int64_t>(call);
+  if (dtype == DType::kInt32) return RangeOf<int32_t>(call);
+  if (dtype == DType::kFloat32) return RangeOf<float>(call);
+  return Unsupported(DTypeName(dtype), " input");
+}
+
 constexpr Operator kOperators[] = {
     {.name = "Cast", .bind = BindCast, .float_inputs = 0},
     {.name = "ConstantOfShape", .bind = BindConstantOfShape, .float_inputs = 0},
+    {.name = "Range",
+     .bind = BindRange,
+     .min_inputs = 3,
+     .max_inputs = 3,
+     .float_inputs = 0},
     {.name = "Shape", .bind = BindShape, .float_inputs = 0},
 };
 

@@ -1,0 +1,69 @@
+load("//bazel:defs.bzl", "strider_test")
+
+filegroup(
+    name = "fixtures",
+    srcs = glob(["data/*"]),
+    visibility = ["//tests:__subpackages__"],
+)
+
+strider_test(
+    name = "profile_test",
+    deps = [
+        "//model",
+        "//tests/support:status_matchers",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+strider_test(
+    name = "executor_test",
+    deps = [
+        "//model",
+        "//model:graph",
+        "//profiler",
+        "//reference",
+        "//tests/support:status_matchers",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+strider_test(
+    name = "onnx_test",
+    deps = [
+        "//model",
+        "//model/onnx",
+        "//model/onnx:reader",
+        "//tests/support:status_matchers",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+strider_test(
+    name = "exported_test",
+    data = [":fixtures"],
+    deps = [
+        "//core:npy",
+        "//model",
+        "//model/onnx",
+        "//tests/support:heap_counter",
+        "//tests/support:status_matchers",
+    ],
+)
+
+strider_test(
+    name = "conformance_test",
+    data = [
+        "conformance_exceptions.txt",
+        "@onnx_testdata//:node",
+        "@onnx_testdata//:pytorch-converted",
+        "@onnx_testdata//:pytorch-operator",
+        "@onnx_testdata//:simple",
+    ],
+    deps = [
+        "//model",
+        "//model/onnx",
+        "//model/onnx:reader",
+        "//tests/support:status_matchers",
+        "@abseil-cpp//absl/strings",
+    ],
+)

@@ -1,0 +1,145 @@
+// ONNX's own test cases. Each is answered rightly or refused as unsupported. A
+// float32 case of supported operators may be refused only if
+// conformance_exceptions.txt says why.
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <iostream>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "strider/model/executor.h"
+#include "strider/model/onnx/onnx.h"
+#include "strider/model/onnx/tensors.h"
+#include "strider/tests/support/status_matchers.h"
+
+namespace strider::model {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr char kSupported[] =
+    "Abs Add AveragePool BatchNormalization Cast Clip Concat Constant "
+    "ConstantOfShape Conv Div Dropout Erf Exp Expand Flatten Gather Gelu Gemm "
+    "GlobalAveragePool GlobalMaxPool HardSigmoid HardSwish Identity "
+    "LayerNormalization LeakyRelu MatMul MaxPool Mul Neg Pad Pow Reciprocal "
+    "ReduceMean Relu Reshape Shape Sigmoid Slice Softmax Split Sqrt Squeeze "
+    "Sub "
+    "Range Sum Tanh Transpose Unsqueeze";
+
+template <typename Message>
+Message Parse(const fs::path& path) {
+  std::ifstream file(path, std::ios::binary);
+  Message message;
+  EXPECT_TRUE(message.ParseFromIstream(&file)) << path;
+  return message;
+}
+
+bool MustPass(const fs::path& folder) {
+  static const std::set<std::string> supported =
+      absl::StrSplit(kSupported, ' ');
+  const auto model = Parse<proto::ModelProto>(folder / "model.onnx");
+  const proto::GraphProto& graph = model.graph();
+  return std::ranges::all_of(graph.node(),
+                             [](const proto::NodeProto& node) {
+                               return supported.contains(node.op_type());
+                             }) &&
+         (graph.input().empty() ||
+          graph.input(0).type().tensor_type().elem_type() ==
+              proto::TensorProto::FLOAT);
+}
+
+absl::StatusOr<std::vector<Tensor>> ReadTensors(const fs::path& folder,
+                                                const char* role) {
+  std::vector<Tensor> tensors;
+  while (true) {
+    const fs::path path = folder / "test_data_set_0" /
+                          absl::StrCat(role, "_", tensors.size(), ".pb");
+    if (!fs::exists(path)) return tensors;
+    STRIDER_ASSIGN_OR_RETURN(
+        const ConstantPtr constant,
+        ImportTensor(Parse<proto::TensorProto>(path), path));
+    STRIDER_ASSIGN_OR_RETURN(Tensor tensor, constant->Load());
+    tensors.push_back(std::move(tensor));
+  }
+}
+
+absl::StatusOr<std::vector<Tensor>> Answer(const fs::path& folder,
+                                           Context& context) {
+  STRIDER_ASSIGN_OR_RETURN(const Model model, LoadOnnx(folder / "model.onnx"));
+  STRIDER_ASSIGN_OR_RETURN(const std::vector<Tensor> inputs,
+                           ReadTensors(folder, "input"));
+  return RunModel(model, context,
+                  std::vector<ConstTensorView>(inputs.begin(), inputs.end()));
+}
+
+void ExpectSame(const Tensor& actual, const Tensor& expected) {
+  ASSERT_EQ(actual.dtype(), expected.dtype());
+  ASSERT_EQ(actual.shape(), expected.shape());
+  const int64_t count = expected.shape().num_elements();
+  if (expected.dtype() != DType::kFloat32) {
+    EXPECT_TRUE(count == 0 ||
+                std::memcmp(actual.view().raw_data(),
+                            expected.view().raw_data(),
+                            count * SizeOf(expected.dtype())) == 0);
+    return;
+  }
+  for (int64_t i = 0; i < count; ++i) {
+    const float got = actual.data<float>()[i];
+    const float want = expected.data<float>()[i];
+    if (got == want || (std::isnan(got) && std::isnan(want))) continue;
+    // The tolerance of ONNX's own runner.
+    ASSERT_NEAR(got, want, 1e-7 + 1e-3 * std::abs(want)) << "element " << i;
+  }
+}
+
+std::set<std::string> Exceptions() {
+  std::set<std::string> names;
+  std::ifstream file("tests/model/conformance_exceptions.txt");
+  for (std::string line; std::getline(file, line);) {
+    if (!line.empty() && line[0] != '#') names.insert(line);
+  }
+  return names;
+}
+
+TEST(ConformanceTest, EveryCaseIsRightOrRefused) {
+  ASSERT_OK_AND_ASSIGN(Context context, Context::Create({.threads = 2}));
+  std::set<std::string> exceptions = Exceptions();
+  int passed = 0;
+  int refused = 0;
+  for (const auto& suite : fs::directory_iterator("../onnx_testdata/files")) {
+    for (const auto& entry : fs::directory_iterator(suite)) {
+      const fs::path& folder = entry.path();
+      const std::string name = folder.filename();
+      SCOPED_TRACE(name);
+      const absl::StatusOr<std::vector<Tensor>> actual =
+          Answer(folder, context);
+      if (!actual.ok()) {
+        ++refused;
+        EXPECT_TRUE(absl::IsUnimplemented(actual.status())) << actual.status();
+        EXPECT_TRUE(!MustPass(folder) || exceptions.erase(name) == 1)
+            << name << " " << actual.status();
+        continue;
+      }
+      ++passed;
+      ASSERT_OK_AND_ASSIGN(const std::vector<Tensor> expected,
+                           ReadTensors(folder, "output"));
+      ASSERT_EQ(actual->size(), expected.size());
+      for (size_t i = 0; i < expected.size(); ++i) {
+        ExpectSame((*actual)[i], expected[i]);
+      }
+    }
+  }
+  std::cout << passed << " cases answered, " << refused << " refused\n";
+  EXPECT_GT(passed, 200);
+  EXPECT_THAT(exceptions, testing::IsEmpty()) << "These are no exceptions.";
+}
+
+}  // namespace
+}  // namespace strider::model

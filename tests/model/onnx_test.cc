@@ -1,0 +1,229 @@
+// Files that are wrong, or that hold what Strider lacks.
+
+#include "strider/model/onnx/onnx.h"
+
+#include <filesystem>
+#include <fstream>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "strider/model/executor.h"
+#include "strider/model/onnx/schema.h"
+#include "strider/model/profile.h"
+#include "strider/tests/support/status_matchers.h"
+
+namespace strider::model {
+namespace {
+
+namespace fs = std::filesystem;
+using test::Fails;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+class OnnxTest : public testing::Test {
+ protected:
+  // y = x + w, with 300 elements each.
+  OnnxTest() {
+    fs::remove_all(folder);
+    fs::create_directories(folder);
+    file.add_opset_import()->set_version(17);
+    Describe(*graph.add_input(), "x", {300});
+    graph.add_output()->set_name("y");
+    AddNode("Add", {"x", "w"}, "y");
+    weights.set_name("w");
+    weights.set_data_type(proto::TensorProto::FLOAT);
+    weights.add_dims(300);
+    const std::vector<float> twos(300, 2);
+    weights.set_raw_data(twos.data(), 1200);
+  }
+
+  static void Describe(proto::ValueInfoProto& value, const char* name,
+                       const Shape& shape) {
+    value.set_name(name);
+    auto& type = *value.mutable_type()->mutable_tensor_type();
+    type.set_elem_type(proto::TensorProto::FLOAT);
+    for (const int64_t size : shape.dims()) {
+      type.mutable_shape()->add_dim()->set_dim_value(size);
+    }
+  }
+
+  proto::NodeProto& AddNode(const char* op,
+                            const std::vector<std::string>& inputs,
+                            const std::string& output) {
+    proto::NodeProto& node = *graph.add_node();
+    node.set_op_type(op);
+    for (const std::string& input : inputs) node.add_input(input);
+    node.add_output(output);
+    return node;
+  }
+
+  void SetExternal(const char* key, const std::string& value) {
+    weights.set_data_location(proto::TensorProto::EXTERNAL);
+    auto& entry = *weights.add_external_data();
+    entry.set_key(key);
+    entry.set_value(value);
+  }
+
+  std::string Write(const std::string& name, const std::string& bytes) const {
+    std::ofstream(folder / name, std::ios::binary) << bytes;
+    return folder / name;
+  }
+
+  absl::StatusOr<Model> Load() const {
+    return LoadOnnx(Write("model.onnx", file.SerializeAsString()));
+  }
+
+  // The last element of the output, for an input of ones.
+  absl::StatusOr<float> Answer(const absl::StatusOr<Model>& model) {
+    STRIDER_RETURN_IF_ERROR(model.status());
+    const std::vector<float> ones(300, 1);
+    STRIDER_ASSIGN_OR_RETURN(const std::vector<Tensor> out,
+                             RunModel(*model, context, {{ones.data(), {300}}}));
+    return out[0].elements<float>().back();
+  }
+
+  const fs::path folder = fs::path(testing::TempDir()) / "models";
+  Context context = Context::Create({.threads = 1}).value();
+  proto::ModelProto file;
+  proto::GraphProto& graph = *file.mutable_graph();
+  proto::TensorProto& weights = *graph.add_initializer();
+};
+
+TEST_F(OnnxTest, RefusesWhatIsNoModel) {
+  EXPECT_TRUE(
+      Fails(LoadOnnx(folder / "absent.onnx"), "absent.onnx", "No such"));
+  EXPECT_TRUE(Fails(LoadOnnx(folder), "not a regular file"));
+  EXPECT_TRUE(Fails(LoadOnnx(Write("a.onnx", "PK\3\4 zip")), "not an ONNX"));
+  const std::string bytes = file.SerializeAsString();
+  for (size_t size = 0; size < bytes.size(); ++size) {
+    ASSERT_TRUE(Fails(LoadOnnx(Write("cut.onnx", bytes.substr(0, size))),
+                      "cut.onnx", "truncated"))
+        << size;
+  }
+  EXPECT_EQ(Answer(Load()).value(), 3);
+}
+
+TEST_F(OnnxTest, NoDamagedByteCrashesIt) {
+  const std::string bytes = file.SerializeAsString();
+  const size_t data = bytes.find(weights.raw_data());
+  int refused = 0;
+  for (size_t i = 0; i < bytes.size(); i += i == data ? 1200 : 1) {
+    for (const char flip : {'\x01', '\x08', '\x80'}) {
+      std::string damaged = bytes;
+      damaged[i] ^= flip;
+      const absl::Status status =
+          Answer(LoadOnnx(Write("damaged.onnx", damaged))).status();
+      refused += status.ok() ? 0 : 1;
+      EXPECT_EQ(status.message().find('\n'), std::string::npos);
+    }
+  }
+  EXPECT_GT(refused, 100);
+}
+
+TEST_F(OnnxTest, SortsNodesAndRefusesACycle) {
+  graph.mutable_node(0)->set_input(0, "later");
+  EXPECT_TRUE(Fails(Load(), "'later' is used but never defined"));
+  proto::NodeProto& later = AddNode("Neg", {"x"}, "later");
+  EXPECT_EQ(Answer(Load()).value(), 1);
+  later.set_input(0, "y");
+  EXPECT_TRUE(Fails(Load(), "cycle"));
+  later.set_output(0, "y");
+  EXPECT_TRUE(Fails(Load(), "'y' is defined twice"));
+}
+
+TEST_F(OnnxTest, RefusesWeightsThatDoNotFitTheirShape) {
+  weights.set_dims(0, 301);
+  EXPECT_TRUE(Fails(Load(), "'w'", "1200 bytes", "needs 1204"));
+  weights.clear_raw_data();
+  weights.add_float_data(1);
+  EXPECT_TRUE(Fails(Load(), "'w'", "4 bytes", "needs 1204"));
+  weights.add_dims(int64_t{1} << 60);
+  EXPECT_TRUE(Fails(Load(), "'w'"));
+}
+
+TEST_F(OnnxTest, ReadsExternalDataOnlyForARun) {
+  const std::string data = "skipped!" + weights.raw_data();
+  weights.clear_raw_data();
+  SetExternal("location", "w.data");
+  SetExternal("offset", "8");
+  EXPECT_TRUE(Fails(Load(), "'w.data' is missing"));
+  Write("w.data", data.substr(1));
+  EXPECT_TRUE(Fails(Load(), "1200 bytes at offset 8", "only 1207"));
+  Write("w.data", data);
+  ASSERT_OK_AND_ASSIGN(const Model model, Load());
+  EXPECT_EQ(Answer(model).value(), 3);
+  fs::remove(folder / "w.data");
+  EXPECT_EQ(CountModel(model).value().total.params, 300);
+  EXPECT_TRUE(Fails(Answer(model), "cannot read weights", "w.data"));
+}
+
+TEST_F(OnnxTest, ExternalDataStaysInTheFolder) {
+  const std::string outside = Write("../outside.data", weights.raw_data());
+  fs::create_symlink(outside, folder / "link.data");
+  for (const std::string& location :
+       {outside, std::string("../outside.data"),
+        std::string("a/../../outside.data"), std::string("link.data")}) {
+    SetExternal("location", location);
+    EXPECT_TRUE(Fails(Load(), "outside the model's folder")) << location;
+  }
+}
+
+TEST_F(OnnxTest, RefusesAShapeTooLargeForMemory) {
+  graph.clear_input();
+  Describe(*graph.add_input(), "x", {int64_t{1} << 40, 300});
+  ASSERT_OK_AND_ASSIGN(const Model model, Load());
+  EXPECT_OK(CountModel(model));
+  EXPECT_TRUE(Fails(Executor::Create(model, context), "GiB of memory"));
+}
+
+TEST_F(OnnxTest, FlagsUnknownOperatorsAndNamesThemAll) {
+  AddNode("Mystery", {"y", "w"}, "a").set_domain("com.example");
+  AddNode("Relu", {"a"}, "b");
+  AddNode("Celu", {"b"}, "c");
+  Describe(*graph.add_value_info(), "c", {300});
+  AddNode("Relu", {"c"}, "d");
+  AddNode("Relu", {"d"}, "e").add_attribute()->set_name("twist");
+  ASSERT_OK_AND_ASSIGN(const Model model, Load());
+  ASSERT_OK_AND_ASSIGN(const Profile profile, CountModel(model));
+  std::vector<int64_t> unknown;
+  for (const Row& row : profile.layers) unknown.push_back(row.unknown_layers);
+  EXPECT_THAT(unknown, ElementsAre(0, 1, 1, 1, 0, 1));
+  EXPECT_EQ(profile.layers[1].params, 300);
+  EXPECT_THAT(profile.layers[1].out_shapes, ElementsAre(std::nullopt));
+  EXPECT_EQ(profile.total.unknown_layers, 4);
+  EXPECT_EQ(profile.total.flops, 600);
+  const char* names = "Celu, Relu (attribute 'twist'), com.example.Mystery";
+  EXPECT_THAT(profile.notices, ElementsAre(HasSubstr(names)));
+  EXPECT_TRUE(Fails(Answer(model), names));
+}
+
+TEST_F(OnnxTest, AnAliasOfAWeightIsThatWeight) {
+  AddNode("Identity", {"w"}, "alias");
+  AddNode("Mul", {"y", "alias"}, "z");
+  graph.mutable_output(0)->set_name("z");
+  ASSERT_OK_AND_ASSIGN(const Profile profile, CountModel(Load().value()));
+  ASSERT_EQ(profile.layers.size(), 2U);
+  EXPECT_EQ(profile.layers[1].params, 300);
+  EXPECT_EQ(profile.total.params, 300);
+  EXPECT_EQ(Answer(Load()).value(), 6);
+}
+
+// Folded without a limit, this would take 2^100 steps.
+TEST_F(OnnxTest, FoldsConstantsInLinearTime) {
+  std::string last = "w";
+  for (int i = 0; i < 100; ++i) {
+    AddNode("Add", {last, last}, absl::StrCat(i));
+    last = absl::StrCat(i);
+  }
+  graph.mutable_node(0)->set_input(1, last);
+  EXPECT_EQ(Answer(Load()).value(), 0x1p101F);
+}
+
+TEST_F(OnnxTest, RefusesANewerOpset) {
+  file.mutable_opset_import(0)->set_version(22);
+  EXPECT_TRUE(Fails(Load(), "opset 22", "21"));
+}
+
+}  // namespace
+}  // namespace strider::model
