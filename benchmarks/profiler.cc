@@ -34,8 +34,8 @@ absl::Status StopAndCount(Session& session, int64_t scopes) {
   const Trace& trace = session.trace();
   if (static_cast<int64_t>(trace.spans.size()) != scopes ||
       trace.dropped_events != 0) {
-    status.Update(absl::DataLossError(absl::StrCat(
-        "recorded ", trace.spans.size(), " scopes of ", scopes)));
+    status.Update(absl::DataLossError(
+        absl::StrCat("recorded ", trace.spans.size(), " scopes of ", scopes)));
   }
   return status;
 }
@@ -160,7 +160,8 @@ void RegisterBenchmarks() {
 }  // namespace strider::profiler
 
 int main(int argc, char** argv) {
-  if (const absl::Status status = strider::EnterUsersDirectory(); !status.ok()) {
+  if (const absl::Status status = strider::EnterUsersDirectory();
+      !status.ok()) {
     std::cerr << status.message() << '\n';
     return 1;
   }

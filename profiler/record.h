@@ -72,6 +72,7 @@ std::string_view BytesOf(const T* values, size_t count = 1) {
 template <typename T>
 T FromBytes(std::string_view bytes) {
   T value;
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): not text.
   std::memcpy(&value, bytes.data(), sizeof(T));
   return value;
 }

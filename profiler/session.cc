@@ -117,7 +117,8 @@ class Session::State {
 
   void BeginStep() {
     if (action() == Action::kNone) return;
-    if (!window_) window_.emplace(Switches(options_), options_.max_buffer_bytes);
+    if (!window_)
+      window_.emplace(Switches(options_), options_.max_buffer_bytes);
     if (options_.schedule) window_->StartStep(step_);
   }
 
@@ -149,7 +150,8 @@ absl::StatusOr<Session> Session::Start(SessionOptions options) {
   STRIDER_RETURN_IF_ERROR(Validate(options));
   if (!kTracingCompiledIn) {
     return absl::FailedPreconditionError(
-        "cannot profile: tracing is compiled out by --//profiler:tracing=false");
+        "cannot profile: tracing is compiled out by "
+        "--//profiler:tracing=false");
   }
   if (session_running.exchange(true)) {
     return absl::FailedPreconditionError(

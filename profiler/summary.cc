@@ -106,15 +106,16 @@ Summary KeyAverages(const Trace& trace, const Grouping& grouping) {
   for (const Span& span : trace.spans) {
     const int32_t shape = shapes.Of(span.details);
     const int32_t stack = stacks.Of(span.stack);
-    const auto [entry, is_new] = rows.try_emplace(
-        std::tuple(span.is_step ? kNone : span.name, span.category, shape,
-                   stack),
-        summary.rows.size());
+    const auto [entry, is_new] =
+        rows.try_emplace(std::tuple(span.is_step ? kNone : span.name,
+                                    span.category, shape, stack),
+                         summary.rows.size());
     if (is_new) {
       SummaryRow& row = summary.rows.emplace_back();
       row.name = internal::GroupName(trace, span);
       row.category = span.category;
-      if (shape != 0) row.input_shapes = InputShapes(trace.details[span.details]);
+      if (shape != 0)
+        row.input_shapes = InputShapes(trace.details[span.details]);
       if (stack != 0) row.stack = callers(trace.stacks[span.stack]);
     }
     Add(span, summary.rows[entry->second]);

@@ -114,8 +114,8 @@ class ThreadLog {
   }
   void Publish(RecordKind kind, uint32_t serial, int64_t number,
                size_t payload_bytes) {
-    new (tail_->records() + used_)
-        RecordHeader{kind, static_cast<uint32_t>(payload_bytes), serial, number};
+    new (tail_->records() + used_) RecordHeader{
+        kind, static_cast<uint32_t>(payload_bytes), serial, number};
     used_ += RecordBytes(payload_bytes);
     room_ -= RecordBytes(payload_bytes);
     tail_->published.store(used_, std::memory_order_release);

@@ -92,7 +92,8 @@ Trace Window::Collect() {
               .with_flops = (id_ & kWithFlops) != 0};
   // An upper bound, as a span takes two records.
   const int64_t used_bytes = max_bytes_ - ThreadLog::ExchangeBudget(max_bytes_);
-  ReserveInHugePages(trace.spans, used_bytes / (2 * RecordBytes(0)) + steps_.size());
+  ReserveInHugePages(trace.spans,
+                     used_bytes / (2 * RecordBytes(0)) + steps_.size());
 
   const ThreadLog* stepping_thread = &ThreadLog::ForThisThread();
   TraceBuilder builder(timeline, trace);

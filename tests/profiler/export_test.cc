@@ -61,35 +61,34 @@ std::vector<json> ExportedSpans(const Trace& trace) {
 }
 
 Trace Sample() {
-  return {
-      .base_time_ns = 1'700'000'000'000'000'000,
-      .dropped_events = 5,
-      .record_shapes = true,
-      .profile_memory = true,
-      .with_flops = true,
-      .spans = {{.end_ns = 9'000'000, .self_ns = 7, .is_step = true},
-                {.begin_ns = 7,
-                 .end_ns = 9'000'000,
-                 .self_ns = 8'999'993,
-                 .flops = 100,
-                 .name = 1,
-                 .parent = 0,
-                 .details = 0,
-                 .category = Category::kOperator,
-                 .unfinished = true},
-                {.begin_ns = 1050,
-                 .end_ns = 2050,
-                 .name = 2,
-                 .parent = 1,
-                 .category = Category::kWorkerShare}},
-      .memory_events = {{.time_ns = 500,
-                         .address = 4096,
-                         .bytes = -64,
-                         .total_allocated = 128}},
-      .threads = {{42, "app"}},
-      .names = {"ProfilerStep#3", "conv2d", "tiles"},
-      .details = {{.inputs = {{{1, 3, 8, 8}, "float32"}},
-                   .args = {{"stride", std::vector<int64_t>{2, 2}}}}}};
+  return {.base_time_ns = 1'700'000'000'000'000'000,
+          .dropped_events = 5,
+          .record_shapes = true,
+          .profile_memory = true,
+          .with_flops = true,
+          .spans = {{.end_ns = 9'000'000, .self_ns = 7, .is_step = true},
+                    {.begin_ns = 7,
+                     .end_ns = 9'000'000,
+                     .self_ns = 8'999'993,
+                     .flops = 100,
+                     .name = 1,
+                     .parent = 0,
+                     .details = 0,
+                     .category = Category::kOperator,
+                     .unfinished = true},
+                    {.begin_ns = 1050,
+                     .end_ns = 2050,
+                     .name = 2,
+                     .parent = 1,
+                     .category = Category::kWorkerShare}},
+          .memory_events = {{.time_ns = 500,
+                             .address = 4096,
+                             .bytes = -64,
+                             .total_allocated = 128}},
+          .threads = {{42, "app"}},
+          .names = {"ProfilerStep#3", "conv2d", "tiles"},
+          .details = {{.inputs = {{{1, 3, 8, 8}, "float32"}},
+                       .args = {{"stride", std::vector<int64_t>{2, 2}}}}}};
 }
 
 TEST(FormatTest, TheChromeTraceIsSchemaOne) {
@@ -189,8 +188,9 @@ TEST_F(ExportTest, TheHandlerWritesAFileForEachWindow) {
   ASSERT_OK(session.Stop());
   EXPECT_EQ(FilesIn(folder).size(), 3U);
   for (const std::string& name : FilesIn(folder)) {
-    EXPECT_THAT(name, ContainsRegex(absl::StrCat(
-                          ".+_", getpid(), R"(\.[0-9]{19}\.pt\.trace\.json$)")));
+    EXPECT_THAT(
+        name, ContainsRegex(absl::StrCat(".+_", getpid(),
+                                         R"(\.[0-9]{19}\.pt\.trace\.json$)")));
     EXPECT_TRUE(json::accept(Read(folder / name)));
   }
 }

@@ -159,13 +159,15 @@ TEST_F(ScopeTest, WorkersSharesLeaveTheOperatorItsSelfTime) {
                                   [&](int64_t, std::byte*) {
                                     // Holds each task to a thread of its own.
                                     ++arrived;
-                                    while (arrived < 3) std::this_thread::yield();
+                                    while (arrived < 3)
+                                      std::this_thread::yield();
                                     Mark("pack");
                                   }));
   });
   EXPECT_EQ(GetTaskHook(), nullptr);
-  ASSERT_EQ(Paths(trace), (Names{"conv", "conv/tiles", "conv/tiles/pack",
-                                 "tiles", "tiles/pack", "tiles", "tiles/pack"}));
+  ASSERT_EQ(Paths(trace),
+            (Names{"conv", "conv/tiles", "conv/tiles/pack", "tiles",
+                   "tiles/pack", "tiles", "tiles/pack"}));
   EXPECT_EQ(trace.threads.at(2).name, "strider-worker");
 
   const Summary summary = KeyAverages(trace);

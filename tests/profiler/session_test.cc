@@ -37,8 +37,9 @@ std::vector<Names> Windows(const Schedule& schedule, int steps) {
 
 TEST_F(SessionTest, KeepsTheActiveStepsOfEachCycle) {
   EXPECT_EQ(
-      Windows({.skip_first = 2, .wait = 1, .warmup = 2, .active = 2, .repeat = 2},
-              20),
+      Windows(
+          {.skip_first = 2, .wait = 1, .warmup = 2, .active = 2, .repeat = 2},
+          20),
       (std::vector<Names>{{"ProfilerStep#5", "ProfilerStep#5/5",
                            "ProfilerStep#6", "ProfilerStep#6/6"},
                           {"ProfilerStep#10", "ProfilerStep#10/10",
@@ -84,8 +85,9 @@ TEST_F(SessionTest, WithoutAScheduleAllIsOneWindow) {
   std::vector<Names> windows;
   Mark("before");
   {
-    ASSERT_OK_AND_ASSIGN(Session session,
-                         Session::Start({.on_trace_ready = KeepPaths(windows)}));
+    ASSERT_OK_AND_ASSIGN(
+        Session session,
+        Session::Start({.on_trace_ready = KeepPaths(windows)}));
     Mark("a");
     ASSERT_OK(session.Step());
     Mark("b");
@@ -162,11 +164,11 @@ TEST_F(SessionTest, AHandlersErrorIsReturnedAndTheSessionGoesOn) {
 
 TEST_F(SessionTest, AHandlerCannotDriveItsSession) {
   absl::StatusOr<Session> session;
-  session = Session::Start({.schedule = Schedule{.active = 1},
-                            .on_trace_ready = [&](const Trace&) {
-                              EXPECT_TRUE(Fails(session->Stop(), "handler"));
-                              return session->Step();
-                            }});
+  session = Session::Start(
+      {.schedule = Schedule{.active = 1}, .on_trace_ready = [&](const Trace&) {
+         EXPECT_TRUE(Fails(session->Stop(), "handler"));
+         return session->Step();
+       }});
   EXPECT_TRUE(Fails(session->Step(), "handler"));
   EXPECT_EQ(session->step(), 1);
 }

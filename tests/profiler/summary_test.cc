@@ -76,11 +76,11 @@ TEST(TableTest, BadOptionsFailEvenWithNoRows) {
 }
 
 TEST(KeyAveragesTest, AddsUpByNameAndCategory) {
-  const Summary summary = KeyAverages(
-      {.spans = {{.end_ns = 10, .self_ns = 4, .peak_bytes = 8},
-                 {.end_ns = 30, .self_ns = 5, .peak_bytes = 6},
-                 {.end_ns = 7, .category = Category::kWorkerShare}},
-       .names = {"conv"}});
+  const Summary summary =
+      KeyAverages({.spans = {{.end_ns = 10, .self_ns = 4, .peak_bytes = 8},
+                             {.end_ns = 30, .self_ns = 5, .peak_bytes = 6},
+                             {.end_ns = 7, .category = Category::kWorkerShare}},
+                   .names = {"conv"}});
   ASSERT_EQ(summary.rows.size(), 2U);
   EXPECT_EQ(summary.rows[0].calls, 2);
   EXPECT_EQ(summary.rows[0].self_ns, 9);
