@@ -29,6 +29,7 @@ strider_test(
 
 strider_test(
     name = "onnx_test",
+    tags = ["protobuf"],
     deps = [
         "//model",
         "//model/onnx",
@@ -41,6 +42,7 @@ strider_test(
 strider_test(
     name = "exported_test",
     data = [":fixtures"],
+    tags = ["protobuf"],
     deps = [
         "//core:npy",
         "//model",
@@ -59,6 +61,7 @@ strider_test(
         "@onnx_testdata//:pytorch-operator",
         "@onnx_testdata//:simple",
     ],
+    tags = ["protobuf"],
     deps = [
         "//model",
         "//model/onnx",
