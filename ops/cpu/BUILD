@@ -40,6 +40,7 @@ strider_library(
     name = "direct_conv",
     srcs = [
         "direct_conv.cc",
+        "panel_loop.cc",
         "panels.cc",
         "patch.cc",
         "sliding_conv.cc",
@@ -50,6 +51,7 @@ strider_library(
         "conv_args.h",
         "direct_conv.h",
         "packed_filter.h",
+        "panel_loop.h",
         "panels.h",
         "patch.h",
         "range.h",

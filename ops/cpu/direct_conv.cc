@@ -1,31 +1,22 @@
 #include "strider/ops/cpu/direct_conv.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
 #include <limits>
 #include <optional>
 
-#include "absl/types/span.h"
 #include "strider/core/arithmetic.h"
-#include "strider/core/cpu.h"
 #include "strider/core/transpose.h"
+#include "strider/ops/cpu/panel_loop.h"
 #include "strider/ops/cpu/sliding_conv.h"
 #include "strider/ops/cpu/tiling.h"
 #include "strider/profiler/scope.h"
 
-#define KNOB(n, d)                                               \
-  ([] {                                                          \
-    static const int64_t v = getenv(n) ? atoll(getenv(n)) : (d); \
-    return v;                                                    \
-  }())
-
 namespace strider::internal {
 namespace {
 
-// The pixels of one kernel call: whole register tiles of 3, 4, 6 or 8 rows, and
-// few enough that their windows stay in cache from one panel to the next.
-#define kCallPixels KNOB("CALL", 24)
+// With fewer, there is no later call to fetch for.
+constexpr int64_t kMinStreamedPixels = 64;
 
 // The spans of a tile's changes of layout, in traces.
 constexpr const char* kToChannelsLast = "to channels-last";
@@ -123,7 +114,8 @@ class DirectConv {
           (tile.images.begin * image_pixels() + FirstPixel(tile)) * step +
           channels.begin * output_element_bytes_);
       whole.destination.step = step;
-      return RunKernels(tile, whole);
+      return RunPanels(args_.packed, tile, whole, output_element_bytes_,
+                       StreamedPixelBytes());
     }
 
     Destination& staged = whole.destination;
@@ -148,7 +140,8 @@ class DirectConv {
                       planes.residual, image_pixels(), image, channels.size);
           });
     }
-    RunKernels(tile, whole);
+    RunPanels(args_.packed, tile, whole, output_element_bytes_,
+              StreamedPixelBytes());
     for_each_image(
         kToContiguous, [&](const Destination& planes, const std::byte* image) {
           Transpose(output_element_bytes_, pixels, channels.size, image,
@@ -158,16 +151,33 @@ class DirectConv {
 
  private:
   bool CanReadInPlace() const {
+    const bool as_kernels_read = args_.conversion.is_identity &&
+                                 source_.channel_stride == 1 &&
+                                 layout_.input_repeats == 1 &&
+                                 !filter_.y.padded() && !filter_.x.padded();
     const bool whole_words =
         layout_.lanewise
             ? layout_.panels.back().channels == layout_.panels.back().width
             : layout_.run_elements * layout_.element_bytes % kWordBytes == 0;
-    return args_.conversion.is_identity && source_.channel_stride == 1 &&
-           layout_.input_repeats == 1 && whole_words && !filter_.y.padded() &&
-           !filter_.x.padded() &&
-           // Word offsets have 32 bits.
-           filter_.y.span() * source_.row_stride * source_.element_bytes <=
-               std::numeric_limits<int32_t>::max();
+    const bool offsets_fit =
+        as_kernels_read &&
+        filter_.y.span() * source_.row_stride * source_.element_bytes <=
+            std::numeric_limits<int32_t>::max();
+    // Pixels a page apart share one set of the first-level cache. Given enough
+    // panels, a copy that spreads them pays for itself.
+    const bool collides =
+        source_.column_stride * source_.element_bytes % 4096 == 0 &&
+        layout_.panels_per_slice >= 16;
+    return as_kernels_read && whole_words && offsets_fit && !collides;
+  }
+
+  // The size of a pixel if kernels read the input itself from end to end, else
+  // 0.
+  int64_t StreamedPixelBytes() const {
+    const bool streamed =
+        !stages_input_ && IsFlat(filter_) && filter_.groups == 1 &&
+        image_pixels() * args_.output.shape()[0] >= kMinStreamedPixels;
+    return streamed ? filter_.in_channels() * source_.element_bytes : 0;
   }
 
   int64_t image_pixels() const {
@@ -262,44 +272,6 @@ class DirectConv {
             row * windows.tap_step.height + column * windows.tap_step.width;
         for (int64_t at = run; at < run + run_bytes; at += kWordBytes)
           *words++ = static_cast<int32_t>(at);
-      }
-    }
-  }
-
-  // A block of panels stays in cache while all of the tile's pixels pass by.
-  void RunKernels(const Tile& tile, const KernelArgs& whole) const {
-    const int64_t panel_bytes =
-        layout_.weight_bytes / static_cast<int64_t>(layout_.panels.size());
-    const int64_t cache = layout_.slices() > 1 && layout_.panels_per_slice == 1
-                              ? KNOB("GBLOCK", 16384)
-                              : KNOB("BLOCK", L2CacheBytes() / 4);
-    const int64_t block_panels = std::max<int64_t>(1, cache / panel_bytes);
-    const int64_t first_channel = OutputChannels(tile).begin;
-    const int64_t slice_bytes = layout_.slice_inputs * layout_.element_bytes;
-    KernelArgs call = whole;
-    for (int64_t block = tile.panels.begin; block < tile.panels.end();
-         block += block_panels) {
-      const int64_t block_end =
-          std::min(tile.panels.end(), block + block_panels);
-      for (int64_t pixel = 0; pixel < whole.pixels; pixel += call.pixels) {
-        const int64_t left = whole.pixels - pixel;
-        call.pixels = left < kCallPixels * 3 / 2 ? left : kCallPixels;
-        call.window_offsets = whole.window_offsets + pixel;
-        for (int64_t p = block; p < block_end; ++p) {
-          const Panel& panel = layout_.panels[p];
-          const int64_t at =
-              pixel * whole.destination.step +
-              (panel.first_channel - first_channel) * output_element_bytes_;
-          call.input =
-              whole.input + (panel.slice - tile.slices.begin) * slice_bytes;
-          call.weights = args_.packed.weights.data() + panel.weight_offset;
-          call.first_channel = panel.first_channel;
-          call.channels = panel.channels;
-          call.destination.output = whole.destination.output + at;
-          if (args_.residual != nullptr)
-            call.destination.residual = whole.destination.residual + at;
-          panel.kernel(call);
-        }
       }
     }
   }

@@ -1,5 +1,6 @@
 // Direct convolution of any element type: tiles the output, stages each tile's
-// patch, and runs the packed filter's kernels over it.
+// patch, and runs the packed filter's kernels over it. Common depthwise layers
+// take the shorter route of sliding_conv.h.
 
 #ifndef STRIDER_OPS_CPU_DIRECT_CONV_H_
 #define STRIDER_OPS_CPU_DIRECT_CONV_H_

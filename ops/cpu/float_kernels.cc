@@ -82,15 +82,19 @@ struct FloatReader {
   }
 };
 
-// Rows are often only a few vectors long, too short to be worth a memcpy call.
+// Rows are often only a few vectors long: too short to be worth a memcpy call,
+// or for the hardware to prefetch.
 void CopyFloats(const internal::ConvertArgs& given) {
+  constexpr int kRowsAhead = 4;
   const internal::ConvertArgs args = given;
   for (int64_t row = 0; row < args.rows; ++row) {
     const auto* from =
         reinterpret_cast<const float*>(args.from + row * args.from_step);
     auto* to = reinterpret_cast<float*>(args.to + row * args.to_step);
+    const std::byte* ahead = args.from + (row + kRowsAhead) * args.from_step;
     int64_t i = 0;
     for (; i + kLanes <= args.count; i += kLanes) {
+      __builtin_prefetch(ahead + i * sizeof(float));
       Store(to + i, InRegister(Load(from + i)));
     }
     if (const int64_t rest = args.count - i; rest != 0) {

@@ -32,7 +32,7 @@ struct GemmTile {
 
   template <int kRows>
   static STRIDER_INLINE void Step(const std::byte* const (&windows)[kRows],
-                                  int64_t at, const std::byte* weights,
+                                  int64_t at, const std::byte*& weights,
                                   Vector (&sums)[kRows][kVectors]) {
     Vector w[kVectors];
     STRIDER_UNROLL
@@ -52,6 +52,7 @@ struct GemmTile {
         sums[r][v] = Math::Accumulate(sums[r][v], x, w[v]);
       }
     }
+    weights += kStepBytes;
   }
 
   template <int kRows>
@@ -72,10 +73,20 @@ struct GemmTile {
     const int32_t* word = args.word_offsets;
     const int32_t* const end = word + args.words;
     // No window is empty, and a loop that says so compiles to less.
-    do {
-      Step(windows, *word, weights, sums);
-      weights += kStepBytes;
-    } while (++word != end);
+    if (const int64_t ahead_step = args.ahead.word_step; ahead_step != 0) {
+      const std::byte* ahead =
+          args.ahead.start +
+          (offsets - args.window_offsets) * args.ahead.pixel_step;
+      do {
+        Step(windows, *word, weights, sums);
+        __builtin_prefetch(ahead, /*rw=*/0, /*locality=*/2);
+        ahead += ahead_step;
+      } while (++word != end);
+    } else {
+      do {
+        Step(windows, *word, weights, sums);
+      } while (++word != end);
+    }
     StoreTile(epilogue, sums, args.channels, to);
   }
 };

@@ -23,6 +23,13 @@ struct Destination {
   int64_t step;               // From pixel to pixel. Bytes, as are all steps.
 };
 
+// Memory that a kernel fetches, a little with each word, for a later call.
+struct Lookahead {
+  const std::byte* start;
+  int64_t pixel_step;
+  int64_t word_step;  // 0 for none.
+};
+
 // A few consecutive output pixels, by one panel of output channels. Word w of
 // pixel p's window is at input + window_offsets[p] + word_offsets[w], so no
 // kernel knows of strides, dilation or the kernel's size.
@@ -32,6 +39,7 @@ struct KernelArgs {
   int64_t pixels;
   const int32_t* word_offsets;
   int64_t words;
+  Lookahead ahead;
 
   const std::byte* weights;
   int64_t first_channel;

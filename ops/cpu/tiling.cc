@@ -1,17 +1,10 @@
 #include "strider/ops/cpu/tiling.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "strider/core/arithmetic.h"
 #include "strider/core/cpu.h"
 #include "strider/core/memory.h"
-
-#define KNOB(n, d)                                               \
-  ([] {                                                          \
-    static const int64_t v = getenv(n) ? atoll(getenv(n)) : (d); \
-    return v;                                                    \
-  }())
 
 namespace strider::internal {
 namespace {
@@ -21,12 +14,12 @@ constexpr int64_t kMaxTileBytes = int64_t{2} << 20;
 constexpr int64_t kMaxTilePixels = 8192;
 constexpr int64_t kMaxTilePanels = 256;
 
-// Of one pixel of a grouped layer, a tile takes about this much: enough for the
-// hardware to prefetch, yet little enough for a patch to have many rows.
-#define kSliceBytes KNOB("SLICE", 512)
+// Of one pixel of a grouped layer, a tile takes about this much: enough to
+// read whole cache lines, yet little enough for a patch to have many rows.
+constexpr int64_t kSliceBytes = 256;
 
 // Spare tasks even out cores that start late or run slowly.
-#define kTasksPerThread KNOB("TPT", 4)
+constexpr int64_t kTasksPerThread = 4;
 
 // Words multiplied in a few microseconds, which is what it costs to share work.
 constexpr double kMinTaskWords = 1 << 17;
@@ -76,7 +69,8 @@ int64_t Tiling::patch_pixel_bytes() const {
   const int64_t bytes =
       slices_.max_size() * layout_.slice_inputs * layout_.element_bytes;
   // A window's pixels would otherwise compete for a few sets of the cache.
-  const bool collides = !layout_.joined_columns && bytes % 256 == 0;
+  const bool collides =
+      bytes % 256 == 0 && (!layout_.joined_columns || filter_.x.kernel == 1);
   return collides ? bytes + Buffer::kAlignment : bytes;
 }
 
@@ -115,9 +109,8 @@ void Tiling::SplitChannels() {
 void Tiling::SplitPixels() {
   // Every tile reads all its weights, so large ones call for many pixels, even
   // if the patch then lives in the last-level cache.
-  const int64_t budget = std::min(
-      kMaxTileBytes, std::max(KNOB("PATCH", L2CacheBytes() / 2),
-                              max_weight_bytes() * KNOB("WMUL", 4) / 4));
+  const int64_t budget =
+      std::min(kMaxTileBytes, std::max(L2CacheBytes() / 4, max_weight_bytes()));
   const auto fits = [&] {
     return max_pixels() <= kMaxTilePixels &&
            max_patch_bytes() + max_staged_output_bytes() <= budget;
