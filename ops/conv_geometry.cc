@@ -123,8 +123,7 @@ absl::StatusOr<Shape> ConvFilter::OutputShape(const Shape& input) const {
   STRIDER_RETURN_IF_ERROR(CheckSize("input", input));
   if (input[1] != in_channels()) {
     return Invalid("input has ", input[1], " channels but the weights need ",
-                   in_channels(), " (", groups, " groups of ", group_inputs,
-                   ")");
+                   in_channels(), " (groups is ", groups, ")");
   }
   STRIDER_ASSIGN_OR_RETURN(const int64_t height,
                            OutputSize("height", y, input[2]));
