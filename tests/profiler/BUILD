@@ -35,6 +35,16 @@ strider_test(
 )
 
 strider_test(
+    name = "operators_test",
+    size = "small",
+    deps = [
+        ":recording",
+        "//ops",
+        "//quant",
+    ],
+)
+
+strider_test(
     name = "scope_test",
     size = "small",
     deps = [
