@@ -79,7 +79,10 @@ absl::Status Run(const std::vector<std::string>& arguments,
 
 int RunCommand(const std::vector<std::string>& arguments,
                const std::vector<Backend>& known_backends) {
-  const absl::Status status = Run(arguments, known_backends);
+  absl::Status status = Run(arguments, known_backends);
+  if (!std::cout.flush()) {
+    status.Update(absl::DataLossError("cannot write to standard output"));
+  }
   if (status.ok()) return EXIT_SUCCESS;
   if (!status.message().empty()) Complain(std::string(status.message()));
   return EXIT_FAILURE;

@@ -156,10 +156,14 @@ absl::StatusOr<std::vector<Measurement>> Contest::Race() {
       if (entry.estimate < kLongCallSeconds) {
         STRIDER_RETURN_IF_ERROR(WarmUp(entry.contender).status());
       }
+      const Stopwatch turn;
       for (int64_t left = CallsPerTurn(entry); left > 0; --left) {
         const Stopwatch call;
         STRIDER_RETURN_IF_ERROR(entry.contender.run());
         results[i].seconds.push_back(call.seconds());
+        // On a busy machine, a call that waits for a second thread can become
+        // thousands of times slower than its estimate.
+        if (turn.seconds() > 2 * kMaxTurnSeconds) break;
       }
     }
   }

@@ -44,7 +44,7 @@ class Contest {
   // Five rounds, in which each contender has a turn of about the same length.
   absl::StatusOr<std::vector<Measurement>> Race();
 
-  // How many calls of the first contender a race times.
+  // How many calls of the first contender a race times, unless they stall.
   int64_t calls_per_race() const;
 
  private:

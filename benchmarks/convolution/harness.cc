@@ -92,7 +92,11 @@ class Runner {
     while (state.KeepRunningBatch(contest_->calls_per_race())) {
       STRIDER_ASSIGN_OR_RETURN(const std::vector<Measurement> race,
                                contest_->Race());
-      state.SetIterationTime(absl::c_accumulate(race.front().seconds, 0.0));
+      const std::vector<double>& seconds = race.front().seconds;
+      const double mean = absl::c_accumulate(seconds, 0.0) /
+                          static_cast<double>(seconds.size());
+      state.SetIterationTime(mean *
+                             static_cast<double>(contest_->calls_per_race()));
       Merge(race, measured);
     }
     AwaitSleepingThreads();

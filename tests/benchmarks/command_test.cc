@@ -6,11 +6,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <sstream>
+#include <thread>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
@@ -52,12 +54,33 @@ Contenders CreateIdle(Problem& /*problem*/, Context& /*context*/) {
   return std::vector<Contender>{{"nothing", absl::OkStatus}};
 }
 
+// The first contender becomes slow once it has been checked and its calls have
+// been counted out, which is when the second is loaded.
+Contenders CreateStalling(Problem& problem, Context& context) {
+  static bool stalled = false;
+  static int slow_calls = 0;
+  const Contender native = AllBackends()[0].create(problem, context)->front();
+  const auto run = [native] {
+    if (!stalled) return native.run();
+    std::this_thread::sleep_for(std::chrono::milliseconds(70));
+    return ++slow_calls <= 50 ? absl::OkStatus()
+                              : absl::AbortedError("the turn goes on and on");
+  };
+  const auto stall = [] {
+    stalled = true;
+    return absl::OkStatus();
+  };
+  return std::vector<Contender>{{"stalling", run},
+                                {"steady", native.run, stall}};
+}
+
 std::vector<Backend> TestBackends() {
   std::vector<Backend> backends = AllBackends();
   backends.push_back({"off_by_one", CreateWrong<1>, /*exact_int8=*/true});
   backends.push_back({"rounding_peer", CreateWrong<1>});
   backends.push_back({"wrong_peer", CreateWrong<9>});
   backends.push_back({"idle", CreateIdle, /*exact_int8=*/true});
+  backends.push_back({"stalling", CreateStalling});
   return backends;
 }
 
@@ -160,6 +183,17 @@ TEST_F(Command, APeersWrongInt8IsReportedAndTheRunGoesOn) {
       Read("out"),
       AllOf(HasSubstr("wrong_peer is WRONG on 1 of 1 layers, by up to 9"),
             Not(HasSubstr("rounding_peer is WRONG"))));
+}
+
+TEST_F(Command, ATurnEndsThoughItsCallsStall) {
+  EXPECT_EQ(Run(OneLayer() + "--threads 1 --backend stalling"), 0)
+      << Read("err");
+}
+
+TEST_F(Command, ATableThatCannotBeWrittenIsAFailure) {
+  fs::create_symlink("/dev/full", folder_ / "out");
+  EXPECT_EQ(Run(OneLayer()), 1);
+  EXPECT_EQ(Read("err"), "conv: cannot write to standard output\n");
 }
 
 TEST_F(Command, GoogleBenchmarksFlagsWork) {
