@@ -21,6 +21,7 @@ strider_library(
         "//ops/cpu:direct_conv",
         "//ops/cpu:float_kernels",
         "//ops/cpu:kernel",
+        "//ops/cpu/winograd",
         "//profiler:scope",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",

@@ -11,6 +11,9 @@
 #include "strider/ops/cpu/channel_array.h"
 #include "strider/ops/cpu/direct_conv.h"
 #include "strider/ops/cpu/float_kernels.h"
+#include "strider/ops/cpu/winograd/choice.h"
+#include "strider/ops/cpu/winograd/pack.h"
+#include "strider/ops/cpu/winograd/winograd_conv.h"
 #include "strider/ops/packing_cache.h"
 #include "strider/profiler/scope.h"
 
@@ -23,51 +26,73 @@ using internal::PanelLayout;
 
 namespace {
 
-std::string NameOf(const PackedFilter& packed, const FloatKernels& kernels) {
-  return absl::StrCat(packed.layout.name, "/", IsaName(kernels.isa));
-}
+// The weights as one algorithm reads them on one instruction set.
+struct Form {
+  std::string Name() const {
+    return absl::StrCat(packed.layout.name, "/", IsaName(kernels->isa));
+  }
+
+  const FloatKernels* kernels;
+  int winograd_side;  // 0 for direct convolution.
+  PackedFilter packed;
+};
 
 }  // namespace
 
 class Conv2d::Impl {
  public:
-  Impl(const ConvFilter& filter, Tensor weights, Buffer bias, bool has_bias)
-      : filter_(filter),
-        weights_(std::move(weights)),
-        bias_(std::move(bias)),
-        has_bias_(has_bias) {}
+  Impl(const ConvFilter& filter, ConvAlgorithm algorithm, Tensor weights,
+       Buffer bias, bool has_bias)
+      : filter(filter),
+        algorithm(algorithm),
+        weights(std::move(weights)),
+        bias(std::move(bias)),
+        has_bias(has_bias) {}
 
-  const ConvFilter& filter() const { return filter_; }
-  const Tensor& weights() const { return weights_; }
-  bool has_bias() const { return has_bias_; }
-  const float* bias() const { return bias_.data<float>(); }
-
-  // Direct convolution is the only algorithm, and suits every input shape. One
-  // that depends on the shape adds its own packed form here.
-  absl::StatusOr<const PackedFilter*> Packed(
-      const FloatKernels& kernels) const {
-    return forms_.Get(kernels.isa, [&] { return Pack(kernels); });
+  absl::StatusOr<const Form*> FormFor(Isa isa, const Shape& input) const {
+    STRIDER_ASSIGN_OR_RETURN(const Shape output, filter.OutputShape(input));
+    const auto& kernels = KernelsFor<FloatKernels>(isa);
+    return Get(kernels, ChooseWinogradSide(filter, algorithm, output,
+                                           kernels.gemm.lanes));
   }
 
+  absl::Status PackUnlessShapeDecides(Isa isa) const {
+    if (MayUseWinograd(filter, algorithm)) return absl::OkStatus();
+    return Get(KernelsFor<FloatKernels>(isa), 0).status();
+  }
+
+  const ConvFilter filter;
+  const ConvAlgorithm algorithm;
+  const Tensor weights;  // Channels-last, kept for the forms not yet packed.
+  const Buffer bias;     // Zeros if there is none.
+  const bool has_bias;
+
  private:
-  absl::StatusOr<PackedFilter> Pack(const FloatKernels& kernels) const {
-    const float* weights = weights_.data<float>();
-    const int64_t depth = filter_.depth();
+  absl::StatusOr<const Form*> Get(const FloatKernels& kernels, int side) const {
+    return forms_.Get({kernels.isa, side}, [&]() -> absl::StatusOr<Form> {
+      STRIDER_ASSIGN_OR_RETURN(PackedFilter packed,
+                               side == 0
+                                   ? PackDirect(kernels)
+                                   : PackWinograd(filter, weights.data<float>(),
+                                                  side, kernels.gemm));
+      return Form{&kernels, side, std::move(packed)};
+    });
+  }
+
+  absl::StatusOr<PackedFilter> PackDirect(const FloatKernels& kernels) const {
+    const float* values = weights.data<float>();
+    const int64_t depth = filter.depth();
     return internal::PackFilter<float>(
-        filter_,
-        FitsLanewise(filter_, kernels.lanewise, kernels.gemm.lanes)
-            ? PanelLayout::ForLanewise(filter_, kernels.lanewise)
-            : PanelLayout::ForGemm(filter_, kernels.gemm, sizeof(float)),
+        filter,
+        FitsLanewise(filter, kernels.lanewise, kernels.gemm.lanes)
+            ? PanelLayout::ForLanewise(filter, kernels.lanewise)
+            : PanelLayout::ForGemm(filter, kernels.gemm, sizeof(float)),
         [=](int64_t channel, int64_t i) {
-          return weights[channel * depth + i];
+          return values[channel * depth + i];
         });
   }
 
-  const ConvFilter filter_;
-  const Tensor weights_;  // Channels-last, kept for the forms not yet packed.
-  const Buffer bias_;     // Zeros if there is none.
-  const bool has_bias_;
-  mutable internal::PackingCache<Isa, PackedFilter> forms_;
+  mutable internal::PackingCache<std::pair<Isa, int>, Form> forms_;
 };
 
 absl::StatusOr<Conv2d> Conv2d::Create(
@@ -76,6 +101,9 @@ absl::StatusOr<Conv2d> Conv2d::Create(
   STRIDER_ASSIGN_OR_RETURN(
       const ConvFilter filter,
       ConvFilter::Create(options, weights, DType::kFloat32, bias));
+  if (options.algorithm == ConvAlgorithm::kWinograd) {
+    STRIDER_RETURN_IF_ERROR(CheckWinograd(filter));
+  }
   STRIDER_ASSIGN_OR_RETURN(const Isa isa, DefaultIsa());
   STRIDER_ASSIGN_OR_RETURN(Tensor copy,
                            Tensor::CopyOf(weights, Layout::kChannelsLast));
@@ -84,27 +112,26 @@ absl::StatusOr<Conv2d> Conv2d::Create(
       internal::MakeChannelArray<float>(filter.out_channels(), [&](int64_t c) {
         return bias ? bias->data<float>()[c] : 0.0F;
       }));
-  auto impl = std::make_shared<const Impl>(filter, std::move(copy),
-                                           std::move(biases), bias.has_value());
-  STRIDER_RETURN_IF_ERROR(impl->Packed(KernelsFor<FloatKernels>(isa)).status());
+  auto impl =
+      std::make_shared<const Impl>(filter, options.algorithm, std::move(copy),
+                                   std::move(biases), bias.has_value());
+  STRIDER_RETURN_IF_ERROR(impl->PackUnlessShapeDecides(isa));
   return Conv2d(std::move(impl));
 }
 
 absl::StatusOr<Shape> Conv2d::OutputShape(const Shape& input) const {
-  return impl_->filter().OutputShape(input);
+  return impl_->filter.OutputShape(input);
 }
 
 absl::Status Conv2d::Prepare(const Context& context, const Shape& input) const {
-  STRIDER_RETURN_IF_ERROR(OutputShape(input).status());
-  return impl_->Packed(KernelsFor<FloatKernels>(context.isa())).status();
+  return impl_->FormFor(context.isa(), input).status();
 }
 
 absl::StatusOr<std::string> Conv2d::KernelName(const Context& context,
                                                const Shape& input) const {
-  STRIDER_RETURN_IF_ERROR(OutputShape(input).status());
-  const auto& kernels = KernelsFor<FloatKernels>(context.isa());
-  STRIDER_ASSIGN_OR_RETURN(const PackedFilter* packed, impl_->Packed(kernels));
-  return NameOf(*packed, kernels);
+  STRIDER_ASSIGN_OR_RETURN(const Form* form,
+                           impl_->FormFor(context.isa(), input));
+  return form->Name();
 }
 
 absl::Status Conv2d::Run(Context& context, const ConstTensorView& input,
@@ -116,7 +143,7 @@ absl::Status Conv2d::Run(Context& context, const ConstTensorView& input,
   if (residual != nullptr) {
     STRIDER_RETURN_IF_ERROR(CheckView("residual", *residual, DType::kFloat32));
   }
-  STRIDER_RETURN_IF_ERROR(impl_->filter().CheckRun(input, output, residual));
+  STRIDER_RETURN_IF_ERROR(impl_->filter.CheckRun(input, output, residual));
   const Activation& clamp = post.activation;
   if (!(clamp.min <= clamp.max)) {
     return absl::InvalidArgumentError(
@@ -124,26 +151,27 @@ absl::Status Conv2d::Run(Context& context, const ConstTensorView& input,
                      " but must have min <= max"));
   }
 
-  const auto& kernels = KernelsFor<FloatKernels>(context.isa());
-  STRIDER_ASSIGN_OR_RETURN(const PackedFilter* packed, impl_->Packed(kernels));
+  STRIDER_ASSIGN_OR_RETURN(const Form* form,
+                           impl_->FormFor(context.isa(), input.shape()));
   if (scope.recording()) {
-    internal::Describe(
-        {impl_->filter(), input, impl_->weights(), impl_->has_bias(), residual,
-         output.shape(), NameOf(*packed, kernels)},
-        scope);
+    internal::Describe({impl_->filter, input, impl_->weights, impl_->has_bias,
+                        residual, output.shape(), form->Name()},
+                       scope);
   }
   const internal::FloatEpilogueArgs epilogue = {
-      impl_->bias(), clamp.min, clamp.max, clamp.min != Activation().min,
-      clamp.max != Activation().max};
-  return internal::RunDirectConv(
-      context,
-      {.filter = impl_->filter(),
-       .packed = *packed,
-       .conversion = {.convert = kernels.copy, .is_identity = true},
-       .epilogue = &epilogue,
-       .input = input,
-       .output = output,
-       .residual = residual != nullptr ? residual->raw_data() : nullptr});
+      impl_->bias.data<float>(), clamp.min, clamp.max,
+      clamp.min != Activation().min, clamp.max != Activation().max};
+  const internal::ConvArgs args = {
+      .filter = impl_->filter,
+      .packed = form->packed,
+      .conversion = {.convert = form->kernels->copy, .is_identity = true},
+      .epilogue = &epilogue,
+      .input = input,
+      .output = output,
+      .residual = residual != nullptr ? residual->raw_data() : nullptr};
+  return form->winograd_side == 0
+             ? RunDirectConv(context, args)
+             : RunWinogradConv(context, args, form->winograd_side);
 }
 
 }  // namespace strider

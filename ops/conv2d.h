@@ -6,8 +6,8 @@
 //       conv->Run(context, input, output, {.activation = Activation::Relu()});
 //
 // output = activation(convolution(input) + bias + residual), in that order.
-// The bits of the result depend on the instruction set, but never on the
-// number of threads, the batch size or the layout.
+// The bits of the result depend on the instruction set and the algorithm, but
+// never on the number of threads or the layout.
 
 #ifndef STRIDER_OPS_CONV2D_H_
 #define STRIDER_OPS_CONV2D_H_
@@ -54,7 +54,7 @@ class Conv2d {
   // {N, out channels, H', W'} for an input of {N, in channels, H, W}.
   absl::StatusOr<Shape> OutputShape(const Shape& input) const;
 
-  // Packs the weights for this context and input shape, if Create() has not,
+  // Packs the weights for this context and input shape, if that is still to do,
   // so that the first Run() does not have to.
   absl::Status Prepare(const Context& context, const Shape& input) const;
 

@@ -39,11 +39,22 @@ struct Padding {
   friend bool operator==(const Padding&, const Padding&) = default;
 };
 
+enum class ConvAlgorithm {
+  kAuto,  // Whichever is estimated to be fastest for the input's shape.
+  // Each output is the plain sum of its own products, so a NaN or infinity
+  // stays in the windows that hold it.
+  kDirect,
+  // For float 3x3 at stride 1. A NaN or infinity, or the rounding error of a
+  // huge value, reaches up to 4x4 outputs around each such window.
+  kWinograd,
+};
+
 struct ConvOptions {
   Size2d stride = {1, 1};
   Padding padding;
   Size2d dilation = {1, 1};
   int64_t groups = 1;
+  ConvAlgorithm algorithm = ConvAlgorithm::kAuto;
 
   friend bool operator==(const ConvOptions&, const ConvOptions&) = default;
 };

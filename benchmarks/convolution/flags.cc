@@ -26,6 +26,7 @@ struct Choices {
   int batch = 0;
   int only_batch = 0;
   std::string post = "none";
+  std::string algorithm = "auto";
   std::string layout = "nhwc";
   std::string dtype = "float32";
   std::string backends = "native";
@@ -124,6 +125,8 @@ void Declare(CLI::App& app, const std::vector<Backend>& backends, Flags& flags,
   one_of("--layout", choices.layout, {"nhwc", "nchw"}, "Of the activations");
   one_of("--dtype", choices.dtype, {"float32", "float", "int8"},
          "The arithmetic");
+  one_of("--algorithm", choices.algorithm, {"auto", "direct", "winograd"},
+         "Of the native backend");
   number("--act-bits", choices.activation_bits, 7, 8,
          "The bits that int8 inputs use: 7, or by default 8");
   app.add_option("--csv", flags.csv,
@@ -155,6 +158,11 @@ absl::Status ChooseSettings(const Choices& choices, Settings& settings) {
   settings.add = choices.post.starts_with("add");
   settings.relu = choices.post.ends_with("relu");
   if (choices.layout == "nchw") settings.layout = Layout::kContiguous;
+  if (choices.algorithm == "direct") {
+    settings.algorithm = ConvAlgorithm::kDirect;
+  } else if (choices.algorithm == "winograd") {
+    settings.algorithm = ConvAlgorithm::kWinograd;
+  }
   if (settings.in_place && !settings.add) {
     return Invalid("--in-place requires --post add or --post add_relu");
   }

@@ -7,10 +7,16 @@
 namespace strider::bench {
 namespace {
 
+ConvOptions OptionsOf(const Problem& problem) {
+  ConvOptions options = problem.layer.options();
+  options.algorithm = problem.settings.algorithm;
+  return options;
+}
+
 Contenders CreateFloat(Problem& problem, Context& context) {
   STRIDER_ASSIGN_OR_RETURN(
-      const Conv2d conv, Conv2d::Create(problem.layer.options(),
-                                        problem.weights, problem.bias.view()));
+      const Conv2d conv,
+      Conv2d::Create(OptionsOf(problem), problem.weights, problem.bias.view()));
   const ConstTensorView input = problem.input;
   const TensorView output = problem.output;
   PostOps post = {.residual = problem.Addend()};
@@ -27,7 +33,7 @@ Contenders CreateFloat(Problem& problem, Context& context) {
 Contenders CreateInt8(Problem& problem, Context& context) {
   STRIDER_ASSIGN_OR_RETURN(
       const QuantizedConv2d conv,
-      QuantizedConv2d::Create(problem.layer.options(), problem.weights,
+      QuantizedConv2d::Create(OptionsOf(problem), problem.weights,
                               problem.weight_quantization,
                               problem.bias.view()));
   const QuantizedInput input = {problem.input, problem.input_params};

@@ -24,6 +24,7 @@ struct Settings {
   bool in_place = false;  // Of the add.
   bool relu = false;
   Layout layout = Layout::kChannelsLast;
+  ConvAlgorithm algorithm = ConvAlgorithm::kAuto;  // Of `native`.
 };
 
 struct Verdict {

@@ -17,6 +17,19 @@
 namespace strider::internal {
 
 struct PackedFilter {
+  // Unused lanes and words stay zero.
+  static absl::StatusOr<PackedFilter> Zeros(PanelLayout layout) {
+    STRIDER_ASSIGN_OR_RETURN(Buffer weights,
+                             Buffer::Allocate(layout.weight_bytes));
+    std::memset(weights.data(), 0, weights.size());
+    return PackedFilter{std::move(layout), std::move(weights)};
+  }
+
+  template <typename T>
+  T* PanelWeights(const Panel& panel) {
+    return reinterpret_cast<T*>(weights.data() + panel.weight_offset);
+  }
+
   PanelLayout layout;
   Buffer weights;
 };
@@ -63,18 +76,17 @@ template <typename T, typename Source>
 absl::StatusOr<PackedFilter> PackFilter(const ConvFilter& filter,
                                         PanelLayout layout,
                                         const Source& weight) {
-  STRIDER_ASSIGN_OR_RETURN(Buffer packed,
-                           Buffer::Allocate(layout.weight_bytes));
-  std::memset(packed.data(), 0, packed.size());
-  for (const Panel& panel : layout.panels) {
-    T* to = reinterpret_cast<T*>(packed.data() + panel.weight_offset);
-    if (layout.lanewise) {
+  STRIDER_ASSIGN_OR_RETURN(PackedFilter packed,
+                           PackedFilter::Zeros(std::move(layout)));
+  for (const Panel& panel : packed.layout.panels) {
+    T* to = packed.PanelWeights<T>(panel);
+    if (packed.layout.lanewise) {
       PackLanewisePanel(filter, panel, weight, to);
     } else {
-      PackGemmPanel(filter, layout.run_elements, panel, weight, to);
+      PackGemmPanel(filter, packed.layout.run_elements, panel, weight, to);
     }
   }
-  return PackedFilter{std::move(layout), std::move(packed)};
+  return packed;
 }
 
 }  // namespace strider::internal

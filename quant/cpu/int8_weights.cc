@@ -68,6 +68,10 @@ absl::StatusOr<Int8Weights> Int8Weights::Create(
   STRIDER_ASSIGN_OR_RETURN(
       const ConvFilter filter,
       ConvFilter::Create(options, weights, DType::kInt8, bias));
+  if (options.algorithm == ConvAlgorithm::kWinograd) {
+    return absl::InvalidArgumentError(
+        "algorithm is Winograd but must be auto or direct for int8");
+  }
   if (quantization.axis && ChannelAxis(quantization, weights.shape()) != 0) {
     return absl::InvalidArgumentError(
         absl::StrCat("weight channel axis is ", *quantization.axis,

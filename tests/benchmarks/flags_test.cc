@@ -34,17 +34,18 @@ TEST(Flags, DefaultToATourOfResNeXt) {
 TEST(Flags, TakeDashesAndUnderscoresInNamesButLeaveValuesAlone) {
   ASSERT_OK_AND_ASSIGN(
       const Flags flags,
-      Parse(
-          "--post add_relu --in_place --dtype=INT8 --act_bits=7 --layout nchw "
-          "--threads 010 --backend peer,native --csv=a_b-c.csv --profile "
-          "--profile_folder x_y --wait 0 --warmup 4 --active 5 "
-          "--benchmark-filter -a-b --benchmark-list-tests "
-          "--benchmark_min-time=1"));
+      Parse("--algorithm direct --post add_relu --in_place --dtype=INT8 "
+            "--act_bits=7 --layout nchw "
+            "--threads 010 --backend peer,native --csv=a_b-c.csv --profile "
+            "--profile_folder x_y --wait 0 --warmup 4 --active 5 "
+            "--benchmark-filter -a-b --benchmark-list-tests "
+            "--benchmark_min-time=1"));
   const Settings& settings = flags.settings;
   EXPECT_TRUE(settings.add && settings.relu && settings.in_place &&
               settings.int8);
   EXPECT_EQ(settings.activation_bits, 7);
   EXPECT_EQ(settings.layout, Layout::kContiguous);
+  EXPECT_EQ(settings.algorithm, ConvAlgorithm::kDirect);
   EXPECT_EQ(flags.threads, 10);
   EXPECT_EQ(flags.backends.at(0).name + flags.backends.at(1).name,
             "peernative");

@@ -95,16 +95,45 @@ TEST_P(Conv2dRandomTest, RandomConfigurationsMatchTheReference) {
   for (int seed = 0; seed < RandomCaseCount() && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     Random random(seed);
-    kernels.insert(Check(ConvCase::Draw(random), random));
+    ConvCase shapes = ConvCase::Draw(random);
+    if (random.OneIn(2)) shapes.options.algorithm = ConvAlgorithm::kDirect;
+    kernels.insert(Check(shapes, random));
   }
-  EXPECT_THAT(kernels, testing::UnorderedElementsAre(
-                           "pointwise", "general", "first_layer", "small_group",
-                           "depthwise"));
+  EXPECT_THAT(kernels,
+              testing::IsSupersetOf({"pointwise", "general", "first_layer",
+                                     "small_group", "depthwise"}));
+}
+
+TEST_P(Conv2dRandomTest, WinogradMatchesTheReferenceOnAnyLayerThatItAccepts) {
+  std::set<std::string> kernels;
+  Random random(2);
+  for (int cases = 0; cases < RandomCaseCount() / 4 && !HasFailure();) {
+    ConvCase shapes = ConvCase::Draw(random);
+    if (shapes.weights[2] != 3 || shapes.weights[3] != 3 ||
+        shapes.options.stride != Size2d{1, 1})
+      continue;
+    shapes.options.algorithm = ConvAlgorithm::kWinograd;
+    kernels.insert(Check(shapes, random));
+    ++cases;
+  }
+  EXPECT_THAT(kernels, testing::UnorderedElementsAre("winograd2", "winograd4"));
+  // The longest sums that it takes, in the larger size.
+  EXPECT_EQ(Check({{.algorithm = ConvAlgorithm::kWinograd},
+                   {1, 2048, 14, 18},
+                   {16, 2048, 3, 3}},
+                  random),
+            "winograd4");
 }
 
 TEST_P(Conv2dRandomTest, ExtremeShapesMatchTheReferenceInBoundedScratch) {
   Random random(1);
-  for (const ConvCase& shapes : ExtremeConvCases()) Check(shapes, random);
+  for (ConvCase shapes : ExtremeConvCases()) {
+    shapes.options.algorithm = ConvAlgorithm::kDirect;
+    Check(shapes, random);
+    shapes.options.algorithm = ConvAlgorithm::kWinograd;
+    if (shapes.weights[2] == 3 && shapes.options.stride.height == 1)
+      Check(shapes, random);
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(EveryIsa, Conv2dRandomTest,

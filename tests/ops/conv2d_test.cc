@@ -75,10 +75,11 @@ TEST_P(Conv2dValueTest, BiasThenResidualThenClamp) {
 }
 
 // Lanes and pixels that share a vector or a tile must not share a NaN.
-TEST_P(Conv2dValueTest, NonFiniteInputsReachOnlyTheirOwnOutputs) {
+TEST_P(Conv2dValueTest, DirectKeepsNonFiniteInputsInTheirOwnWindows) {
   for (int seed = 0; seed < RandomCaseCount() / 10; ++seed) {
     Random random(seed);
-    const ConvCase shapes = ConvCase::Draw(random);
+    ConvCase shapes = ConvCase::Draw(random);
+    shapes.options.algorithm = ConvAlgorithm::kDirect;
     Tensor input = random.Floats(shapes.input, 1, random.AnyLayout());
     for (const float value : {kNan, kInf, -kInf}) {
       input.data<float>()[random.Int(0, shapes.input.num_elements() - 1)] =
@@ -99,11 +100,12 @@ TEST_P(Conv2dValueTest, NonFiniteInputsReachOnlyTheirOwnOutputs) {
   }
 }
 
-TEST_P(Conv2dValueTest, AnImageGivesTheSameBitsInAnyBatch) {
+TEST_P(Conv2dValueTest, DirectGivesAnImageTheSameBitsInAnyBatch) {
   Random random(1);
-  const Conv2d conv =
-      Conv2d::Create({.padding = Padding::Same()}, random.Floats({20, 9, 3, 3}))
-          .value();
+  const Conv2d conv = Conv2d::Create({.padding = Padding::Same(),
+                                      .algorithm = ConvAlgorithm::kDirect},
+                                     random.Floats({20, 9, 3, 3}))
+                          .value();
   const Tensor batch = random.Floats({5, 9, 7, 7});
   const std::vector<float> all(batch.elements<float>().begin(),
                                batch.elements<float>().end());
@@ -116,12 +118,18 @@ TEST_P(Conv2dValueTest, AnImageGivesTheSameBitsInAnyBatch) {
 
 TEST_P(Conv2dValueTest, AWarmContextAllocatesNothing) {
   Random random(1);
-  const Conv2d conv = Ones({32, 16, 3, 3}, {.padding = Padding::Same()});
   const Tensor input = random.Floats({2, 16, 20, 20});
   Tensor output = random.Floats({2, 32, 20, 20});
-  const auto run = [&] { EXPECT_TRUE(conv.Run(context_, input, output).ok()); };
-  EXPECT_GT(CountAllocations(run), 0);
-  EXPECT_EQ(CountAllocations(run), 0);
+  for (const ConvAlgorithm algorithm :
+       {ConvAlgorithm::kDirect, ConvAlgorithm::kWinograd}) {
+    const Conv2d conv = Ones(
+        {32, 16, 3, 3}, {.padding = Padding::Same(), .algorithm = algorithm});
+    const auto run = [&] {
+      EXPECT_TRUE(conv.Run(context_, input, output).ok());
+    };
+    EXPECT_GT(CountAllocations(run), 0);
+    EXPECT_EQ(CountAllocations(run), 0);
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(EveryIsa, Conv2dValueTest,
@@ -159,6 +167,9 @@ TEST(Conv2dTest, CreateRefusesBadGeometry) {
   };
   constexpr int64_t kHuge = int64_t{1} << 62;
   EXPECT_TRUE(Fails(create({.groups = 4}), "groups is 4", "6 output channels"));
+  EXPECT_TRUE(
+      Fails(create({.stride = {2, 1}, .algorithm = ConvAlgorithm::kWinograd}),
+            "stride 2x1", "Winograd"));
   EXPECT_TRUE(Fails(create({.groups = 0}), "groups is 0"));
   EXPECT_TRUE(Fails(create({.stride = {0, 1}}), "stride height is 0"));
   EXPECT_TRUE(Fails(create({.stride = {1, kHuge}}),

@@ -260,6 +260,8 @@ TEST_P(QuantizedConv2dTest, RefusesBadScalesAndWritesNothing) {
   EXPECT_TRUE(Fails(Try({.bias = kNan}), "bias of channel 0 is nan"));
   EXPECT_TRUE(
       Fails(Try({.options = {.stride = {0, 1}}}), "stride height is 0"));
+  EXPECT_TRUE(Fails(Try({.options = {.algorithm = ConvAlgorithm::kWinograd}}),
+                    "Winograd", "int8"));
   EXPECT_TRUE(Fails(Try({.input_shape = {1, 2, 1, 1}}), "2 channels"));
 }
 
