@@ -10,14 +10,16 @@ import functools
 import itertools
 import warnings
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+import numpy.typing as npt
 import torch
 from torch.ao.quantization import observer
 
 Shape = tuple[int, ...]
 Options = dict[str, Any]
+Array: TypeAlias = npt.NDArray[Any]
 
 OBSERVERS = {
     "minmax": observer.MinMaxObserver,
@@ -33,7 +35,7 @@ GAINS = [1, 1.5, 0.5, 2.25]
 SHAPES: list[Shape] = [(2, 3, 37, 3), (5, 2, 50, 50), (2, 3, 128, 128)]
 
 
-def draw(distribution: str, random: np.random.RandomState, size: int) -> Any:
+def draw(distribution: str, random: np.random.RandomState, size: int) -> Array:
     """Uses only operations that IEEE 754 rounds alike everywhere."""
     u = (random.randint(0, 2**32, (size, 13), np.uint32) >> 8) * 2.0**-24
     uniform = u[:, 0]
@@ -49,7 +51,7 @@ def draw(distribution: str, random: np.random.RandomState, size: int) -> Any:
 
 
 @functools.cache
-def batches(distribution: str, shape: Shape, seed: int) -> list[Any]:
+def batches(distribution: str, shape: Shape, seed: int) -> list[Array]:
     random = np.random.RandomState(seed)
     gains = [1] * len(GAINS) if distribution == "constant" else GAINS
     size = int(np.prod(shape))
@@ -80,7 +82,7 @@ def option_sets(name: str) -> Iterator[Options]:
         yield {"bins": 1000}
 
 
-def calibrate(name: str, options: Options, data: list[Any]) -> list[Any]:
+def calibrate(name: str, options: Options, data: list[Array]) -> list[Array]:
     """Returns the scales and the zero points."""
     arguments = {
         key: getattr(torch, value) if isinstance(value, str) else value

@@ -1,7 +1,7 @@
 """Times PyTorch's observers and Strider's in turns, on the same values.
 
-    bazel build //benchmarks:observers
-    python tools/time_observers.py bazel-bin/benchmarks/observers --tag short
+bazel build //benchmarks:observers
+python tools/time_observers.py bazel-bin/benchmarks/observers --tag short
 """
 
 import argparse
@@ -12,7 +12,6 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import torch
@@ -23,7 +22,7 @@ SEARCH = "CalculateQparams"
 
 
 @functools.lru_cache(maxsize=1)
-def uniform_values(shape: tuple[int, ...]) -> Any:
+def uniform_values(shape: tuple[int, ...]) -> torch.Tensor:
     """The values that the benchmark draws from std::mt19937(1)."""
     bits = np.random.RandomState(1).randint(0, 2**32, shape, np.uint32) >> 8
     return torch.from_numpy(bits.astype(np.float32)) * 2**-24
