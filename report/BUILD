@@ -3,6 +3,7 @@ load("//bazel:defs.bzl", "strider_library")
 package(default_visibility = [
     "//benchmarks:__subpackages__",
     "//cli:__subpackages__",
+    "//report:__subpackages__",
     "//tests:__subpackages__",
 ])
 
@@ -10,6 +11,8 @@ strider_library(
     name = "table",
     srcs = [
         "render_csv.cc",
+        "render_markdown.cc",
+        "render_narrow.cc",
         "render_text.cc",
         "table.cc",
     ],
@@ -27,4 +30,11 @@ strider_library(
     srcs = ["terminal_text.cc"],
     hdrs = ["terminal_text.h"],
     deps = ["@abseil-cpp//absl/strings"],
+)
+
+strider_library(
+    name = "units",
+    srcs = ["units.cc"],
+    hdrs = ["units.h"],
+    deps = ["@abseil-cpp//absl/strings:str_format"],
 )

@@ -10,6 +10,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -66,6 +67,20 @@ class Table {
 
 // The names, a rule and the rows, aligned and made TerminalSafe().
 std::string RenderText(const Table& table);
+
+// The same in `width` columns of a terminal. Long left-aligned text loses its
+// start to "...". If that is not enough, the columns that do not fit follow in
+// further tables, each starting with the first column again.
+std::string RenderText(const Table& table, int64_t width);
+
+// The width of RenderText(table) if left-aligned text were cut to `cut`.
+int64_t TextWidth(const Table& table, int64_t cut);
+
+// A table in GitHub's Markdown, with every cell made MarkdownSafe().
+std::string RenderMarkdown(const Table& table);
+
+// `text` on one line, with what Markdown or HTML would interpret escaped.
+std::string MarkdownSafe(std::string_view text);
 
 // The names and the rows, quoted as in RFC 4180, each line ending in \n. Text
 // that a spreadsheet would take for a formula gets a leading apostrophe.

@@ -80,4 +80,14 @@ int64_t TerminalWidth(std::string_view text) {
   return width;
 }
 
+std::string TerminalTail(std::string_view text, int64_t width) {
+  int64_t excess = TerminalWidth(text) - width;
+  if (excess <= 0) return std::string(text);
+  const std::string dots = "...";
+  for (excess += std::ssize(dots); excess > 0 && !text.empty();) {
+    excess -= Width(TakeCharacter(text).code.value_or('?'));
+  }
+  return dots + std::string(text);
+}
+
 }  // namespace strider

@@ -17,6 +17,10 @@ std::string TerminalSafe(std::string_view text);
 // character, none for a combining accent.
 int64_t TerminalWidth(std::string_view text);
 
+// A result of TerminalSafe(), or if that is wider than `width`, "..." and as
+// much of its end as fits.
+std::string TerminalTail(std::string_view text, int64_t width);
+
 }  // namespace strider
 
 #endif  // STRIDER_REPORT_TERMINAL_TEXT_H_

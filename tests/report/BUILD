@@ -6,6 +6,7 @@ strider_test(
     deps = [
         "//report:table",
         "//report:terminal_text",
+        "//report:units",
         "//tests/support:status_matchers",
     ],
 )

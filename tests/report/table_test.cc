@@ -4,6 +4,7 @@
 #include <string>
 
 #include "strider/report/terminal_text.h"
+#include "strider/report/units.h"
 #include "strider/tests/support/status_matchers.h"
 
 namespace strider {
@@ -74,6 +75,46 @@ TEST(TerminalSafeTest, EscapesInvalidUtf8) {
   EXPECT_EQ(TerminalSafe("\xe5 ok"), "\\xe5 ok");
   EXPECT_EQ(TerminalSafe("\xc0\xaf"), "\\xc0\\xaf");
   EXPECT_EQ(TerminalSafe("\xed\xa0\x80"), "\\xed\\xa0\\x80");
+}
+
+TEST(TableTest, FitsATerminal) {
+  Table table({{"name", Align::kLeft}, {"first"}, {"second"}});
+  ASSERT_OK(table.AddRow({"features.denseblock1.layer12.conv1", "1", "2"}));
+  EXPECT_EQ(RenderText(table, 49), RenderText(table));
+  EXPECT_EQ(RenderText(table, 40),
+            "name                       first  second\n"
+            "-------------------------  -----  ------\n"
+            "...seblock1.layer12.conv1      1       2\n");
+  EXPECT_EQ(RenderText(table, 24),
+            "name        first\n"
+            "----------  -----\n"
+            "...2.conv1      1\n"
+            "\n"
+            "name        second\n"
+            "----------  ------\n"
+            "...2.conv1       2\n");
+  EXPECT_EQ(TerminalTail("卷积卷积", 6), "...积");
+}
+
+TEST(TableTest, KeepsTextAsTextInMarkdown) {
+  Table table({{"name", Align::kLeft}, {"lat[%]"}});
+  ASSERT_OK(table.AddRow({"a|b_c _d_ <i>*\n", Cell::Integer(3)}));
+  EXPECT_EQ(RenderMarkdown(table), R"(| name | lat\[%\] |
+|---|---:|
+| a\|b_c \_d\_ \<i\>\*\\x0a | 3 |
+)");
+}
+
+TEST(UnitsTest, KeepThreeDigits) {
+  EXPECT_EQ(HumanCount(999), "999");
+  EXPECT_EQ(HumanCount(999600), "1.00 M");
+  EXPECT_EQ(HumanCount(9996), "10.0 K");
+  EXPECT_EQ(HumanCount(1814073344), "1.81 G");
+  EXPECT_EQ(HumanBytes(0), "0 B");
+  EXPECT_EQ(HumanBytes(-3211264), "-3.06 MiB");
+  EXPECT_EQ(HumanTime(0.04561), "45.6 us");
+  EXPECT_EQ(HumanTime(1200), "1.20 s");
+  EXPECT_EQ(HumanTime(2e6), "2000 s");
 }
 
 }  // namespace
