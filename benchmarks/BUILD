@@ -6,6 +6,15 @@ strider_binary(
 )
 
 strider_binary(
+    name = "nn",
+    srcs = ["nn.cc"],
+    deps = [
+        "//ops/nn",
+        "@google_benchmark//:benchmark",
+    ],
+)
+
+strider_binary(
     name = "profiler",
     srcs = ["profiler.cc"],
     deps = [

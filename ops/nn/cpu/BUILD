@@ -15,7 +15,7 @@ strider_library(
         "loop_nest.h",
         "product.h",
     ],
-    copts = ["-O2"],
+    copts = ["-O3"],
     visibility = ["//ops/nn:__pkg__"],
     deps = [
         ":kernel_tables",

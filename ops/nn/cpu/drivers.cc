@@ -25,6 +25,20 @@ void CopyElements(const std::byte* from, std::byte* to, Loop rows,
   }
 }
 
+// A transposition into kColumns columns, as of a channel shuffle or an RGB
+// image. The compiler turns it into vector shuffles.
+template <int64_t kColumns>
+void Interleave(const std::byte* __restrict from, int64_t column_step,
+                std::byte* __restrict to, int64_t rows) {
+  constexpr int64_t kSize = sizeof(float);
+  for (int64_t r = 0; r < rows; ++r) {
+    for (int64_t c = 0; c < kColumns; ++c) {
+      std::memcpy(to + (r * kColumns + c) * kSize,
+                  from + (c * column_step + r) * kSize, kSize);
+    }
+  }
+}
+
 }  // namespace
 
 absl::Status RunMap(Context& context, const char* name, MapKernel kernel,
@@ -63,14 +77,19 @@ void CopyBlock(int64_t element_size, const void* from, void* to,
   auto* target = static_cast<std::byte*>(to) + block.start.of[0] * element_size;
   const Loop& rows = block.rows;
   const Loop& columns = block.columns;
+  const bool transposes = columns.step[0] == 1 && rows.step[1] == 1;
   if (columns.step[0] == 1 && columns.step[1] == 1) {
     for (int64_t r = 0; r < rows.size; ++r) {
       std::memcpy(target + r * rows.step[0] * element_size,
                   source + r * rows.step[1] * element_size,
                   columns.size * element_size);
     }
-  } else if (columns.step[0] == 1 && rows.step[1] == 1 &&
-             std::min(rows.size, columns.size) >= 4) {
+  } else if (transposes && element_size == sizeof(float) &&
+             rows.step[0] == columns.size &&
+             (columns.size == 2 || columns.size == 3)) {
+    (columns.size == 2 ? Interleave<2> : Interleave<3>)(source, columns.step[1],
+                                                        target, rows.size);
+  } else if (transposes && std::min(rows.size, columns.size) >= 4) {
     Transpose(element_size, columns.size, rows.size, source, columns.step[1],
               target, rows.step[0]);
   } else {
