@@ -17,9 +17,16 @@ strider_binary(
 
 strider_library(
     name = "commands",
-    srcs = ["observe_command.cc"],
-    hdrs = ["command.h"],
+    srcs = [
+        "model_commands.cc",
+        "observe_command.cc",
+    ],
+    hdrs = [
+        "command.h",
+        "option.h",
+    ],
     deps = [
+        "//cli/model",
         "//cli/observe",
         "//observers:catalog",
         "@abseil-cpp//absl/status:statusor",

@@ -20,6 +20,9 @@ using Command = std::function<absl::StatusOr<std::string>()>;
 
 // Each declares its flags on `app`, the subcommand's own parser.
 Command DefineObserve(CLI::App& app);
+Command DefineProfile(CLI::App& app);
+Command DefineRun(CLI::App& app);
+Command DefineList(CLI::App& app);
 
 }  // namespace strider::cli
 

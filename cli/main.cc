@@ -30,6 +30,11 @@ struct Subcommand {
 constexpr Subcommand kSubcommands[] = {
     {"observe", "Choose a scale and zero point for the tensors in .npy files",
      DefineObserve},
+    {"profile",
+     "Show what each layer of a model costs, and where the time goes",
+     DefineProfile},
+    {"run", "Run a model on the tensors in .npy files", DefineRun},
+    {"list", "Name the built-in models and the backends", DefineList},
 };
 
 int Fail(int exit_code, const std::string& message) {

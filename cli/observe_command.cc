@@ -8,6 +8,7 @@
 #include "absl/strings/match.h"
 #include "strider/cli/command.h"
 #include "strider/cli/observe/observe.h"
+#include "strider/cli/option.h"
 #include "strider/observers/catalog.h"
 
 namespace strider::cli {
@@ -36,42 +37,40 @@ ObserveFlags WithBatchesSorted(const CLI::App& app, const ObserveFlags& typed) {
 
 Command DefineObserve(CLI::App& app) {
   auto flags = std::make_shared<ObserveFlags>();
-  // An empty value, as from an unset shell variable, would pass for no flag.
-  const auto add = [&](const char* name, auto& value, const char* type,
-                       const std::string& help) {
-    app.add_option(name, value, help)
-        ->type_name(type)
-        ->check([](const std::string& text) {
-          return std::string(text.empty() ? "the value is empty" : "");
-        });
-  };
-  add("files", flags->files, "FILE.npy", "Float arrays, each one batch");
-  add("--observer", flags->observer, "NAME",
+  AddOption(app, "files", flags->files, "FILE.npy",
+            "Float arrays, each one batch");
+  AddOption(
+      app, "--observer", flags->observer, "NAME",
       Names(kObserverKinds) + "\nWithout it, compares the per-tensor ones");
-  add("--dtype", flags->dtype, "NAME",
-      Names(kQuantizedDTypes) + " (default quint8)");
-  add("--qscheme", flags->qscheme, "NAME",
-      Names(kQSchemes) + " (default affine)");
+  AddOption(app, "--dtype", flags->dtype, "NAME",
+            Names(kQuantizedDTypes) + " (default quint8)");
+  AddOption(app, "--qscheme", flags->qscheme, "NAME",
+            Names(kQSchemes) + " (default affine)");
   // add_flag() would set it to false when it is absent.
   app.add_flag_function(
       "--reduce-range",
       [flags](int64_t count) { flags->reduce_range = count > 0; },
       "Use half the range of integers");
-  add("--quant-min", flags->quant_min, "N", "The least integer to use");
-  add("--quant-max", flags->quant_max, "N", "The greatest integer to use");
-  add("--eps", flags->eps, "X", "The least scale (default 2^-23)");
-  add("--averaging-constant", flags->averaging_constant, "X",
-      "A new batch's weight in a moving average (default 0.01)");
-  add("--ch-axis", flags->ch_axis, "N",
-      "The axis of the channels; -1 is the last (default 0)");
-  add("--bins", flags->bins, "N", "Bins in the histogram (default 2048)");
-  add("--percentile", flags->percentile, "P",
-      "Keep percentiles 100 - P to P (default 99.99)");
-  add("--load", flags->load, "STATE",
-      "Continue from a saved state, or from several merged");
-  add("--save", flags->save, "STATE", "Save the state as JSON");
-  add("--format", flags->format, "NAME", "table|json (default table)");
-  add("--threads", flags->threads, "N", "Threads (default one for each CPU)");
+  AddOption(app, "--quant-min", flags->quant_min, "N",
+            "The least integer to use");
+  AddOption(app, "--quant-max", flags->quant_max, "N",
+            "The greatest integer to use");
+  AddOption(app, "--eps", flags->eps, "X", "The least scale (default 2^-23)");
+  AddOption(app, "--averaging-constant", flags->averaging_constant, "X",
+            "A new batch's weight in a moving average (default 0.01)");
+  AddOption(app, "--ch-axis", flags->ch_axis, "N",
+            "The axis of the channels; -1 is the last (default 0)");
+  AddOption(app, "--bins", flags->bins, "N",
+            "Bins in the histogram (default 2048)");
+  AddOption(app, "--percentile", flags->percentile, "P",
+            "Keep percentiles 100 - P to P (default 99.99)");
+  AddOption(app, "--load", flags->load, "STATE",
+            "Continue from a saved state, or from several merged");
+  AddOption(app, "--save", flags->save, "STATE", "Save the state as JSON");
+  AddOption(app, "--format", flags->format, "NAME",
+            "table|json (default table)");
+  AddOption(app, "--threads", flags->threads, "N",
+            "Threads (default one for each CPU)");
   return [&app, flags] { return Observe(WithBatchesSorted(app, *flags)); };
 }
 

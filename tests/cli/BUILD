@@ -3,10 +3,29 @@ load("//bazel:defs.bzl", "strider_test")
 strider_test(
     name = "observe_test",
     size = "small",
+    srcs = [
+        "command_test.h",
+        "observe_test.cc",
+    ],
     data = [
         "//cli:strider",
         "//tests/npy:fixtures",
     ],
+    deps = [
+        "//core:npy",
+        "//tests/support:status_matchers",
+        "@nlohmann_json//:json",
+    ],
+)
+
+strider_test(
+    name = "model_commands_test",
+    srcs = [
+        "command_test.h",
+        "model_commands_test.cc",
+    ],
+    # tools/make_cli_fixtures.py writes the ONNX files.
+    data = ["//cli:strider"] + glob(["data/*"]),
     deps = [
         "//core:npy",
         "//tests/support:status_matchers",

@@ -1,7 +1,3 @@
-// Runs the built command as a user would, in a folder of its own.
-
-#include <sys/wait.h>
-
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
@@ -13,7 +9,7 @@
 
 #include "nlohmann/json.hpp"
 #include "strider/core/npy.h"
-#include "strider/tests/support/status_matchers.h"
+#include "tests/cli/command_test.h"
 
 namespace strider {
 namespace {
@@ -22,63 +18,19 @@ namespace fs = std::filesystem;
 using Json = nlohmann::json;
 using testing::HasSubstr;
 
-class CliTest : public testing::Test {
+class CliTest : public test::CommandTest {
  protected:
-  struct Outcome {
-    int exit_code;
-    std::string out;
-    std::string err;
-  };
-
   void SetUp() override {
-    fs::remove_all(folder_);
-    fs::create_directories(folder_);
-    fs::create_symlink(fs::absolute("cli/strider"), folder_ / "strider");
-    fs::create_symlink(fs::absolute("tests/npy/data"), folder_ / "numpy");
+    CommandTest::SetUp();
+    fs::create_symlink(fs::absolute("tests/npy/data"), folder() / "numpy");
     Write("a.npy", {-1, 2, INFINITY}, {3});
     Write("b.npy", {NAN, 1}, {2});
     Write("c.npy", {0, 255, -510, 0, NAN, NAN}, {3, 2});
   }
 
-  void Write(const char* name, const std::vector<float>& values,
-             const Shape& shape) {
-    ASSERT_OK(WriteNpy(folder_ / name, {values.data(), shape}));
-  }
-
-  std::string Contents(const char* name) {
-    std::ostringstream contents;
-    contents << std::ifstream(folder_ / name).rdbuf();
-    return contents.str();
-  }
-
-  Outcome Shell(const std::string& command) {
-    const int status = std::system(
-        ("cd '" + folder_.string() + "' && (" + command + ") >out 2>err")
-            .c_str());
-    return {WEXITSTATUS(status), Contents("out"), Contents("err")};
-  }
-
-  std::string Text(const std::string& arguments) {
-    const Outcome outcome = Shell("./strider " + arguments);
-    EXPECT_EQ(outcome.exit_code, 0) << arguments;
-    EXPECT_EQ(outcome.err, "") << arguments;
-    return outcome.out;
-  }
-
   Json Observe(const std::string& arguments) {
     return Json::parse(Text("observe --format json " + arguments));
   }
-
-  void ExpectRefusal(const std::string& arguments, const char* reason,
-                     int exit_code = 1) {
-    const auto [code, out, err] = Shell("./strider " + arguments);
-    EXPECT_EQ(code, exit_code) << arguments;
-    EXPECT_EQ(out, "") << arguments;
-    EXPECT_THAT(err, HasSubstr(reason));
-    EXPECT_EQ(std::count(err.begin(), err.end(), '\n'), 1) << err;
-  }
-
-  const fs::path folder_ = fs::path(testing::TempDir()) / "cli";
 };
 
 TEST_F(CliTest, HasHelpAndAVersion) {
@@ -227,7 +179,7 @@ TEST_F(CliTest, AFailureLosesNothing) {
                 "b.npy: a batch of shape 2 has 2 channels");
   EXPECT_EQ(Contents("s.json"), saved);
   ExpectRefusal("observe --observer minmax --save a.npy b.npy", "JSON file");
-  EXPECT_OK(ReadNpy(folder_ / "a.npy"));
+  EXPECT_OK(ReadNpy(folder() / "a.npy"));
 }
 
 }  // namespace

@@ -1,0 +1,57 @@
+// What the commands that take a model make of their common arguments.
+
+#ifndef STRIDER_CLI_MODEL_FLAGS_H_
+#define STRIDER_CLI_MODEL_FLAGS_H_
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "strider/core/context.h"
+#include "strider/core/shape.h"
+#include "strider/model/model.h"
+
+namespace strider::cli {
+
+template <typename... Parts>
+absl::Status BadFlag(const Parts&... parts) {
+  return absl::InvalidArgumentError(absl::StrCat(parts...));
+}
+
+struct Backend {
+  const char* name;
+  bool built;
+};
+
+inline constexpr Backend kBackends[] = {
+    {"native", true}, {"xnnpack", false}, {"cuda", false}};
+
+// Where a model runs.
+struct EngineFlags {
+  std::optional<int> threads;
+  std::string backend = "native";
+};
+
+absl::StatusOr<Context> ContextFor(const EngineFlags& flags);
+
+// "1x3x224x224" or "(1, 3, 224, 224)", also in square brackets or none.
+absl::StatusOr<Shape> ParseShape(const std::string& text);
+
+// `names`, with each group of built-in models replaced by its members.
+std::vector<std::string> ExpandGroups(const std::vector<std::string>& names);
+
+// A built-in model, or else an ONNX file. `inputs` may be empty.
+absl::StatusOr<model::Model> OpenModel(const std::string& name,
+                                       const std::vector<Shape>& inputs);
+
+// `status`, with the model's name before its message unless that has it.
+absl::Status About(const std::string& name, const absl::Status& status);
+
+// Finds out before the long work what would only show on writing `path`.
+absl::Status CheckWritable(const std::string& path);
+
+}  // namespace strider::cli
+
+#endif  // STRIDER_CLI_MODEL_FLAGS_H_

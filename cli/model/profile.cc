@@ -1,0 +1,179 @@
+#include <unistd.h>
+
+#include <cstdio>
+#include <filesystem>
+#include <ostream>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
+#include "strider/cli/model/commands.h"
+#include "strider/cli/model/terminal.h"
+#include "strider/cli/model/timing.h"
+#include "strider/core/atomic_file.h"
+#include "strider/core/cpu.h"
+#include "strider/core/status_macros.h"
+#include "strider/report/profile/report.h"
+#include "strider/report/terminal_text.h"
+
+namespace strider::cli {
+namespace {
+
+using report::ProfileReport;
+
+enum class Format { kTable, kMarkdown, kCsv, kJson };
+
+// Without --format, the output file's extension decides.
+absl::StatusOr<Format> FormatOf(const ProfileFlags& flags) {
+  const bool given = !flags.format.empty();
+  const std::string name = absl::AsciiStrToLower(
+      given ? "." + flags.format
+            : std::filesystem::path(flags.output).extension().string());
+  if (name == ".markdown" || name == ".md") return Format::kMarkdown;
+  if (name == ".csv") return Format::kCsv;
+  if (name == ".json") return Format::kJson;
+  if (name == ".table" || !given) return Format::kTable;
+  return BadFlag("--format is '", flags.format,
+                 "' but must be table, markdown, csv or json");
+}
+
+absl::StatusOr<model::View> ViewNamed(const std::string& given) {
+  const std::string name = absl::AsciiStrToLower(given);
+  if (name.empty() || name == "tape") return model::View::kTape;
+  if (name == "all") return model::View::kAll;
+  if (name == "node") return model::View::kNode;
+  return BadFlag("--view is '", given, "' but must be tape, all or node");
+}
+
+absl::Status CheckDevice(const std::string& given) {
+  const std::string name = absl::AsciiStrToLower(given);
+  if (name.empty() || name == "cpu" || name == "all") return absl::OkStatus();
+  if (uint32_t index = 0; absl::SimpleAtoi(name, &index) ||
+                          absl::StartsWith(name, "cuda") || name == "gpu") {
+    return BadFlag("device ", given,
+                   " is a GPU, but this build has no CUDA backend; use -d cpu");
+  }
+  return BadFlag("--device is '", given,
+                 "' but must be cpu, a GPU's number or all");
+}
+
+absl::Status CheckAtLeast(const char* flag, std::optional<int> value, int min) {
+  if (!value || *value >= min) return absl::OkStatus();
+  return BadFlag(flag, " is ", *value, " but must be at least ", min);
+}
+
+absl::Status CreateTraceFolder(const std::string& folder) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (!error) return CheckWritable(folder + "/*.pt.trace.json");
+  return BadFlag("cannot create the folder ", folder, ": ", error.message());
+}
+
+// All of the report but its machine and its profiles.
+absl::StatusOr<ProfileReport> ReportFor(const ProfileFlags& flags,
+                                        size_t models) {
+  STRIDER_RETURN_IF_ERROR(CheckAtLeast("--depth", flags.depth, 0));
+  STRIDER_RETURN_IF_ERROR(CheckAtLeast("--warmup", flags.warmup, 0));
+  STRIDER_RETURN_IF_ERROR(CheckAtLeast("--runs", flags.runs, 1));
+  ProfileReport report = {.depth = flags.depth,
+                          .timed = flags.timing || !flags.trace.empty(),
+                          .fuse = !flags.no_fuse};
+  STRIDER_ASSIGN_OR_RETURN(report.view, ViewNamed(flags.view));
+  report.with_layers =
+      models == 1 || flags.verbose || flags.depth ||
+      (!flags.view.empty() && report.view != model::View::kNode);
+  std::vector<std::string> names;
+  for (const std::string& list : flags.fields) {
+    for (const absl::string_view name : absl::StrSplit(list, ',')) {
+      names.emplace_back(absl::StripAsciiWhitespace(name));
+    }
+  }
+  STRIDER_ASSIGN_OR_RETURN(report.fields,
+                           report::FieldsNamed(names, report.timed));
+  return report;
+}
+
+// Every model is opened and counted before any is timed, so that a mistake in
+// the last does not cost the minutes spent on the others.
+absl::Status AddProfiles(const ProfileFlags& flags,
+                         const std::vector<std::string>& names,
+                         Context& context, ProfileReport& report) {
+  model::ProfileOptions options = {.view = report.view, .depth = report.depth};
+  for (const std::string& text : flags.inputs) {
+    STRIDER_ASSIGN_OR_RETURN(options.input_shapes.emplace_back(),
+                             ParseShape(text));
+  }
+  std::vector<model::Model> models;
+  for (const std::string& name : names) {
+    STRIDER_ASSIGN_OR_RETURN(const model::Model model,
+                             OpenModel(name, options.input_shapes));
+    absl::StatusOr<model::Profile> profile = CountModel(model, options);
+    if (report.timed && profile.ok() && profile->total.unknown_layers > 0) {
+      // This fails at once, and names what is missing.
+      profile = TimeModel(model, context, options, {.warmup = 0, .runs = 1});
+    }
+    STRIDER_RETURN_IF_ERROR(About(name, profile.status()));
+    models.push_back(model);
+    report.profiles.push_back(*std::move(profile));
+  }
+  if (!report.timed) return absl::OkStatus();
+  if (!flags.trace.empty()) {
+    STRIDER_RETURN_IF_ERROR(CreateTraceFolder(flags.trace));
+  }
+  for (size_t i = 0; i < models.size(); ++i) {
+    std::string label = models[i].name();
+    if (models.size() > 1) {
+      absl::StrAppend(&label, " (", i + 1, " of ", models.size(), ")");
+    }
+    auto profile = Time(models[i], context, options, flags, label);
+    STRIDER_RETURN_IF_ERROR(About(names[i], profile.status()));
+    report.profiles[i] = *std::move(profile);
+  }
+  return absl::OkStatus();
+}
+
+void Note(const std::string& text) {
+  std::fprintf(stderr, "strider: note: %s\n", TerminalSafe(text).c_str());
+}
+
+std::string Render(const ProfileReport& report, Format format, bool to_file) {
+  if (format == Format::kJson) return ProfileJson(report);
+  if (format == Format::kMarkdown) return ProfileMarkdown(report);
+  if (format == Format::kCsv) {
+    for (const std::string& notice : Notices(report)) Note(notice);
+    return ProfileCsv(report);
+  }
+  return ProfileText(report,
+                     to_file ? std::nullopt : TerminalColumns(STDOUT_FILENO));
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> Profile(const ProfileFlags& flags) {
+  const std::vector<std::string> names = ExpandGroups(flags.models);
+  const bool to_file = !flags.output.empty() && flags.output != "-";
+  STRIDER_RETURN_IF_ERROR(CheckDevice(flags.device));
+  STRIDER_ASSIGN_OR_RETURN(const Format format, FormatOf(flags));
+  STRIDER_ASSIGN_OR_RETURN(ProfileReport report,
+                           ReportFor(flags, names.size()));
+  STRIDER_ASSIGN_OR_RETURN(Context context, ContextFor(flags.engine));
+  if (to_file) STRIDER_RETURN_IF_ERROR(CheckWritable(flags.output));
+  report.machine = {CpuName(), IsaName(context.isa()), context.threads()};
+  STRIDER_RETURN_IF_ERROR(AddProfiles(flags, names, context, report));
+  if (!report.timed && (flags.warmup || flags.runs || flags.no_fuse)) {
+    Note("--warmup, --runs and --no-fuse have no effect without -t");
+  }
+
+  std::string text = Render(report, format, to_file);
+  if (!to_file) return text;
+  STRIDER_RETURN_IF_ERROR(
+      WriteFileAtomically(flags.output, [&](std::ostream& out) {
+        out << text;
+        return absl::OkStatus();
+      }));
+  return "";
+}
+
+}  // namespace strider::cli

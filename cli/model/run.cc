@@ -1,0 +1,75 @@
+#include <filesystem>
+#include <set>
+
+#include "absl/strings/str_join.h"
+#include "strider/cli/model/commands.h"
+#include "strider/cli/model/terminal.h"
+#include "strider/core/npy.h"
+#include "strider/core/status_macros.h"
+#include "strider/model/executor.h"
+
+namespace strider::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+absl::Status CheckCount(const char* role, const std::vector<std::string>& names,
+                        const std::vector<std::string>& files) {
+  if (names.size() == files.size()) return absl::OkStatus();
+  return BadFlag("--", role, " has ", files.size(),
+                 files.size() == 1 ? " file" : " files",
+                 " but needs one for each ", role,
+                 " of the model: ", absl::StrJoin(names, ", "));
+}
+
+// A device such as /dev/null may take several outputs, but a file only one.
+absl::Status CheckOutputFiles(const std::vector<std::string>& paths) {
+  std::set<fs::path> seen;
+  for (const std::string& path : paths) {
+    STRIDER_RETURN_IF_ERROR(CheckWritable(path));
+    std::error_code error;
+    if (fs::is_other(path, error)) continue;
+    const fs::path file = fs::weakly_canonical(fs::path(".") / path, error);
+    if (!error && !seen.insert(file).second) {
+      return BadFlag("--output names ", path, " more than once");
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> RunOnFiles(const RunFlags& flags) {
+  if (const size_t count = ExpandGroups({flags.model}).size(); count > 1) {
+    return BadFlag(flags.model, " is a group of ", count,
+                   " models, but run takes one");
+  }
+  STRIDER_ASSIGN_OR_RETURN(Context context, ContextFor(flags.engine));
+  STRIDER_RETURN_IF_ERROR(CheckOutputFiles(flags.outputs));
+  std::vector<Tensor> inputs;
+  std::vector<Shape> shapes;
+  for (const std::string& path : flags.inputs) {
+    STRIDER_ASSIGN_OR_RETURN(Tensor input, ReadNpy(path));
+    shapes.push_back(input.shape());
+    inputs.push_back(std::move(input));
+  }
+  STRIDER_ASSIGN_OR_RETURN(const model::Model model,
+                           OpenModel(flags.model, shapes));
+  STRIDER_RETURN_IF_ERROR(
+      CheckCount("input", model.input_names(), flags.inputs));
+  STRIDER_RETURN_IF_ERROR(
+      CheckCount("output", model.output_names(), flags.outputs));
+
+  ProgressLine line;
+  line.Show(model.name() + ": running");
+  const absl::StatusOr<std::vector<Tensor>> outputs =
+      RunModel(model, context,
+               std::vector<ConstTensorView>(inputs.begin(), inputs.end()));
+  STRIDER_RETURN_IF_ERROR(About(flags.model, outputs.status()));
+  for (size_t i = 0; i < outputs->size(); ++i) {
+    STRIDER_RETURN_IF_ERROR(WriteNpy(flags.outputs[i], (*outputs)[i]));
+  }
+  return "";
+}
+
+}  // namespace strider::cli

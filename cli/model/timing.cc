@@ -1,0 +1,94 @@
+#include "strider/cli/model/timing.h"
+
+#include <chrono>
+#include <limits>
+#include <optional>
+#include <utility>
+
+#include "strider/cli/model/terminal.h"
+#include "strider/core/status_macros.h"
+#include "strider/profiler/profiler.h"
+
+namespace strider::cli {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// Enough to see what varies, and few enough for a viewer to open.
+constexpr int kTracedRuns = 5;
+
+// Writing to a terminal after every short run would disturb the next.
+constexpr std::chrono::milliseconds kProgressInterval{100};
+
+// Records the first timed runs, one step each.
+class Tracer {
+ public:
+  explicit Tracer(std::string folder) : folder_(std::move(folder)) {}
+
+  void Observe(const model::TimingProgress& progress) {
+    if (folder_.empty() || progress.warming_up || !status_.ok()) return;
+    if (progress.done == 0) {
+      status_ = Start();
+    } else if (progress.done >= std::min(progress.total, kTracedRuns)) {
+      status_ = Finish();
+    } else if (session_) {
+      status_ = session_->Step();
+    }
+  }
+
+  absl::Status Finish() {
+    if (session_) status_.Update(session_->Stop());
+    session_.reset();
+    return status_;
+  }
+
+ private:
+  absl::Status Start() {
+    STRIDER_ASSIGN_OR_RETURN(
+        session_,
+        profiler::Session::Start(
+            {.schedule = profiler::Schedule{.active = kTracedRuns, .repeat = 1},
+             .on_trace_ready = profiler::TensorBoardTraceHandler(folder_),
+             .record_shapes = true,
+             .profile_memory = true,
+             .with_flops = true}));
+    return absl::OkStatus();
+  }
+
+  const std::string folder_;
+  std::optional<profiler::Session> session_;
+  absl::Status status_;
+};
+
+}  // namespace
+
+absl::StatusOr<model::Profile> Time(const model::Model& model, Context& context,
+                                    const model::ProfileOptions& options,
+                                    const ProfileFlags& flags,
+                                    const std::string& label) {
+  model::TimingOptions timing = {.fuse = !flags.no_fuse};
+  timing.warmup = flags.warmup.value_or(timing.warmup);
+  if (flags.runs) {
+    timing.runs = *flags.runs;
+    timing.budget_seconds = std::numeric_limits<double>::infinity();
+  }
+  Tracer tracer(flags.trace);
+  ProgressLine line;
+  Clock::time_point shown;
+  timing.on_progress = [&](const model::TimingProgress& progress) {
+    if (progress.done == 0 || Clock::now() - shown >= kProgressInterval) {
+      line.Show(absl::StrCat(label,
+                             progress.warming_up ? ": warm-up " : ": run ",
+                             progress.done, "/", progress.total));
+      shown = Clock::now();
+    }
+    tracer.Observe(progress);
+  };
+  line.Show(label + ": preparing");
+  STRIDER_ASSIGN_OR_RETURN(model::Profile profile,
+                           TimeModel(model, context, options, timing));
+  STRIDER_RETURN_IF_ERROR(tracer.Finish());
+  return profile;
+}
+
+}  // namespace strider::cli

@@ -1,0 +1,76 @@
+// The flags of `strider profile`, `run` and `list`, which share several.
+
+#include <memory>
+#include <string>
+
+#include "CLI/CLI.hpp"
+#include "strider/cli/command.h"
+#include "strider/cli/model/commands.h"
+#include "strider/cli/option.h"
+
+namespace strider::cli {
+namespace {
+
+void AddEngineFlags(CLI::App& app, EngineFlags& flags) {
+  AddOption(app, "--threads", flags.threads, "N",
+            "Threads (default one for each CPU)");
+  AddOption(app, "--backend", flags.backend, "NAME",
+            "Whose kernels run; see `strider list` (default native)");
+}
+
+}  // namespace
+
+Command DefineProfile(CLI::App& app) {
+  auto flags = std::make_shared<ProfileFlags>();
+  AddOption(app, "models", flags->models, "MODEL",
+            "ONNX files, or built-in models and groups; see `strider list`")
+      ->required();
+  AddOption(app, "-i,--input", flags->inputs, "SHAPE",
+            "1x3x224x224 or '(1, 3, 224, 224)'; repeat for each input")
+      ->allow_extra_args(false);
+  app.add_flag("-t,--timing", flags->timing,
+               "Run the model, for its times and memory");
+  app.add_flag("-v,--verbose", flags->verbose,
+               "Show the layers of each of several models");
+  AddOption(app, "-d,--device", flags->device, "DEVICE",
+            "cpu, a GPU's number, or all (default cpu)");
+  AddOption(app, "--view", flags->view, "NAME",
+            "tape: layers in order (default); all: modules too; node: one row");
+  AddOption(app, "--fields", flags->fields, "A,B,...",
+            "name, type, in_shape, out_shape, params, macs, flops,\n"
+            "mem_r, mem_w, mem_rw; with -t also lat, net_lat, lat[%],\n"
+            "FLOPS, dev_mem_alloc, dev_mem_delta, kernel and more")
+      ->allow_extra_args(false);
+  AddOption(app, "--depth", flags->depth, "N",
+            "Roll up the modules at this depth");
+  AddOption(app, "--warmup", flags->warmup, "N", "Untimed runs (default 5)");
+  AddOption(app, "--runs", flags->runs, "N",
+            "Timed runs (default 50, or as many as fit in 30 s)");
+  AddEngineFlags(app, flags->engine);
+  app.add_flag("--no-fuse", flags->no_fuse, "Run every layer by itself");
+  AddOption(app, "--trace", flags->trace, "DIR",
+            "Write a trace of the first timed runs; implies -t");
+  AddOption(app, "--format", flags->format, "NAME",
+            "table|markdown|csv|json (default by -o's extension, or table)");
+  AddOption(app, "-o,--output", flags->output, "FILE",
+            "Write the report to this file");
+  return [flags] { return Profile(*flags); };
+}
+
+Command DefineRun(CLI::App& app) {
+  auto flags = std::make_shared<RunFlags>();
+  AddOption(app, "model", flags->model, "MODEL",
+            "An ONNX file or a built-in model")
+      ->required();
+  AddOption(app, "-i,--input", flags->inputs, "X.npy",
+            "A file for each of the model's inputs, in its order");
+  AddOption(app, "-o,--output", flags->outputs, "Y.npy",
+            "A file for each of its outputs")
+      ->required();
+  AddEngineFlags(app, flags->engine);
+  return [flags] { return RunOnFiles(*flags); };
+}
+
+Command DefineList(CLI::App& /*app*/) { return List; }
+
+}  // namespace strider::cli
