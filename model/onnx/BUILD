@@ -59,6 +59,8 @@ genrule(
         command -v protoc >/dev/null || { echo 'Install the Debian package protobuf-compiler.' >&2; exit 1; }
         sed 's/^package onnx;/package strider_onnx;/' $< >$(RULEDIR)/schema.proto
         protoc --proto_path=$(RULEDIR) --cpp_out=lite:$(RULEDIR) schema.proto
+        # Generated code is exempt from warnings and lint.
+        sed -i '1i #pragma GCC system_header' $(RULEDIR)/schema.pb.h
     """,
 )
 

@@ -43,7 +43,7 @@ TensorProto AsTensor(const AttributeProto& value) {
     *tensor.mutable_int64_data() = value.ints();
     if (name == "value_int") tensor.add_int64_data(value.i());
   }
-  if (name.ends_with("s")) {
+  if (name.ends_with('s')) {
     tensor.add_dims(value.floats_size() + value.ints_size());
   }
   return tensor;
