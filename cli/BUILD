@@ -3,6 +3,7 @@ load("//bazel:defs.bzl", "strider_binary", "strider_library")
 strider_binary(
     name = "strider",
     srcs = ["main.cc"],
+    tags = ["protobuf"],
     visibility = ["//visibility:public"],
     deps = [
         ":commands",

@@ -11,6 +11,7 @@ strider_test(
         "//cli:strider",
         "//tests/npy:fixtures",
     ],
+    tags = ["protobuf"],
     deps = [
         "//core:npy",
         "//tests/support:status_matchers",
@@ -26,6 +27,7 @@ strider_test(
     ],
     # tools/make_cli_fixtures.py writes the ONNX files.
     data = ["//cli:strider"] + glob(["data/*"]),
+    tags = ["protobuf"],
     deps = [
         "//core:npy",
         "//tests/support:status_matchers",
