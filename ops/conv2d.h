@@ -64,7 +64,8 @@ class Conv2d {
 
   // Input and output may each have either layout (channels-last is faster),
   // and must not overlap. Allocates nothing once the context has run this
-  // shape, and needs under 8 MiB of scratch a thread.
+  // shape, and needs under 8 MiB of scratch a thread (for up to half a million
+  // weights an output channel).
   absl::Status Run(Context& context, const ConstTensorView& input,
                    const TensorView& output, const PostOps& post = {}) const;
 

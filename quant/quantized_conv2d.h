@@ -78,7 +78,8 @@ class QuantizedConv2d {
 
   // Input and output may each have either type and either layout (channels-last
   // is faster), and must not overlap. After Prepare(), allocates nothing once
-  // the context's scratch has grown to fit, which is under 8 MiB a thread.
+  // the context's scratch has grown to fit, which is under 8 MiB a thread (for
+  // up to half a million weights an output channel).
   absl::Status Run(Context& context, const QuantizedInput& input,
                    const QuantizedOutput& output,
                    const QuantizedPostOps& post = {}) const;

@@ -31,19 +31,31 @@ class Case:
     dilation: tuple[int, int] = (1, 1)
     per_channel: bool = True
     affine_weights: bool = False
-    # Puts every output within a few ulps of a half, where the order of operations shows.
+    # Puts every output beside a half, where the order of operations shows.
     near_ties: bool = False
 
 
 CASES = [
     Case("pointwise", (2, 40, 7, 7), (36, 40, 1, 1)),
-    Case("pointwise_per_tensor", (1, 33, 9, 8), (20, 33, 1, 1), stride=(2, 2), per_channel=False),
+    Case(
+        "pointwise_per_tensor",
+        (1, 33, 9, 8),
+        (20, 33, 1, 1),
+        stride=(2, 2),
+        per_channel=False,
+    ),
     Case("general", (1, 16, 10, 10), (24, 16, 3, 3), padding=(1, 1)),
     Case("dilated", (1, 6, 12, 13), (17, 6, 3, 2), (1, 2), (2, 1), (2, 3)),
     Case("stem", (1, 3, 24, 24), (32, 3, 7, 7), stride=(2, 2), padding=(3, 3)),
     Case("small_group", (1, 32, 9, 9), (32, 4, 3, 3), padding=(1, 1)),
     Case("depthwise", (1, 24, 11, 11), (24, 1, 3, 3), padding=(1, 1)),
-    Case("affine_weights", (1, 10, 8, 8), (18, 5, 3, 3), padding=(1, 1), affine_weights=True),
+    Case(
+        "affine_weights",
+        (1, 10, 8, 8),
+        (18, 5, 3, 3),
+        padding=(1, 1),
+        affine_weights=True,
+    ),
     Case("ties_pointwise", (1, 8, 10, 10), (40, 8, 1, 1), near_ties=True),
     Case("ties_general", (1, 5, 10, 10), (33, 5, 3, 3), padding=(1, 1), near_ties=True),
 ]
@@ -61,7 +73,9 @@ def make(case: Case, random: np.random.Generator) -> dict[str, np.ndarray]:
         x, x_zero = random.integers(0, 8, case.input), 3
         w = random.integers(-3, 4, case.weights)
         y_scale = x_scale * w_scales[0]
-        w_scales = w_scales[0] + np.spacing(w_scales[0]) * random.integers(-1, 2, channels)
+        w_scales = w_scales[0] + np.spacing(w_scales[0]) * random.integers(
+            -1, 2, channels
+        )
         bias = y_scale * (random.integers(-20, 20, channels) + 0.5)
     else:
         x, x_zero = random.integers(0, 128, case.input), int(random.integers(40, 90))
@@ -74,11 +88,18 @@ def make(case: Case, random: np.random.Generator) -> dict[str, np.ndarray]:
 
     if case.per_channel:
         qw = torch._make_per_channel_quantized_tensor(
-            torch.from_numpy(w), torch.from_numpy(table[0]).double(), torch.from_numpy(w_zeros), 0
+            torch.from_numpy(w),
+            torch.from_numpy(table[0]).double(),
+            torch.from_numpy(w_zeros),
+            0,
         )
     else:
-        qw = torch._make_per_tensor_quantized_tensor(torch.from_numpy(w), float(table[0, 0]), 0)
-    qx = torch._make_per_tensor_quantized_tensor(torch.from_numpy(x), float(x_scale), x_zero)
+        qw = torch._make_per_tensor_quantized_tensor(
+            torch.from_numpy(w), float(table[0, 0]), 0
+        )
+    qx = torch._make_per_tensor_quantized_tensor(
+        torch.from_numpy(x), float(x_scale), x_zero
+    )
     ops = torch.ops.quantized
     packed = ops.conv2d_prepack(
         qw, torch.from_numpy(table[2]), case.stride, case.padding, case.dilation, groups
@@ -91,7 +112,9 @@ def make(case: Case, random: np.random.Generator) -> dict[str, np.ndarray]:
         "channels": table,
         "settings": np.array(settings, np.float32),
         **{
-            name: getattr(ops, name)(qx, packed, float(y_scale), y_zero).int_repr().numpy()
+            name: getattr(ops, name)(qx, packed, float(y_scale), y_zero)
+            .int_repr()
+            .numpy()
             for name in ("conv2d", "conv2d_relu")
         },
     }

@@ -99,9 +99,11 @@ int64_t Tiling::max_weight_bytes() const {
 }
 
 void Tiling::SplitChannels() {
-  const int64_t slices_per_tile = std::min(
-      CeilDiv(kSliceBytes, layout_.slice_inputs * layout_.element_bytes),
-      kMaxTilePanels / slice_panels_.total);
+  const int64_t slice_bytes = layout_.slice_inputs * layout_.element_bytes;
+  const int64_t slices_per_tile =
+      std::min({CeilDiv(kSliceBytes, slice_bytes),
+                kMaxTileBytes / (filter_.taps() * slice_bytes),
+                kMaxTilePanels / slice_panels_.total});
   slices_.parts = CeilDiv(slices_.total, std::max<int64_t>(slices_per_tile, 1));
   slice_panels_.parts = CeilDiv(slice_panels_.total, kMaxTilePanels);
 }

@@ -136,6 +136,12 @@ TEST_P(Conv2dRandomTest, ExtremeShapesMatchTheReferenceInBoundedScratch) {
   }
 }
 
+TEST_P(Conv2dRandomTest, EverySlidingKernelMatchesTheReference) {
+  Random random(3);
+  random.KeepChannelsLast();
+  for (const ConvCase& shapes : DepthwiseConvCases()) Check(shapes, random);
+}
+
 INSTANTIATE_TEST_SUITE_P(EveryIsa, Conv2dRandomTest,
                          testing::ValuesIn(SupportedIsas()),
                          [](const auto& test) { return IsaName(test.param); });

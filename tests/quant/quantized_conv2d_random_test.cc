@@ -232,6 +232,12 @@ TEST_P(QuantizedConv2dRandomTest,
   for (const ConvCase& shapes : ExtremeConvCases()) Check(shapes, random);
 }
 
+TEST_P(QuantizedConv2dRandomTest, EverySlidingKernelEqualsTheReference) {
+  Random random(3);
+  random.KeepChannelsLast();
+  for (const ConvCase& shapes : DepthwiseConvCases()) Check(shapes, random);
+}
+
 INSTANTIATE_TEST_SUITE_P(EveryIsa, QuantizedConv2dRandomTest,
                          testing::ValuesIn(SupportedIsas()),
                          [](const auto& test) { return IsaName(test.param); });

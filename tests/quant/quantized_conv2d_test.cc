@@ -53,7 +53,7 @@ class QuantizedConv2dTest : public testing::TestWithParam<Isa> {
                                   c.input_params};
     kernel_ = conv.KernelName(context_, input).value_or("");
     std::vector<uint8_t> output(shape_.num_elements(), 0xab);
-    const absl::Status status = conv.Run(
+    absl::Status status = conv.Run(
         context_, input, {{output.data(), shape_}, c.output_params}, c.post);
     if (status.ok()) return output;
     EXPECT_THAT(output, Each(0xab));

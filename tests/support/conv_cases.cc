@@ -138,7 +138,28 @@ std::vector<ConvCase> ExtremeConvCases() {
       // Large kernels.
       {{.padding = same, .groups = 9}, {1, 9, 8, 8}, {9, 1, 31, 31}},
       {{.groups = 3}, {1, 3, 131, 131}, {3, 1, 130, 130}},
+      {{.padding = Padding::Of(1, 0), .groups = 64},
+       {1, 64, 168, 170},
+       {64, 1, 170, 170}},
   };
+}
+
+std::vector<ConvCase> DepthwiseConvCases() {
+  std::vector<ConvCase> cases;
+  for (const int64_t width : {3, 5, 7}) {
+    for (const int64_t channels : {16, 128}) {
+      for (const auto& [stride, dilation] :
+           {Size2d{1, 1}, Size2d{2, 1}, Size2d{1, 2}}) {
+        cases.push_back({{.stride = {stride, stride},
+                          .padding = Padding::Same(),
+                          .dilation = {dilation, dilation},
+                          .groups = channels},
+                         {1, channels, 5, 53},
+                         {channels, 1, 3, width}});
+      }
+    }
+  }
+  return cases;
 }
 
 int RandomCaseCount() {

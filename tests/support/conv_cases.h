@@ -33,8 +33,11 @@ class Random {
     return values.begin()[Int(0, static_cast<int64_t>(values.size()) - 1)];
   }
 
+  // From now on, AnyLayout() is always channels-last.
+  void KeepChannelsLast() { channels_last_ = true; }
   Layout AnyLayout() {
-    return OneIn(3) ? Layout::kContiguous : Layout::kChannelsLast;
+    return !channels_last_ && OneIn(3) ? Layout::kContiguous
+                                       : Layout::kChannelsLast;
   }
   // Uniform in [-magnitude, magnitude].
   Tensor Floats(const Shape& shape, float magnitude = 1,
@@ -42,6 +45,7 @@ class Random {
 
  private:
   std::mt19937_64 engine_;
+  bool channels_last_ = false;
 };
 
 struct ConvCase {
@@ -59,6 +63,9 @@ struct ConvCase {
 
 // Shapes that each push one limit of the tiling or the scratch memory.
 std::vector<ConvCase> ExtremeConvCases();
+
+// Each width and stride that has a sliding kernel, with whole and ragged tiles.
+std::vector<ConvCase> DepthwiseConvCases();
 
 // 2,000, or 200 under an emulator.
 int RandomCaseCount();
