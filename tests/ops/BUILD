@@ -14,7 +14,6 @@ strider_test(
 
 strider_test(
     name = "conv2d_random_test",
-    size = "large",
     deps = [
         "//ops",
         "//reference",

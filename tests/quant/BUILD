@@ -22,7 +22,6 @@ strider_test(
 
 strider_test(
     name = "quantized_conv2d_random_test",
-    size = "large",
     deps = [
         "//quant",
         "//reference",
