@@ -65,9 +65,8 @@ absl::StatusOr<Shape> ConvShape(const Window& window, int64_t groups,
     return Invalid("input ", input.ToString(), " is too small for the ",
                    weights[2], "x", weights[3], " kernel");
   }
-  const Shape output = {input[0], weights[0],
-                        spare_rows / window.stride.height + 1,
-                        spare_columns / window.stride.width + 1};
+  Shape output = {input[0], weights[0], spare_rows / window.stride.height + 1,
+                  spare_columns / window.stride.width + 1};
   STRIDER_RETURN_IF_ERROR(output.ByteSize(DType::kFloat32).status());
   return output;
 }

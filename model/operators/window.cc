@@ -17,7 +17,7 @@ constexpr int64_t kLargest = int64_t{1} << 30;
 
 absl::StatusOr<Integers> ReadSizes(Call& call, const char* name, size_t count,
                                    int64_t least, const Integers& otherwise) {
-  const Integers sizes = call.Get<Integers>(name).value_or(otherwise);
+  Integers sizes = call.Get<Integers>(name).value_or(otherwise);
   const auto in_range = [&](int64_t n) { return n >= least && n <= kLargest; };
   if (sizes.size() != count ||
       !std::all_of(sizes.begin(), sizes.end(), in_range)) {

@@ -25,8 +25,9 @@ using Handle = ModelBuilder::Value;
 
 constexpr int kChannels = 5;
 constexpr int kPixels = 4 * 3;
-const Shape kShape = {2, kChannels, 4, 3};
 constexpr ConvOptions kSame = {.padding = Padding::Same()};
+
+Shape Image() { return {2, kChannels, 4, 3}; }
 
 Floats Values(const ConstTensorView& view) {
   const Tensor copy = Tensor::CopyOf(view, Layout::kContiguous).value();
@@ -37,7 +38,8 @@ Floats Values(const ConstTensorView& view) {
 // in place or to reuse memory comes up, and every reason not to.
 Model RandomModel(std::mt19937& random) {
   ModelBuilder net("random");
-  std::vector<Handle> values = {net.Input("a", kShape), net.Input("b", kShape)};
+  std::vector<Handle> values = {net.Input("a", Image()),
+                                net.Input("b", Image())};
   const auto any = [&] { return values[random() % values.size()]; };
   for (int i = 0; i < 14; ++i) {
     const std::string name = absl::StrCat(i);
@@ -72,9 +74,9 @@ std::vector<Floats> Interpret(const Graph& graph,
     Floats& y = values[node.outputs[0]] = values.at(node.inputs[0]);
     if (node.op == "Conv") {
       reference::Conv conv = {
-          kSame, {in(0), kShape}, {in(1), {kChannels, kChannels, 3, 3}}};
+          kSame, {in(0), Image()}, {in(1), {kChannels, kChannels, 3, 3}}};
       if (node.inputs.size() > 2) conv.bias = {in(2), {kChannels}};
-      EXPECT_OK(reference::Compute(conv, {y.data(), kShape}));
+      EXPECT_OK(reference::Compute(conv, {y.data(), Image()}));
     }
     for (int i = 0; i < std::ssize(y); ++i) {
       const int c = i / kPixels % kChannels;
@@ -94,12 +96,12 @@ class ExecutorTest : public testing::Test {
   ExecutorTest() {
     for (const char* name : {"a", "b"}) {
       FillUniform(name, -1, 1,
-                  absl::MakeSpan(inputs.emplace_back(kShape.num_elements())));
+                  absl::MakeSpan(inputs.emplace_back(Image().num_elements())));
     }
   }
 
   Tensor Input(int i, Layout layout = Layout::kContiguous) const {
-    return Tensor::CopyOf({inputs[i].data(), kShape}, layout).value();
+    return Tensor::CopyOf({inputs[i].data(), Image()}, layout).value();
   }
 
   void ExpectRightOutputs(const Model& model, const ExecutorOptions& options) {
@@ -179,7 +181,7 @@ TEST_F(ExecutorTest, ALongChainNeedsTwoTensors) {
   const Floats ones(16, 1);
   ASSERT_OK_AND_ASSIGN(const std::vector<Tensor> out,
                        RunModel(model, context, {{ones.data(), {16}}}));
-  EXPECT_EQ(Values(out[0]), Floats(16, kLayers / 2 + 1));
+  EXPECT_EQ(Values(out[0]), Floats(16, kLayers / 2.0F + 1));
   ASSERT_OK_AND_ASSIGN(const Profile profile,
                        TimeModel(model, context, {.view = View::kAll},
                                  {.warmup = 0, .runs = 1}));
@@ -190,7 +192,7 @@ TEST_F(ExecutorTest, ALongChainNeedsTwoTensors) {
 TEST_F(ExecutorTest, TracesShowTheModules) {
   if (!profiler::kTracingCompiledIn) GTEST_SKIP();
   ModelBuilder net("net");
-  Handle x = net.Input("x", kShape);
+  Handle x = net.Input("x", Image());
   for (const char* name : {"a", "b"}) {
     const auto outer = net.Module(name, "Outer");
     {

@@ -19,7 +19,7 @@ namespace {
 using testing::Contains;
 using testing::HasSubstr;
 
-const std::vector<Shape> kShapes = {{3, 3, 22, 18}, {3, 5}};
+std::vector<Shape> StoredShapes() { return {{3, 3, 22, 18}, {3, 5}}; }
 
 Tensor Stored(const std::string& name, Layout layout) {
   return Tensor::CopyOf(ReadNpy("tests/model/data/" + name + ".npy").value(),
@@ -50,7 +50,7 @@ TEST_P(ExportedTest, AgreesWithOnnxRuntimeAndAllocatesNothing) {
     for (const bool fuse : {true, false}) {
       ASSERT_OK_AND_ASSIGN(
           Executor executor,
-          Executor::Create(model, context, {kShapes, layout, fuse}));
+          Executor::Create(model, context, {StoredShapes(), layout, fuse}));
       ASSERT_OK_AND_ASSIGN(std::vector<Tensor> out, executor.AllocateOutputs());
       ASSERT_EQ(out.size(), 2U);
       for (Tensor& y : out) std::ranges::fill(y.elements<float>(), NAN);
@@ -70,7 +70,8 @@ TEST_P(ExportedTest, AgreesWithOnnxRuntimeAndAllocatesNothing) {
 
 TEST_P(ExportedTest, BindsTheBatch) {
   ASSERT_OK_AND_ASSIGN(const Profile one, CountModel(model));
-  ASSERT_OK_AND_ASSIGN(const Profile three, CountModel(model, {kShapes}));
+  ASSERT_OK_AND_ASSIGN(const Profile three,
+                       CountModel(model, {StoredShapes()}));
   EXPECT_THAT(one.notices,
               Contains(HasSubstr("dynamic batch axis, taken as 1")));
   EXPECT_THAT(three.notices, testing::IsEmpty());

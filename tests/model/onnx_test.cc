@@ -187,6 +187,7 @@ TEST_F(OnnxTest, FlagsUnknownOperatorsAndNamesThemAll) {
   ASSERT_OK_AND_ASSIGN(const Model model, Load());
   ASSERT_OK_AND_ASSIGN(const Profile profile, CountModel(model));
   std::vector<int64_t> unknown;
+  unknown.reserve(profile.layers.size());
   for (const Row& row : profile.layers) unknown.push_back(row.unknown_layers);
   EXPECT_THAT(unknown, ElementsAre(0, 1, 1, 1, 0, 1));
   EXPECT_EQ(profile.layers[1].params, 300);
