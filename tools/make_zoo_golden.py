@@ -1,4 +1,4 @@
-"""Has PyTorch write the files in tests/model/zoo/data. Run it from the repository's root.
+"""Has PyTorch write tests/model/zoo/data. Run it from the repository's root.
 
 torchvision.csv holds what torchvision's own models count, and a hash of their weights'
 names and shapes. Each .npy file is a model's output on the zoo's seeded weights, which
@@ -8,7 +8,6 @@ are generated here again from their names.
 import math
 from collections import OrderedDict
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -47,7 +46,7 @@ def fnv1a(text: str) -> int:
     return state
 
 
-def uniform(name: str, low: float, high: float, shape: tuple[int, ...]) -> Any:
+def uniform(name: str, low: float, high: float, shape: tuple[int, ...]) -> torch.Tensor:
     """The values of model/seeded.cc."""
     bits = np.arange(1, math.prod(shape) + 1, dtype=np.uint64)
     bits *= np.uint64(0x9E3779B97F4A7C15)
@@ -59,7 +58,7 @@ def uniform(name: str, low: float, high: float, shape: tuple[int, ...]) -> Any:
     return torch.from_numpy(low + (high - low) * unit).reshape(shape)
 
 
-def gain(name: str, model: Any, path: str) -> float:
+def gain(name: str, model: nn.Module, path: str) -> float:
     """The variance of a convolution's weights times its fan-in, as model/zoo has it."""
     parent = model.get_submodule(path.rpartition(".")[0])
     if name == "rectnet":
@@ -72,7 +71,7 @@ def gain(name: str, model: Any, path: str) -> float:
     return 3.4 if name.endswith("_bn") or isinstance(model, models.DenseNet) else 2
 
 
-def seed(name: str, model: Any) -> None:
+def seed(name: str, model: nn.Module) -> None:
     for key, tensor in model.state_dict().items():
         path, _, role = key.rpartition(".")
         if role in ("bias", "running_mean"):
@@ -90,7 +89,7 @@ def seed(name: str, model: Any) -> None:
         tensor.copy_(uniform(key, low, high, tensor.shape))
 
 
-def torchvision_model(name: str) -> Any:
+def torchvision_model(name: str) -> nn.Module:
     if name == "resnext101_32x4d":
         block = models.resnet.Bottleneck
         return models.ResNet(block, [3, 4, 23, 3], groups=32, width_per_group=4).eval()
@@ -116,24 +115,24 @@ def csv_row(name: str) -> str:
     return f"{name},{sum(macs)},{params},{weights % 2**64}\n"
 
 
-def sequence(**layers: Any) -> Any:
+def sequence(**layers: nn.Module) -> nn.Module:
     return nn.Sequential(OrderedDict(layers))
 
 
-def conv(kernel: Any, **options: int) -> Any:
+def conv(kernel: int | tuple[int, int], **options: int) -> nn.Module:
     return nn.Conv2d(CHANNELS, CHANNELS, kernel, padding="same", bias=False, **options)
 
 
-def with_norm(**layers: Any) -> Any:
+def with_norm(**layers: nn.Module) -> nn.Module:
     return sequence(**layers, bn=nn.BatchNorm2d(CHANNELS))
 
 
-def dilated(kernel: int, dilation: int) -> Any:
+def dilated(kernel: int, dilation: int) -> nn.Module:
     depthwise = conv(kernel, dilation=dilation, groups=CHANNELS)
     return with_norm(relu=nn.ReLU(), depthwise=depthwise, pointwise=conv(1))
 
 
-def nas_ops() -> dict[str, Any]:
+def nas_ops() -> dict[str, nn.Module]:
     ops = {
         "avg_pool_3x3": with_norm(pool=nn.AvgPool2d(3, 1, 1, count_include_pad=False)),
         "max_pool_3x3": with_norm(pool=nn.MaxPool2d(3, 1, 1)),
@@ -150,8 +149,8 @@ def nas_ops() -> dict[str, Any]:
     return ops
 
 
-def rectnet() -> Any:
-    def branch() -> Any:
+def rectnet() -> nn.Module:
+    def branch() -> nn.Module:
         return nn.Sequential(*(nn.Conv2d(16, 16, 3, padding=1) for _ in range(8)))
 
     net = nn.ModuleDict({f"branch{i}": branch() for i in range(4)})
@@ -159,7 +158,7 @@ def rectnet() -> Any:
     return net
 
 
-def save_output(name: str, model: Any, shape: tuple[int, ...]) -> None:
+def save_output(name: str, model: nn.Module, shape: tuple[int, ...]) -> None:
     seed(name, model)
     output = model.eval()(uniform("input", -1, 1, shape))
     other = model(uniform("another input", -1, 1, shape))
