@@ -66,26 +66,25 @@ struct GemmTile {
     STRIDER_UNROLL
     for (int r = 0; r < kRows; ++r) {
       windows[r] = args.input + offsets[r];
+      // Or gcc adds `input` to each word's offset instead, in the loop.
+      asm("" : "+r"(windows[r]));
       STRIDER_UNROLL
       for (int v = 0; v < kVectors; ++v) sums[r][v] = Vector{};
     }
     const std::byte* weights = args.weights;
     const int32_t* word = args.word_offsets;
     const int32_t* const end = word + args.words;
-    // No window is empty, and a loop that says so compiles to less.
-    if (const int64_t ahead_step = args.ahead.word_step; ahead_step != 0) {
-      const std::byte* ahead =
-          args.ahead.start +
-          (offsets - args.window_offsets) * args.ahead.pixel_step;
-      do {
-        Step(windows, *word, weights, sums);
-        __builtin_prefetch(ahead, /*rw=*/0, /*locality=*/2);
-        ahead += ahead_step;
-      } while (++word != end);
-    } else {
-      do {
-        Step(windows, *word, weights, sums);
-      } while (++word != end);
+    const std::byte* ahead =
+        args.ahead.start +
+        (offsets - args.window_offsets) * args.ahead.pixel_step;
+    const int64_t ahead_step = 2 * args.ahead.word_step;
+    // Two words a turn: a core that is shared, or only four wide, runs short of
+    // issue slots before it runs short of multipliers.
+    if (args.words % 2 != 0) Step(windows, *word++, weights, sums);
+    for (; word != end; word += 2, ahead += ahead_step) {
+      Step(windows, word[0], weights, sums);
+      __builtin_prefetch(ahead, /*rw=*/0, /*locality=*/2);
+      Step(windows, word[1], weights, sums);
     }
     StoreTile(epilogue, sums, args.channels, to);
   }
