@@ -30,7 +30,8 @@ stage_tests() { bazel_on test //...; }
 stage_kernel_symbols() { bazel_on build //... --config=check_kernels; }
 stage_backends() { bazel_on test "//benchmarks/... //tests/benchmarks/..." --config=onednn; }
 stage_asan() { bazel_on test "$libraries" --config=asan --build_tests_only; }
-stage_tsan() { bazel_on test "$libraries" --config=tsan --build_tests_only; }
+# Reading ONNX files starts no thread, and compiles slowly.
+stage_tsan() { bazel_on test "$libraries" --config=tsan --build_tests_only --test_tag_filters=-protobuf; }
 
 stage_emulate_x86() { bazel_on test "$kernels" --config=emulate_x86; }
 stage_aarch64() { bazel_on test "$libraries" --config=aarch64 --config=check_kernels; }
