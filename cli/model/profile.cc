@@ -71,6 +71,20 @@ absl::Status CreateTraceFolder(const std::string& folder) {
   return BadFlag("cannot create the folder ", folder, ": ", error.message());
 }
 
+// `-o` takes the next word even if that was meant as one more model.
+absl::Status CheckReportFile(const ProfileFlags& flags) {
+  bool is_model = absl::EndsWithIgnoreCase(flags.output, ".onnx");
+  for (const std::string& name : flags.models) {
+    std::error_code ignored;
+    if (std::filesystem::equivalent(name, flags.output, ignored)) {
+      is_model = true;
+    }
+  }
+  if (!is_model) return CheckWritable(flags.output);
+  return BadFlag("--output is ", flags.output,
+                 " but must name a report, not a model");
+}
+
 // All of the report but its machine and its profiles.
 absl::StatusOr<ProfileReport> ReportFor(const ProfileFlags& flags,
                                         size_t models) {
@@ -159,7 +173,7 @@ absl::StatusOr<std::string> Profile(const ProfileFlags& flags) {
   STRIDER_ASSIGN_OR_RETURN(ProfileReport report,
                            ReportFor(flags, names.size()));
   STRIDER_ASSIGN_OR_RETURN(Context context, ContextFor(flags.engine));
-  if (to_file) STRIDER_RETURN_IF_ERROR(CheckWritable(flags.output));
+  if (to_file) STRIDER_RETURN_IF_ERROR(CheckReportFile(flags));
   report.machine = {CpuName(), IsaName(context.isa()), context.threads()};
   STRIDER_RETURN_IF_ERROR(AddProfiles(flags, names, context, report));
   if (!report.timed && (flags.warmup || flags.runs || flags.no_fuse)) {

@@ -1,6 +1,7 @@
 #include <filesystem>
 #include <set>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "strider/cli/model/commands.h"
 #include "strider/cli/model/terminal.h"
@@ -23,11 +24,16 @@ absl::Status CheckCount(const char* role, const std::vector<std::string>& names,
 }
 
 // A device such as /dev/null may take several outputs, but a file only one.
-absl::Status CheckOutputFiles(const std::vector<std::string>& paths) {
+absl::Status CheckOutputFiles(const RunFlags& flags) {
   std::set<fs::path> seen;
-  for (const std::string& path : paths) {
+  for (const std::string& path : flags.outputs) {
     STRIDER_RETURN_IF_ERROR(CheckWritable(path));
     std::error_code error;
+    if (absl::EndsWithIgnoreCase(path, ".onnx") ||
+        fs::equivalent(flags.model, path, error)) {
+      return BadFlag("--output is ", path,
+                     " but must name an array, not a model");
+    }
     if (fs::is_other(path, error)) continue;
     const fs::path file = fs::weakly_canonical(fs::path(".") / path, error);
     if (!error && !seen.insert(file).second) {
@@ -45,7 +51,7 @@ absl::StatusOr<std::string> RunOnFiles(const RunFlags& flags) {
                    " models, but run takes one");
   }
   STRIDER_ASSIGN_OR_RETURN(Context context, ContextFor(flags.engine));
-  STRIDER_RETURN_IF_ERROR(CheckOutputFiles(flags.outputs));
+  STRIDER_RETURN_IF_ERROR(CheckOutputFiles(flags));
   std::vector<Tensor> inputs;
   std::vector<Shape> shapes;
   for (const std::string& path : flags.inputs) {

@@ -215,6 +215,18 @@ TEST_F(ModelCommandsTest, RunsInTheModelsOwnOrder) {
   EXPECT_FALSE(fs::exists(folder() / "y.npy"));
 }
 
+TEST_F(ModelCommandsTest, NeverWritesOverAModel) {
+  Shell("cat data/pair.onnx > a.onnx && cat a.onnx > b.bin");
+  Write("x.npy", {1, 2}, {1, 2});
+  ExpectRefusal("profile -o a.onnx resnet18", "not a model");
+  ExpectRefusal("profile b.bin -o ./b.bin", "not a model");
+  const std::string run = "run b.bin --input x.npy x.npy --output y.npy ";
+  ExpectRefusal(run + "a.onnx", "not a model");
+  ExpectRefusal(run + "./b.bin", "not a model");
+  EXPECT_EQ(Contents("a.onnx"), Contents("data/pair.onnx"));
+  EXPECT_EQ(Contents("b.bin"), Contents("data/pair.onnx"));
+}
+
 TEST_F(ModelCommandsTest, ListsModelsAndBackends) {
   EXPECT_THAT(Text("list"),
               AllOf(ContainsRegex("resnext101_32x4d +torchvision"),
