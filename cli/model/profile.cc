@@ -2,6 +2,7 @@
 
 #include <cstdio>
 #include <filesystem>
+#include <map>
 #include <ostream>
 #include <utility>
 
@@ -148,6 +149,22 @@ absl::Status AddProfiles(const ProfileFlags& flags,
   return absl::OkStatus();
 }
 
+// Files of one name in different folders go by the paths that were typed.
+void TellNamesakesApart(const std::vector<std::string>& typed,
+                        std::vector<model::Profile>& profiles) {
+  std::map<std::string, int> bearers;
+  for (const model::Profile& profile : profiles) ++bearers[profile.name];
+  for (size_t i = 0; i < profiles.size(); ++i) {
+    model::Profile& profile = profiles[i];
+    if (bearers[profile.name] == 1) continue;
+    profile.name = typed[i];
+    profile.total.name = typed[i];
+    for (model::Row& row : profile.layers) {
+      if (row.depth == 0) row.name = typed[i];
+    }
+  }
+}
+
 void Note(const std::string& text) {
   std::fprintf(stderr, "strider: note: %s\n", TerminalSafe(text).c_str());
 }
@@ -176,6 +193,7 @@ absl::StatusOr<std::string> Profile(const ProfileFlags& flags) {
   if (to_file) STRIDER_RETURN_IF_ERROR(CheckReportFile(flags));
   report.machine = {CpuName(), IsaName(context.isa()), context.threads()};
   STRIDER_RETURN_IF_ERROR(AddProfiles(flags, names, context, report));
+  TellNamesakesApart(names, report.profiles);
   if (!report.timed && (flags.warmup || flags.runs || flags.no_fuse)) {
     Note("--warmup, --runs and --no-fuse have no effect without -t");
   }

@@ -70,6 +70,16 @@ TEST_F(ModelCommandsTest, SummarizesSeveralModels) {
   EXPECT_EQ(Profile("torchvision --view node")["models"].size(), 27);
 }
 
+TEST_F(ModelCommandsTest, TellsModelsOfOneNameApart) {
+  Shell("cat data/pair.onnx > pair.onnx && cat pair.onnx > other.onnx");
+  const Json models =
+      Profile("pair.onnx data/pair.onnx other.onnx --view all")["models"];
+  EXPECT_EQ(models[0]["name"], "pair.onnx");
+  EXPECT_EQ(models[1]["name"], "data/pair.onnx");
+  EXPECT_EQ(models[1]["layers"][0]["name"], "data/pair.onnx");
+  EXPECT_EQ(models[2]["name"], "other");
+}
+
 TEST_F(ModelCommandsTest, ReadsShapesInEachSpelling) {
   for (const std::string shape :
        {"2x3x5x7", "'(2, 3, 5, 7)'", "'[2,3,5,7,]'", "2,3,5,7", "2×3×5×7"}) {
