@@ -1,8 +1,10 @@
 #include "strider/model/onnx/onnx.h"
 
+#include <algorithm>
 #include <filesystem>
 #include <system_error>
 #include <utility>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "strider/core/status_macros.h"
@@ -49,6 +51,39 @@ TensorProto AsTensor(const AttributeProto& value) {
   return tensor;
 }
 
+// The innermost module that holds both. Either may be -1, for none.
+int CommonModule(const ModuleTree& modules, int a, int b) {
+  if (a < 0 || b < 0) return std::max(a, b);
+  while (a != b) {
+    int& later = a > b ? a : b;
+    later = modules[later].parent;
+  }
+  return a;
+}
+
+// The dynamo exporter joins Slices into a Split that has no scopes. It belongs
+// with the nodes that read its parts.
+void PlaceSplits(Graph& graph) {
+  std::vector<int> read_in(graph.values.size(), -1);
+  for (const Node& node : graph.nodes) {
+    for (const ValueId id : node.inputs) {
+      if (id == kNoValue) continue;
+      read_in[id] = CommonModule(graph.modules, read_in[id], node.module);
+    }
+  }
+  for (Node& node : graph.nodes) {
+    if (!node.name.starts_with("node_Split_")) continue;
+    int module = -1;
+    for (const ValueId id : node.outputs) {
+      if (id == kNoValue) continue;
+      module = CommonModule(graph.modules, module, read_in[id]);
+    }
+    if (module <= 0) continue;
+    node.module = module;
+    node.name.clear();
+  }
+}
+
 class Importer {
  public:
   Importer(const ModelFile& file, std::filesystem::path path)
@@ -73,6 +108,7 @@ class Importer {
     }
     if (graph_.outputs.empty()) return Invalid("the graph has no output");
     STRIDER_RETURN_IF_ERROR(SortNodes(graph_));
+    PlaceSplits(graph_);
     return std::move(graph_);
   }
 

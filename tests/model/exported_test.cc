@@ -98,6 +98,7 @@ TEST_P(ExportedTest, HasPyTorchsNamesAndFuses) {
   EXPECT_EQ(rows["dense.denselayer2.norm1"].params, 2 * 12);
   EXPECT_EQ(rows["fc"].macs, 8 * 5);
   EXPECT_TRUE(rows["layer1.1"].is_module);
+  EXPECT_TRUE(rows.contains("shuffle.split") || rows.contains("shuffle.slice"));
   ASSERT_TRUE(rows.contains("layer1.0.add"));
   EXPECT_EQ(rows["layer1.0.add"].measured->fused_into, "layer1.0.conv2");
   EXPECT_EQ(alone["Relu"] + alone["Clip"], 0);
