@@ -53,9 +53,13 @@ class Analyzer {
         values_[id].type = inputs_.Resolve(*graph_.values[id].declared);
       }
     } else {
-      STRIDER_ASSIGN_OR_RETURN(const bool folded,
-                               FoldConstants(node, *layer.binding, values_));
-      if (folded) return absl::OkStatus();
+      if (layer.binding->count_only) {
+        NoteUnsupported(node, "counted only");
+      } else {
+        STRIDER_ASSIGN_OR_RETURN(const bool folded,
+                                 FoldConstants(node, *layer.binding, values_));
+        if (folded) return absl::OkStatus();
+      }
       const std::vector<TensorType>& types = layer.binding->outputs;
       for (size_t i = 0; i < types.size(); ++i) {
         if (node.outputs[i] != kNoValue)

@@ -135,20 +135,34 @@ class RowMaker {
     }
   }
 
+  std::vector<ValueId> ParametersOf(const Layer& layer) const {
+    const Node& node = *layer.node;
+    std::vector<ValueId> weights;
+    if (layer.binding && layer.binding->learnable) {
+      for (const int input : *layer.binding->learnable) {
+        const ValueId id = node.inputs[input];
+        if (analysis_.values[id].constant) weights.push_back(id);
+      }
+      return weights;
+    }
+    const Operator* op = FindOperator(node.op);
+    const int learnable = op != nullptr ? op->learnable_inputs : kAny;
+    for (const ValueId id :
+         absl::MakeConstSpan(node.inputs).subspan(0, learnable)) {
+      if (id == kNoValue) continue;
+      const auto& parameters = analysis_.values[id].parameters;
+      weights.insert(weights.end(), parameters.begin(), parameters.end());
+    }
+    return weights;
+  }
+
   int64_t CountParameters(const Layers& layers) const {
     int64_t count = 0;
     absl::flat_hash_set<ValueId> counted;
     for (const int i : layers) {
-      const Node& node = *analysis_.layers[i].node;
-      const Operator* op = FindOperator(node.op);
-      const int learnable = op != nullptr ? op->learnable_inputs : kAny;
-      for (const ValueId id :
-           absl::MakeConstSpan(node.inputs).subspan(0, learnable)) {
-        if (id == kNoValue) continue;
-        for (const ValueId weight : analysis_.values[id].parameters) {
-          if (!counted.insert(weight).second) continue;
-          count += analysis_.values[weight].type->shape.num_elements();
-        }
+      for (const ValueId weight : ParametersOf(analysis_.layers[i])) {
+        if (!counted.insert(weight).second) continue;
+        count += analysis_.values[weight].type->shape.num_elements();
       }
     }
     return count;

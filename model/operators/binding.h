@@ -63,6 +63,10 @@ struct Binding {
   // May be fewer than the node has, if nothing reads the rest.
   std::vector<TensorType> outputs;
   Cost cost;
+  // The inputs that are parameters, where that is not just the float tensors.
+  std::optional<std::vector<int>> learnable;
+  // The layer has shapes and costs, but a run is refused.
+  bool count_only = false;
 
   // A kernel that needs no preparation, or else what makes one. The operands
   // are those after the passes, which may differ in their constants.

@@ -1,5 +1,6 @@
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "strider/core/status_macros.h"
 #include "strider/model/errors.h"
@@ -71,8 +72,16 @@ absl::StatusOr<Shape> ConvShape(const Window& window, int64_t groups,
   return output;
 }
 
-absl::StatusOr<Binding> BindConv(Call& call) {
-  const Shape& weights = call.shape(1);
+// The options, output shape and cost, given which inputs are weights and bias.
+struct Geometry {
+  ConvOptions options;
+  Shape output;
+  Cost cost;
+};
+
+absl::StatusOr<Geometry> ReadGeometry(Call& call, int weight_input,
+                                      int bias_input) {
+  const Shape& weights = call.shape(weight_input);
   if (weights.rank() != call.shape(0).rank()) {
     return Invalid("input ", call.shape(0).ToString(), " and weights ",
                    weights.ToString(), " differ in rank");
@@ -85,19 +94,27 @@ absl::StatusOr<Binding> BindConv(Call& call) {
   STRIDER_ASSIGN_OR_RETURN(
       const Shape output,
       ConvShape(window, options.groups, call.shape(0), weights));
-  const bool has_bias = call.Has(kBiasInput);
-  if (has_bias && call.shape(kBiasInput) != Shape{weights[0]}) {
-    return Invalid("bias is ", call.shape(kBiasInput).ToString(),
+  const bool has_bias = call.Has(bias_input);
+  if (has_bias && call.shape(bias_input) != Shape{weights[0]}) {
+    return Invalid("bias is ", call.shape(bias_input).ToString(),
                    " but must be ", weights[0]);
   }
+  return Geometry{
+      options, output,
+      Cost::OfDotProducts(output.num_elements(),
+                          weights.num_elements() / weights[0], has_bias)};
+}
 
-  Binding binding = {
-      .outputs = {{DType::kFloat32, output}},
-      .cost = Cost::OfDotProducts(
-          output.num_elements(), weights.num_elements() / weights[0], has_bias),
-      .layout = Layout::kChannelsLast,
-      .in_place = {kResidualInput},
-      .takes_clamp = true};
+absl::StatusOr<Binding> BindConv(Call& call) {
+  STRIDER_ASSIGN_OR_RETURN(const Geometry geometry,
+                           ReadGeometry(call, 1, kBiasInput));
+  const ConvOptions& options = geometry.options;
+  const bool has_bias = call.Has(kBiasInput);
+  Binding binding = {.outputs = {{DType::kFloat32, geometry.output}},
+                     .cost = geometry.cost,
+                     .layout = Layout::kChannelsLast,
+                     .in_place = {kResidualInput},
+                     .takes_clamp = true};
   if (call.IsFixed(1) && call.IsFixed(kBiasInput)) {
     binding.first_packed_input = 1;
     binding.prepare = std::bind_front(PackConv, options);
@@ -114,7 +131,24 @@ absl::StatusOr<Binding> BindConv(Call& call) {
   return binding;
 }
 
-constexpr Operator kOperators[] = {{"Conv", BindConv, 2, 3}};
+// The other inputs are scales and zero points.
+absl::StatusOr<Binding> BindQLinearConv(Call& call) {
+  constexpr int kWeights = 3;
+  constexpr int kOutputZeroPoint = 7;
+  constexpr int kBias = 8;
+  STRIDER_ASSIGN_OR_RETURN(const Geometry geometry,
+                           ReadGeometry(call, kWeights, kBias));
+  std::vector<int> learnable = {kWeights};
+  if (call.Has(kBias)) learnable.push_back(kBias);
+  return Binding{
+      .outputs = {{call.type(kOutputZeroPoint).dtype, geometry.output}},
+      .cost = geometry.cost,
+      .learnable = std::move(learnable),
+      .count_only = true};
+}
+
+constexpr Operator kOperators[] = {{"Conv", BindConv, 2, 3},
+                                   {"QLinearConv", BindQLinearConv, 8, 9, 0}};
 
 }  // namespace
 

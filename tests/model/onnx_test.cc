@@ -104,6 +104,37 @@ TEST_F(OnnxTest, RefusesWhatIsNoModel) {
   EXPECT_EQ(Answer(Load()).value(), 3);
 }
 
+TEST_F(OnnxTest, AnInt8ConvolutionCostsWhatAFloatOneDoes) {
+  graph.Clear();
+  Describe(*graph.add_input(), "x", {1, 4, 8, 8});
+  graph.mutable_input(0)->mutable_type()->mutable_tensor_type()->set_elem_type(
+      proto::TensorProto::UINT8);
+  graph.add_output()->set_name("y");
+  const auto constant = [&](const char* name, int type, const Shape& shape,
+                            int64_t element_bytes) {
+    proto::TensorProto& tensor = *graph.add_initializer();
+
+    tensor.set_name(name);
+    tensor.set_data_type(type);
+    for (const int64_t size : shape.dims()) tensor.add_dims(size);
+    tensor.set_raw_data(std::string(shape.num_elements() * element_bytes, 1));
+  };
+  constant("s", proto::TensorProto::FLOAT, {}, 4);
+  constant("z", proto::TensorProto::UINT8, {}, 1);
+  constant("w", proto::TensorProto::INT8, {6, 4, 3, 3}, 1);
+  constant("ws", proto::TensorProto::FLOAT, {6}, 4);
+  constant("wz", proto::TensorProto::INT8, {6}, 1);
+  constant("b", proto::TensorProto::INT32, {6}, 4);
+  AddNode("QLinearConv", {"x", "s", "z", "w", "ws", "wz", "s", "z", "b"}, "y");
+  ASSERT_OK_AND_ASSIGN(const Model model, Load());
+  ASSERT_OK_AND_ASSIGN(const Profile profile, CountModel(model));
+  EXPECT_EQ(profile.total.macs, 7776);
+  EXPECT_EQ(profile.total.flops, 15552);
+  EXPECT_EQ(profile.total.params, 222);
+  EXPECT_EQ(profile.total.unknown_layers, 0);
+  EXPECT_TRUE(Fails(TimeModel(model, context), "QLinearConv (counted only)"));
+}
+
 TEST_F(OnnxTest, NoDamagedByteCrashesIt) {
   const std::string bytes = file.SerializeAsString();
   const size_t data = bytes.find(weights.raw_data());
