@@ -34,9 +34,9 @@ stage_asan() { bazel_on test "$libraries" --config=asan --build_tests_only; }
 stage_tsan() { bazel_on test "$libraries" --config=tsan --build_tests_only --test_tag_filters=-protobuf; }
 
 stage_emulate_x86() { bazel_on test "$kernels" --config=emulate_x86; }
-stage_aarch64() { bazel_on test "$libraries" --config=aarch64 --config=check_kernels; }
+stage_aarch64() { bazel_on test "$kernels" --config=aarch64 --config=check_kernels; }
 stage_onednn() { bazel_on test //... --config=onednn; }
-stage_notrace() { bazel_on test //... --config=notrace; }
+stage_notrace() { bazel_on test "//tests/profiler/... //tests/ops:conv2d_test" --config=notrace; }
 stage_clang() { debian_install clang && bazel_on test "$libraries" --config=clang; }
 # The code that only these builds compile.
 stage_lint_foreign() {

@@ -105,7 +105,7 @@ class ModelBuilder::State {
 
   absl::StatusOr<ValueId> FindOrAdd(const std::string& name,
                                     const Weight& weight) {
-    const absl::Status valid = weight.shape.ByteSize(DType::kFloat32).status();
+    absl::Status valid = weight.shape.ByteSize(DType::kFloat32).status();
     if (!valid.ok()) return valid;
     const auto [entry, is_new] = weights_.try_emplace(name);
     if (is_new) {

@@ -61,7 +61,7 @@ absl::StatusOr<Shape> ParseShape(const std::string& text) {
                      "'(1, 3, 224, 224)', with one -i for each input");
     }
   }
-  const Shape shape(dims);
+  Shape shape(dims);
   STRIDER_RETURN_IF_ERROR(shape.ByteSize(DType::kFloat32).status());
   return shape;
 }

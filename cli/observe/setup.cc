@@ -23,6 +23,7 @@ absl::StatusOr<ObserverOptions> WithFlags(ObserverOptions options,
                              Named(kQSchemes, "--qscheme", *flags.qscheme));
   }
   const auto set = [](auto& option, const auto& flag) {
+    // NOLINTNEXTLINE(bugprone-optional-value-conversion): not all are optional.
     if (flag) option = *flag;
   };
   set(options.reduce_range, flags.reduce_range);

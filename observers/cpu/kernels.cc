@@ -209,7 +209,7 @@ void Tally(const float* values, int64_t size, float min, float max, int bins,
   const auto places_of = [&](F32 v) {
     // A true division: a reciprocal would move values on a bin's edge.
     const F32 bin = Min((v - low) * count / width, last);
-    return TruncateToInt((v >= low) & (v <= high) ? bin : count) + starts;
+    return TruncateToInt(((v >= low) & (v <= high)) ? bin : count) + starts;
   };
 
   // Places pass through memory, from where they load faster than from lanes.

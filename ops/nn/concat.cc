@@ -13,6 +13,7 @@ namespace {
 
 using internal::InvalidArgument;
 
+// NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): never a temporary.
 const Shape& ShapeOf(const Shape& shape) { return shape; }
 const Shape& ShapeOf(const ConstTensorView& view) { return view.shape(); }
 

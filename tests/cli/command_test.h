@@ -45,6 +45,7 @@ class CommandTest : public testing::Test {
   }
 
   Outcome Shell(const std::string& command) {
+    // NOLINTNEXTLINE(bugprone-command-processor): users have a shell too.
     const int status = std::system(
         ("cd '" + folder_.string() + "' && (" + command + ") >out 2>err")
             .c_str());

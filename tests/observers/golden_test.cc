@@ -98,7 +98,7 @@ TEST(GoldenTest, AgreesWithPyTorchAndNumPy) {
                                   std::stoi(words[3]));
       continue;
     }
-    SCOPED_TRACE(data + ": " + line);
+    SCOPED_TRACE(testing::Message() << data << ": " << line);
     const ObserverKind kind = Named(kObserverKinds, "kind", words[0]).value();
     // scan_test.cc shows that all contexts give the same state.
     std::vector<Context>& contexts = test::AllContexts();

@@ -147,7 +147,8 @@ void ExpectHistogram(const Batch& batch, int bins) {
   std::vector<double> expected(bins);
   for (const float x : batch.values) {
     if (!std::isfinite(x)) continue;
-    const int bin = min == max ? bins / 2 : (x - min) * bins / (max - min);
+    const int middle = bins / 2;
+    const int bin = min == max ? middle : (x - min) * bins / (max - min);
     ++expected[std::min(bin, bins - 1)];
   }
   for (Context& context : AllContexts()) {

@@ -73,8 +73,10 @@ Array Array::Of(const Index& dims,
   Index index(dims.size(), 0);
   for (double& element : array.values) {
     element = value(index);
-    for (size_t i = dims.size(); i-- > 0 && ++index[i] == dims[i];)
-      index[i] = 0;
+    for (size_t i = dims.size(); i > 0; --i) {
+      if (++index[i - 1] < dims[i - 1]) break;
+      index[i - 1] = 0;
+    }
   }
   return array;
 }
