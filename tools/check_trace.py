@@ -4,9 +4,9 @@
 Loads each trace with HTA and prints the steps and operators that it finds.
 Fails if it finds none, or not the same ones that the file holds. Needs:
 
-    python3 -m venv /tmp/hta
-    /tmp/hta/bin/pip install HolisticTraceAnalysis==0.5.0 'pandas<3'
-    /tmp/hta/bin/python tools/check_trace.py logs
+    python3 -m venv ~/hta
+    ~/hta/bin/pip install HolisticTraceAnalysis==0.5.0 'pandas<3'
+    ~/hta/bin/python tools/check_trace.py logs
 """
 
 import argparse
