@@ -7,6 +7,9 @@ _COPTS = [
     "-Wextra",
     # Designated initializers leave options at their defaults on purpose.
     "-Wno-missing-field-initializers",
+    # gcc 12 takes the move of a short Shape for a read of uninitialized memory.
+    "-Wno-maybe-uninitialized",
+    "-Wno-unknown-warning-option",
     # Quantized results are specified operation by operation, so the compiler may fuse none.
     "-ffp-contract=off",
 ]

@@ -30,11 +30,6 @@ strider_library(
     name = "npy",
     srcs = ["npy.cc"],
     hdrs = ["npy.h"],
-    # gcc 12 takes the move of a short Shape for a read of uninitialized memory.
-    copts = [
-        "-Wno-maybe-uninitialized",
-        "-Wno-unknown-warning-option",
-    ],
     visibility = ["//visibility:public"],
     deps = [
         ":arithmetic",
