@@ -27,3 +27,25 @@ config_setting(
     name = "x86_emulated",
     flag_values = {":emulate_x86": "true"},
 )
+
+# Links the XNNPACK backend.
+bool_flag(
+    name = "xnnpack",
+    build_setting_default = False,
+)
+
+config_setting(
+    name = "with_xnnpack",
+    flag_values = {":xnnpack": "true"},
+)
+
+# Links the CUDA backend.
+bool_flag(
+    name = "cuda",
+    build_setting_default = False,
+)
+
+config_setting(
+    name = "with_cuda",
+    flag_values = {":cuda": "true"},
+)

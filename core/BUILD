@@ -6,7 +6,9 @@ package(default_visibility = ["//:internal"])
 strider_library(
     name = "core",
     hdrs = [
+        "backend.h",
         "context.h",
+        "device.h",
         "dtype.h",
         "isa.h",
         "isa_enum.h",
@@ -59,6 +61,7 @@ strider_library(
         "view_checks.h",
     ],
     deps = [
+        ":device",
         ":memory",
         ":status_macros",
         ":transpose",
@@ -73,7 +76,10 @@ strider_library(
 strider_library(
     name = "memory",
     srcs = ["memory.cc"],
-    hdrs = ["memory.h"],
+    hdrs = [
+        "memory.h",
+        "memory_owner.h",
+    ],
     deps = [
         ":hooks",
         "@abseil-cpp//absl/status:statusor",
@@ -83,15 +89,24 @@ strider_library(
 
 strider_library(
     name = "context",
-    srcs = ["context.cc"],
-    hdrs = ["context.h"],
+    srcs = [
+        "backend_state.cc",
+        "context.cc",
+    ],
+    hdrs = [
+        "backend_state.h",
+        "context.h",
+    ],
     implementation_deps = [":thread_pool"],
     deps = [
+        ":backend",
         ":cpu",
+        ":device",
         ":hooks",
         ":isa",
         ":memory",
         ":status_macros",
+        ":tensor",
         ":workers",
         "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/status:statusor",
@@ -151,7 +166,32 @@ strider_library(
     name = "hooks",
     srcs = ["hooks.cc"],
     hdrs = ["hooks.h"],
-    deps = ["@abseil-cpp//absl/functional:function_ref"],
+    deps = [
+        ":device",
+        "@abseil-cpp//absl/functional:function_ref",
+    ],
+)
+
+strider_library(
+    name = "device",
+    hdrs = ["device.h"],
+)
+
+strider_library(
+    name = "backend",
+    srcs = ["backend.cc"],
+    hdrs = ["backend.h"],
+    local_defines = select({
+        "//bazel:with_xnnpack": ["STRIDER_LINKS_XNNPACK=true"],
+        "//conditions:default": ["STRIDER_LINKS_XNNPACK=false"],
+    }) + select({
+        "//bazel:with_cuda": ["STRIDER_LINKS_CUDA=true"],
+        "//conditions:default": ["STRIDER_LINKS_CUDA=false"],
+    }),
+    deps = [
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
 )
 
 strider_library(

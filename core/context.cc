@@ -7,11 +7,13 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "strider/core/backend_state.h"
 #include "strider/core/cpu.h"
 #include "strider/core/hooks.h"
 #include "strider/core/memory.h"
 #include "strider/core/status_macros.h"
 #include "strider/core/thread_pool.h"
+#include "strider/core/view_checks.h"
 
 namespace strider {
 namespace {
@@ -62,6 +64,8 @@ struct Context::State {
   std::atomic<int64_t> scratch_bytes{0};
   std::mutex turn;  // Held for the whole of a job.
   std::vector<Seat> seats;
+  Backend backend = Backend::kNative;
+  std::unique_ptr<internal::BackendState> backend_state;
 };
 
 absl::StatusOr<Context> Context::Create(const ContextOptions& options) {
@@ -82,6 +86,9 @@ absl::StatusOr<Context> Context::Create(const ContextOptions& options) {
   STRIDER_ASSIGN_OR_RETURN(
       state->isa,
       options.isa ? SupportedIsaNamed(IsaName(*options.isa)) : DefaultIsa());
+  state->backend = options.backend;
+  STRIDER_ASSIGN_OR_RETURN(state->backend_state,
+                           internal::BackendState::Create(options));
   state->workers = options.workers;
   if (state->workers == nullptr) {
     STRIDER_ASSIGN_OR_RETURN(state->own_workers, ThreadPool::Create(threads));
@@ -99,6 +106,45 @@ Context::~Context() = default;
 int Context::threads() const { return static_cast<int>(state_->seats.size()); }
 Isa Context::isa() const { return state_->isa; }
 int64_t Context::scratch_bytes() const { return state_->scratch_bytes; }
+
+Backend Context::backend() const { return state_->backend; }
+Device Context::device() const { return backend_state().device(); }
+
+internal::BackendState& Context::backend_state() const {
+  return *state_->backend_state;
+}
+
+absl::StatusOr<Tensor> Context::Allocate(DType dtype, Shape shape,
+                                         Layout layout) const {
+  if (!device().is_gpu())
+    return Tensor::Allocate(dtype, std::move(shape), layout);
+  STRIDER_ASSIGN_OR_RETURN(const int64_t bytes, shape.ByteSize(dtype));
+  STRIDER_ASSIGN_OR_RETURN(Buffer buffer, backend_state().Allocate(bytes));
+  TensorView view(buffer.data<void>(), dtype, std::move(shape), layout,
+                  device());
+  return Tensor(std::move(buffer), std::move(view));
+}
+
+absl::Status Context::Copy(const ConstTensorView& from,
+                           const TensorView& to) const {
+  const auto allowed = [&](Device end) {
+    return end.is_gpu() ? device() : end;
+  };
+  STRIDER_RETURN_IF_ERROR(CheckView("source", from, allowed(from.device())));
+  STRIDER_RETURN_IF_ERROR(
+      CheckView("destination", to, from.dtype(), allowed(to.device())));
+  STRIDER_RETURN_IF_ERROR(
+      CheckSameArrangement("destination", to, "source", from));
+  STRIDER_RETURN_IF_ERROR(CheckDisjoint("source", from, "destination", to));
+  const int64_t bytes = from.shape().num_elements() * SizeOf(from.dtype());
+  if (bytes == 0) return absl::OkStatus();
+  return backend_state().Copy(from.raw_data(), from.device(), to.raw_data(),
+                              to.device(), bytes);
+}
+
+absl::Status Context::Synchronize() const {
+  return backend_state().Synchronize();
+}
 
 absl::Status Context::ParallelFor(const Job& job, Task task) {
   if (job.tasks <= 0) return absl::OkStatus();

@@ -7,13 +7,16 @@
 #include <cstdint>
 
 #include "absl/functional/function_ref.h"
+#include "strider/core/device.h"
 
 namespace strider {
 
 struct AllocationEvent {
   const void* address;
   int64_t bytes;            // Negative for a free.
-  int64_t total_allocated;  // AllocatedBytes() just after the event.
+  int64_t total_allocated;  // On the device, just after the event.
+  Device device;
+  int64_t total_reserved = 0;  // On a GPU: the above and the allocator's cache.
 };
 
 // Told of each Buffer that is allocated or freed.

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "strider/core/hooks.h"
+#include "strider/core/memory_owner.h"
 
 #ifdef __linux__
 #include <sys/mman.h>
@@ -73,6 +74,7 @@ absl::StatusOr<Buffer> Buffer::Allocate(int64_t bytes) {
 }
 
 void Buffer::Release::operator()(void* memory) const {
+  if (owner != nullptr) return owner->Release(memory, bytes);
   Account(memory, -bytes);
   std::free(memory);
 }

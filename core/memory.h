@@ -7,10 +7,15 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <utility>
 
 #include "absl/status/statusor.h"
 
 namespace strider {
+
+namespace internal {
+class MemoryOwner;
+}  // namespace internal
 
 // Owns uninitialized bytes that start on a cache line. Move-only.
 class Buffer {
@@ -21,6 +26,10 @@ class Buffer {
   static absl::StatusOr<Buffer> Allocate(int64_t bytes);
 
   Buffer() = default;
+  // For Strider's backends: memory that goes back to `owner` when freed.
+  Buffer(void* memory, int64_t bytes,
+         std::shared_ptr<internal::MemoryOwner> owner)
+      : memory_(memory, Release{bytes, std::move(owner)}) {}
 
   // Null if the buffer is empty.
   template <typename T = std::byte>
@@ -37,12 +46,13 @@ class Buffer {
   struct Release {
     void operator()(void* memory) const;
     int64_t bytes;
+    std::shared_ptr<internal::MemoryOwner> owner;  // Null for the heap.
   };
 
   std::unique_ptr<void, Release> memory_;
 };
 
-// The bytes in all live Buffers of the process.
+// The bytes in all live Buffers of the process, but for those on a GPU.
 int64_t AllocatedBytes();
 
 }  // namespace strider

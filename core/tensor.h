@@ -14,6 +14,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "strider/core/device.h"
 #include "strider/core/dtype.h"
 #include "strider/core/memory.h"
 #include "strider/core/shape.h"
@@ -29,23 +30,31 @@ class BasicTensorView {
 
  public:
   BasicTensorView(Void* data, DType dtype, Shape shape,
-                  Layout layout = Layout::kContiguous)
-      : data_(data), dtype_(dtype), shape_(std::move(shape)), layout_(layout) {}
+                  Layout layout = Layout::kContiguous,
+                  Device device = Device::Cpu())
+      : data_(data),
+        dtype_(dtype),
+        shape_(std::move(shape)),
+        layout_(layout),
+        device_(device) {}
 
   template <typename T>
-  BasicTensorView(T* data, Shape shape, Layout layout = Layout::kContiguous)
-      : BasicTensorView(data, DTypeOf(data), std::move(shape), layout) {}
+  BasicTensorView(T* data, Shape shape, Layout layout = Layout::kContiguous,
+                  Device device = Device::Cpu())
+      : BasicTensorView(data, DTypeOf(data), std::move(shape), layout, device) {
+  }
 
   // A writable view converts to a read-only one.
   template <typename Other,
             typename = std::enable_if_t<std::is_convertible_v<Other*, Void*>>>
   BasicTensorView(const BasicTensorView<Other>& other)  // NOLINT: implicit
       : BasicTensorView(other.raw_data(), other.dtype(), other.shape(),
-                        other.layout()) {}
+                        other.layout(), other.device()) {}
 
   DType dtype() const { return dtype_; }
   const Shape& shape() const { return shape_; }
   Layout layout() const { return layout_; }
+  Device device() const { return device_; }
   Void* raw_data() const { return data_; }
 
   // Null unless T is the element type.
@@ -67,12 +76,14 @@ class BasicTensorView {
   DType dtype_;
   Shape shape_;
   Layout layout_;
+  Device device_;
 };
 
 using TensorView = BasicTensorView<void>;
 using ConstTensorView = BasicTensorView<const void>;
 
-// Move-only; converts to either view.
+// Move-only; converts to either view. These functions serve the CPU: for a GPU,
+// see Context::Allocate() and Context::Copy().
 class Tensor {
  public:
   // The elements are left uninitialized.
@@ -86,6 +97,7 @@ class Tensor {
   DType dtype() const { return view_.dtype(); }
   const Shape& shape() const { return view_.shape(); }
   Layout layout() const { return view_.layout(); }
+  Device device() const { return view_.device(); }
 
   TensorView view() { return view_; }
   ConstTensorView view() const { return view_; }
@@ -111,6 +123,8 @@ class Tensor {
   }
 
  private:
+  friend class Context;
+
   Tensor(Buffer buffer, TensorView view)
       : buffer_(std::move(buffer)), view_(std::move(view)) {}
 

@@ -23,7 +23,13 @@ bool LayoutMatters(const Shape& shape) {
 
 }  // namespace
 
-absl::Status CheckView(const char* role, const ConstTensorView& view) {
+absl::Status CheckView(const char* role, const ConstTensorView& view,
+                       Device device) {
+  if (view.device() != device) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(role, " is on ", view.device().ToString(),
+                     " but must be on ", device.ToString()));
+  }
   const absl::StatusOr<int64_t> bytes = view.shape().ByteSize(view.dtype());
   if (!bytes.ok()) {
     return absl::InvalidArgumentError(
@@ -43,20 +49,20 @@ absl::Status CheckView(const char* role, const ConstTensorView& view) {
 }
 
 absl::Status CheckView(const char* role, const ConstTensorView& view,
-                       DType dtype) {
+                       DType dtype, Device device) {
   if (view.dtype() != dtype) {
     return absl::InvalidArgumentError(
         absl::StrCat(role, " is ", DTypeName(view.dtype()), " but must be ",
                      DTypeName(dtype)));
   }
-  return CheckView(role, view);
+  return CheckView(role, view, device);
 }
 
 absl::Status CheckDisjoint(const char* role_a, const ConstTensorView& a,
                            const char* role_b, const ConstTensorView& b) {
   const uintptr_t begin = std::max(Begin(a), Begin(b));
   const uintptr_t end = std::min(End(a), End(b));
-  if (begin >= end) return absl::OkStatus();
+  if (begin >= end || a.device() != b.device()) return absl::OkStatus();
   return absl::InvalidArgumentError(
       absl::StrCat(role_a, " and ", role_b, " overlap by ", end - begin,
                    " bytes but must not share memory"));

@@ -9,13 +9,14 @@
 
 namespace strider {
 
-// The shape is valid, and the pointer is aligned to its element and is not
-// null unless the tensor is empty.
-absl::Status CheckView(const char* role, const ConstTensorView& view);
+// The shape is valid, and the pointer is on `device`, is aligned to its element
+// and is not null unless the tensor is empty.
+absl::Status CheckView(const char* role, const ConstTensorView& view,
+                       Device device = Device::Cpu());
 
 // The above, and the elements are of `dtype`.
 absl::Status CheckView(const char* role, const ConstTensorView& view,
-                       DType dtype);
+                       DType dtype, Device device = Device::Cpu());
 
 // Two checked views share no byte.
 absl::Status CheckDisjoint(const char* role_a, const ConstTensorView& a,

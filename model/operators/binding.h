@@ -109,7 +109,7 @@ inline bool LayoutsAgree(const Shape& shape) {
 template <typename View>
 View Reshaped(const View& view, const Shape& shape,
               Layout layout = Layout::kContiguous) {
-  return View(view.raw_data(), view.dtype(), shape, layout);
+  return View(view.raw_data(), view.dtype(), shape, layout, view.device());
 }
 
 }  // namespace strider::model

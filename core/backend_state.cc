@@ -1,0 +1,32 @@
+#include "strider/core/backend_state.h"
+
+#include <cstring>
+
+#include "absl/strings/str_cat.h"
+#include "strider/core/status_macros.h"
+
+namespace strider::internal {
+
+absl::StatusOr<std::unique_ptr<BackendState>> BackendState::Create(
+    const ContextOptions& options) {
+  STRIDER_RETURN_IF_ERROR(
+      LinkedBackendNamed(BackendName(options.backend)).status());
+  if (options.cuda != CudaOptions()) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("CUDA options are set, so the backend must be cuda, not ",
+                     BackendName(options.backend)));
+  }
+  return std::make_unique<BackendState>();
+}
+
+absl::StatusOr<Buffer> BackendState::Allocate(int64_t bytes) {
+  return Buffer::Allocate(bytes);
+}
+
+absl::Status BackendState::Copy(const void* from, Device /*from_device*/,
+                                void* to, Device /*to_device*/, int64_t bytes) {
+  std::memcpy(to, from, bytes);
+  return absl::OkStatus();
+}
+
+}  // namespace strider::internal
