@@ -33,7 +33,7 @@ const Operator* FindOperator(std::string_view name) {
   for (const absl::Span<const Operator> family :
        {ConvOperators(), ElementwiseOperators(), NormalizeOperators(),
         PoolOperators(), MatMulOperators(), ReshapeOperators(),
-        MovementOperators(), IntegerOperators()}) {
+        MovementOperators(), IntegerOperators(), QuantizedOperators()}) {
     for (const Operator& op : family) {
       if (op.name == name) return &op;
     }

@@ -43,6 +43,7 @@ absl::Span<const Operator> MatMulOperators();
 absl::Span<const Operator> MovementOperators();
 absl::Span<const Operator> NormalizeOperators();
 absl::Span<const Operator> PoolOperators();
+absl::Span<const Operator> QuantizedOperators();
 absl::Span<const Operator> ReshapeOperators();
 
 }  // namespace strider::model
