@@ -1,3 +1,4 @@
+load("//bazel:backends.bzl", "BACKEND_DEFINES")
 load("//bazel:defs.bzl", "strider_library")
 
 package(default_visibility = [
@@ -5,26 +6,53 @@ package(default_visibility = [
     "//quant:__subpackages__",
 ])
 
+# The backends are implementation_deps, so that linking one recompiles nothing that uses this.
 strider_library(
     name = "ops",
     srcs = ["conv2d.cc"],
     hdrs = ["conv2d.h"],
+    implementation_deps = [
+        ":backend_set",
+        ":conv_backend",
+        ":conv_trace",
+        "//core:status_macros",
+        "//ops/cpu:direct_conv",
+        "//ops/cpu:native_conv",
+        "@abseil-cpp//absl/strings",
+    ],
+    local_defines = BACKEND_DEFINES,
     visibility = ["//visibility:public"],
+    deps = [
+        ":conv_options",
+        "//core",
+        "//profiler:scope",
+        "@abseil-cpp//absl/status:statusor",
+    ],
+)
+
+strider_library(
+    name = "backend_set",
+    hdrs = ["backend_set.h"],
+    deps = [
+        "//core",
+        "//core:status_macros",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
+
+strider_library(
+    name = "conv_backend",
+    hdrs = [
+        "conv2d.h",
+        "conv_backend.h",
+    ],
     deps = [
         ":conv_geometry",
         ":conv_options",
-        ":conv_trace",
-        ":packing_cache",
         "//core",
-        "//core:status_macros",
-        "//core/simd:dispatch",
-        "//ops/cpu:direct_conv",
-        "//ops/cpu:float_kernels",
-        "//ops/cpu:kernel",
-        "//ops/cpu/winograd",
-        "//profiler:scope",
         "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
     ],
 )
 

@@ -20,7 +20,7 @@ void Describe(const ConvTrace& conv, profiler::Scope& scope) {
   scope.AddArg("dilation", {y.dilation, x.dilation});
   scope.AddArg("groups", filter.groups);
   scope.AddArg("layout", LayoutName(conv.input.layout()));
-  scope.AddArg("backend", "native");
+  scope.AddArg("backend", BackendName(conv.backend));
   scope.AddArg("kernel", conv.kernel);
 
   const int64_t per_output = 2 * filter.depth() - 1 + (conv.has_bias ? 1 : 0) +

@@ -5,6 +5,7 @@
 
 #include <string_view>
 
+#include "strider/core/backend.h"
 #include "strider/core/tensor.h"
 #include "strider/ops/conv_geometry.h"
 #include "strider/profiler/scope.h"
@@ -18,6 +19,7 @@ struct ConvTrace {
   bool has_bias;
   const ConstTensorView* residual;  // May be null.
   const Shape& output;
+  Backend backend;
   std::string_view kernel;
 };
 

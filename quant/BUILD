@@ -1,3 +1,4 @@
+load("//bazel:backends.bzl", "BACKEND_DEFINES")
 load("//bazel:defs.bzl", "strider_library")
 
 package(default_visibility = ["//:internal"])
@@ -17,24 +18,43 @@ strider_library(
         "quantize.h",
         "quantized_conv2d.h",
     ],
-    visibility = ["//visibility:public"],
-    deps = [
-        ":qparams",
+    implementation_deps = [
+        ":conv_backend",
         ":qparams_checks",
-        "//core",
         "//core:arithmetic",
         "//core:status_macros",
         "//core/simd:dispatch",
-        "//ops:conv_options",
+        "//ops:backend_set",
         "//ops:conv_trace",
-        "//ops/cpu:direct_conv",
-        "//profiler:scope",
-        "//quant/cpu:int8_forms",
-        "//quant/cpu:int8_kernels",
         "//quant/cpu:kernel_tables",
+        "//quant/cpu:native_conv",
         "//quant/cpu:quantize_kernels",
-        "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
+    ],
+    local_defines = BACKEND_DEFINES,
+    visibility = ["//visibility:public"],
+    deps = [
+        ":qparams",
+        "//core",
+        "//ops:conv_options",
+        "//profiler:scope",
+        "@abseil-cpp//absl/status:statusor",
+    ],
+)
+
+strider_library(
+    name = "conv_backend",
+    hdrs = [
+        "conv_backend.h",
+        "quantized_conv2d.h",
+    ],
+    visibility = ["//quant:__subpackages__"],
+    deps = [
+        ":qparams",
+        "//core",
+        "//ops:conv_options",
+        "//quant/cpu:int8_weights",
+        "@abseil-cpp//absl/status:statusor",
     ],
 )
 

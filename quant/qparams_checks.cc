@@ -11,12 +11,13 @@
 namespace strider::internal {
 namespace {
 
-absl::Status CheckValues(const char* role, const ConstTensorView& values) {
+absl::Status CheckValues(const char* role, const ConstTensorView& values,
+                         Device device) {
   if (values.dtype() != DType::kUInt8 && values.dtype() != DType::kInt8) {
     return absl::InvalidArgumentError(absl::StrCat(
         role, " is ", DTypeName(values.dtype()), " but must be uint8 or int8"));
   }
-  return CheckView(role, values);
+  return CheckView(role, values, device);
 }
 
 absl::Status CheckParams(const char* role, DType dtype, const QParams& params,
@@ -42,8 +43,8 @@ absl::Status CheckParams(const char* role, DType dtype, const QParams& params,
 }  // namespace
 
 absl::Status CheckQuantized(const char* role, const ConstTensorView& values,
-                            const QParams& params) {
-  STRIDER_RETURN_IF_ERROR(CheckValues(role, values));
+                            const QParams& params, Device device) {
+  STRIDER_RETURN_IF_ERROR(CheckValues(role, values, device));
   return CheckParams(role, values.dtype(), params, std::nullopt);
 }
 
@@ -56,7 +57,7 @@ absl::Status CheckQuantized(const char* role, const ConstTensorView& values,
         absl::StrCat(role, " has ", count,
                      " scales but must have 1, being quantized per tensor"));
   }
-  STRIDER_RETURN_IF_ERROR(CheckValues(role, values));
+  STRIDER_RETURN_IF_ERROR(CheckValues(role, values, Device::Cpu()));
   const Shape& shape = values.shape();
   const int axis = *quantization.axis;
   if (axis < -shape.rank() || axis >= shape.rank()) {

@@ -25,7 +25,8 @@ constexpr uint8_t UnsignedFlip(DType dtype) {
 
 // `values` is a valid view of uint8 or int8, and the parameters suit it.
 absl::Status CheckQuantized(const char* role, const ConstTensorView& values,
-                            const QParams& params);
+                            const QParams& params,
+                            Device device = Device::Cpu());
 absl::Status CheckQuantized(const char* role, const ConstTensorView& values,
                             const Quantization& quantization);
 

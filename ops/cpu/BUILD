@@ -72,3 +72,21 @@ strider_library(
         "@abseil-cpp//absl/status:statusor",
     ],
 )
+
+strider_library(
+    name = "native_conv",
+    srcs = ["native_conv.cc"],
+    hdrs = ["native_conv.h"],
+    deps = [
+        ":direct_conv",
+        ":float_kernels",
+        ":kernel",
+        "//core:status_macros",
+        "//core/simd:dispatch",
+        "//ops:conv_backend",
+        "//ops:packing_cache",
+        "//ops/cpu/winograd",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)

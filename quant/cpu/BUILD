@@ -49,27 +49,56 @@ strider_simd_library(
 )
 
 strider_library(
+    name = "int8_weights",
+    srcs = ["int8_weights.cc"],
+    hdrs = ["int8_weights.h"],
+    copts = ["-O3"],
+    implementation_deps = [
+        "//core:status_macros",
+        "//ops/cpu:direct_conv",
+        "//quant:qparams_checks",
+        "@abseil-cpp//absl/strings",
+    ],
+    deps = [
+        "//core",
+        "//ops:conv_geometry",
+        "//quant:qparams",
+        "@abseil-cpp//absl/status:statusor",
+    ],
+)
+
+strider_library(
     name = "int8_forms",
-    srcs = [
-        "int8_forms.cc",
-        "int8_weights.cc",
-    ],
-    hdrs = [
-        "int8_forms.h",
-        "int8_weights.h",
-    ],
+    srcs = ["int8_forms.cc"],
+    hdrs = ["int8_forms.h"],
     copts = ["-O3"],
     deps = [
+        ":int8_weights",
         ":kernel_tables",
         "//core",
         "//core:status_macros",
-        "//ops:conv_geometry",
         "//ops:packing_cache",
         "//ops/cpu:direct_conv",
-        "//quant:qparams",
         "//quant:qparams_checks",
         "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
+    ],
+)
+
+strider_library(
+    name = "native_conv",
+    srcs = ["native_conv.cc"],
+    hdrs = ["native_conv.h"],
+    deps = [
+        ":int8_forms",
+        ":int8_kernels",
+        "//core:arithmetic",
+        "//core:status_macros",
+        "//core/simd:dispatch",
+        "//ops/cpu:direct_conv",
+        "//quant:conv_backend",
+        "//quant:qparams_checks",
+        "@abseil-cpp//absl/status:statusor",
     ],
 )

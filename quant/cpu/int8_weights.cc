@@ -91,7 +91,8 @@ absl::StatusOr<Int8Weights> Int8Weights::Create(
 
   STRIDER_ASSIGN_OR_RETURN(Tensor values,
                            Tensor::CopyOf(weights, Layout::kChannelsLast));
-  Int8Weights result = {filter, std::move(values), quantization};
+  Int8Weights result = {filter, options.algorithm, std::move(values),
+                        quantization};
   STRIDER_ASSIGN_OR_RETURN(result.bias,
                            MakeChannelArray<float>(channels, bias_of));
   STRIDER_ASSIGN_OR_RETURN(result.scales,

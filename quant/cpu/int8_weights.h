@@ -39,7 +39,8 @@ struct Int8Weights {
   absl::Status CheckScales(float input_scale, float output_scale) const;
 
   ConvFilter filter;
-  Tensor values;  // Channels-last.
+  ConvAlgorithm algorithm;  // A backend that cannot honour it fails.
+  Tensor values;            // Channels-last.
   Quantization quantization;
   // See MakeChannelArray().
   Buffer scales;

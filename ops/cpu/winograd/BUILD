@@ -15,7 +15,7 @@ strider_library(
         "winograd_conv.h",
     ],
     copts = ["-O3"],
-    visibility = ["//ops:__pkg__"],
+    visibility = ["//ops/cpu:__pkg__"],
     deps = [
         ":transform_kernels",
         ":transform_table",

@@ -1,0 +1,10 @@
+"""What a table of backends needs to know about the build."""
+
+# local_defines for a source file that has one row for each linked backend.
+BACKEND_DEFINES = select({
+    Label("//bazel:with_xnnpack"): ["STRIDER_LINKS_XNNPACK=1"],
+    "//conditions:default": ["STRIDER_LINKS_XNNPACK=0"],
+}) + select({
+    Label("//bazel:with_cuda"): ["STRIDER_LINKS_CUDA=1"],
+    "//conditions:default": ["STRIDER_LINKS_CUDA=0"],
+})
