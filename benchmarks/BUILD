@@ -29,11 +29,10 @@ strider_binary(
     name = "observers",
     srcs = ["observers_main.cc"],
     deps = [
-        "//benchmarks/bandwidth:read",
-        "//benchmarks/bandwidth:read_table",
         "//core:arithmetic",
         "//core:status_macros",
         "//core:user_path",
+        "//core/roofs",
         "//core/simd:dispatch",
         "//observers",
         "//observers:catalog",

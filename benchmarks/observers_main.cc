@@ -13,8 +13,8 @@
 #include "CLI/CLI.hpp"
 #include "absl/strings/str_cat.h"
 #include "benchmark/benchmark.h"
-#include "strider/benchmarks/bandwidth/read.h"
 #include "strider/core/arithmetic.h"
+#include "strider/core/roofs/roofs.h"
 #include "strider/core/simd/dispatch.h"
 #include "strider/core/status_macros.h"
 #include "strider/core/user_path.h"
@@ -116,23 +116,6 @@ absl::Status TimeObserver(benchmark::State& state, Context& context,
               [&] { return Step(context, subject, batch, observer); });
 }
 
-using ReadKernel = int32_t (*)(const float*, int64_t);
-
-// In pieces of 1 MiB, which reads faster than one piece for each thread.
-absl::Status Read(Context& context, ReadKernel kernel,
-                  const ConstTensorView& batch) {
-  const absl::Span<const float> values = batch.elements<float>();
-  const int64_t piece = std::min<int64_t>(
-      RoundUp(CeilDiv(values.size(), context.threads()), 256), 1 << 18);
-  return context.ParallelFor(
-      {.name = "read", .tasks = CeilDiv(values.size(), piece)},
-      [&](int64_t task, std::byte*) {
-        const auto part = values.subspan(task * piece, piece);
-        int32_t checksum = kernel(part.data(), part.size());
-        benchmark::DoNotOptimize(checksum);
-      });
-}
-
 // Seconds for one step, over some milliseconds of them in a settled cache.
 absl::StatusOr<double> Seconds(const Shape& shape,
                                absl::FunctionRef<absl::Status()> step) {
@@ -162,7 +145,9 @@ absl::StatusOr<Table::Row> AgainstReading(Context& context,
   for (int turn = 0; turn < kTurns; ++turn) {
     double reading = INFINITY;
     for (const ReadKernel kernel : {kernels.one_stream, kernels.four_streams}) {
-      const auto read = [&] { return Read(context, kernel, batch); };
+      const auto read = [&] {
+        return ReadInParallel(context, kernel, batch.elements<float>());
+      };
       STRIDER_ASSIGN_OR_RETURN(const double seconds, Seconds(shape, read));
       reading = std::min(reading, seconds);
     }
@@ -223,8 +208,9 @@ absl::Status Run(const std::string& tag, int threads, bool bandwidth) {
     const auto add_reading = [&](const char* variant, ReadKernel read) {
       add(CaseName("ReadBandwidth", shape, variant),
           [&context, read, batch](benchmark::State& state) {
-            return Time(state, batch.shape(),
-                        [&] { return Read(context, read, batch); });
+            return Time(state, batch.shape(), [&] {
+              return ReadInParallel(context, read, batch.elements<float>());
+            });
           });
     };
     add_reading("one_stream", kernels.one_stream);

@@ -2,7 +2,6 @@
 
 load("@bazel_skylib//rules:common_settings.bzl", "bool_flag")
 load("//bazel:defs.bzl", "strider_library")
-load("//bazel:simd.bzl", "strider_simd_library")
 
 package(default_visibility = ["//tests/benchmarks:__subpackages__"])
 
@@ -46,6 +45,7 @@ strider_library(
         ":timing",
         "//core:atomic_file",
         "//core:cpu",
+        "//core/roofs",
         "//core:status_macros",
         "//core:user_path",
         "//report:terminal_text",
@@ -138,24 +138,6 @@ strider_library(
     name = "timing",
     srcs = ["timing.cc"],
     hdrs = ["timing.h"],
-    deps = [
-        ":peak_loops",
-        ":peak_loops_header",
-        "//core:isa",
-        "//core/simd:dispatch",
-    ],
-)
-
-strider_library(
-    name = "peak_loops_header",
-    hdrs = ["peak_loops.h"],
-)
-
-strider_simd_library(
-    name = "peak_loops",
-    srcs = ["peak_loops.cc"],
-    dot_products = True,
-    deps = [":peak_loops_header"],
 )
 
 strider_library(

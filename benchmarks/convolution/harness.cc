@@ -19,6 +19,7 @@
 #include "strider/benchmarks/convolution/threads.h"
 #include "strider/benchmarks/convolution/timing.h"
 #include "strider/core/cpu.h"
+#include "strider/core/roofs/roofs.h"
 #include "strider/core/status_macros.h"
 #include "strider/report/terminal_text.h"
 

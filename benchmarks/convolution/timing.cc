@@ -2,9 +2,6 @@
 
 #include <algorithm>
 
-#include "strider/benchmarks/convolution/peak_loops.h"
-#include "strider/core/simd/dispatch.h"
-
 namespace strider::bench {
 
 Summary Summarize(std::vector<double> samples) {
@@ -16,21 +13,6 @@ Summary Summarize(std::vector<double> samples) {
     return low + (high - low) * static_cast<double>(at % 4) / 4;
   };
   return {quartile(2), (quartile(3) - quartile(1)) / 2 / quartile(2)};
-}
-
-double SamplePeak(Isa isa, bool int8) {
-  constexpr int32_t kSteps = 100'000;  // About 200 microseconds.
-  const auto& loops = DotProductKernelsFor<PeakLoops>(isa);
-  const PeakLoop& loop = int8 ? loops.int8 : loops.float32;
-  const auto operations =
-      static_cast<double>(kSteps * loop.operations_per_step);
-  double best = 0;
-  for (const Stopwatch sampled; best == 0 || sampled.seconds() < 0.002;) {
-    const Stopwatch stopwatch;
-    loop.run(kSteps);
-    best = std::max(best, operations / stopwatch.seconds());
-  }
-  return best;
 }
 
 }  // namespace strider::bench

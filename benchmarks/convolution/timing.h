@@ -6,8 +6,6 @@
 #include <chrono>
 #include <vector>
 
-#include "strider/core/isa_enum.h"
-
 namespace strider::bench {
 
 class Stopwatch {
@@ -28,10 +26,6 @@ struct Summary {
 
 // `samples` must not be empty.
 Summary Summarize(std::vector<double> samples);
-
-// One core's operations a second, in registers, over a few milliseconds. Noise
-// can only lower it, so take the largest of many.
-double SamplePeak(Isa isa, bool int8);
 
 }  // namespace strider::bench
 

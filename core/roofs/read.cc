@@ -1,4 +1,4 @@
-#include "strider/benchmarks/bandwidth/read.h"
+#include "strider/core/roofs/read.h"
 
 #include "strider/core/simd/simd.h"
 

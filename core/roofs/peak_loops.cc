@@ -1,4 +1,4 @@
-#include "strider/benchmarks/convolution/peak_loops.h"
+#include "strider/core/roofs/peak_loops.h"
 
 #include "strider/core/simd/simd.h"
 

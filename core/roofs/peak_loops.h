@@ -1,7 +1,7 @@
 // Multiply-add loops that touch no memory, one pair for each instruction set.
 
-#ifndef STRIDER_BENCHMARKS_CONVOLUTION_PEAK_LOOPS_H_
-#define STRIDER_BENCHMARKS_CONVOLUTION_PEAK_LOOPS_H_
+#ifndef STRIDER_CORE_ROOFS_PEAK_LOOPS_H_
+#define STRIDER_CORE_ROOFS_PEAK_LOOPS_H_
 
 #include <cstdint>
 
@@ -20,4 +20,4 @@ struct PeakLoops {
 
 }  // namespace strider
 
-#endif  // STRIDER_BENCHMARKS_CONVOLUTION_PEAK_LOOPS_H_
+#endif  // STRIDER_CORE_ROOFS_PEAK_LOOPS_H_

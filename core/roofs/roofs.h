@@ -1,0 +1,46 @@
+// Measures the most that this machine's processor can do: multiply-adds in
+// registers, and reading memory. Other work on the machine can only lower a
+// measurement, so each roof is the best of many short ones.
+
+#ifndef STRIDER_CORE_ROOFS_ROOFS_H_
+#define STRIDER_CORE_ROOFS_ROOFS_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "strider/core/context.h"
+#include "strider/core/roofs/read.h"
+
+namespace strider {
+
+struct Bandwidth {
+  int64_t bytes = 0;  // Read over and over.
+  double bytes_per_second = 0;
+};
+
+// Of all of a context's threads together.
+struct Roofs {
+  double float32 = 0;  // Multiplies plus adds a second.
+  double int8 = 0;
+  std::vector<Bandwidth> bandwidths;  // From the nearest cache to main memory.
+};
+
+// Raises `roofs`, which is empty or was measured with the same context, to what
+// the machine shows now. Takes about half a second and 256 MiB.
+absl::Status RaiseRoofs(Context& context, Roofs& roofs);
+
+// One core's operations a second, over a few milliseconds.
+double SamplePeak(Isa isa, bool int8);
+
+// The threads' operations a second, over a fraction of a millisecond.
+absl::StatusOr<double> SampleThreads(Context& context, bool int8);
+
+// Shares out the reading of `values`, whose size is a multiple of 256.
+absl::Status ReadInParallel(Context& context, ReadKernel kernel,
+                            absl::Span<const float> values);
+
+}  // namespace strider
+
+#endif  // STRIDER_CORE_ROOFS_ROOFS_H_
