@@ -150,12 +150,16 @@ strider_library(
 strider_library(
     name = "measurement",
     srcs = [
+        "pace.cc",
         "rows.cc",
+        "steps.cc",
         "timing.cc",
     ],
     hdrs = [
+        "pace.h",
         "profile.h",
         "rows.h",
+        "steps.h",
         "timing.h",
     ],
     deps = [
@@ -164,6 +168,7 @@ strider_library(
         ":graph",
         "//core",
         "//core:status_macros",
+        "//core/roofs",
         "//model/operators",
         "@abseil-cpp//absl/container:flat_hash_map",
         "@abseil-cpp//absl/container:flat_hash_set",

@@ -49,8 +49,11 @@ absl::StatusOr<Profile> TimeModel(const Model& model, Context& context,
                            TimeLayers(analysis, context, timing));
   Profile profile = Report(analysis, &times, options);
   profile.warmup = times.warmup;
-  profile.runs = static_cast<int>(times.whole.ms.size());
+  profile.runs = static_cast<int>(times.counted_runs.size());
   profile.peak_bytes = times.peak_bytes;
+  profile.steps = times.steps;
+  profile.tensors = times.tensors;
+  profile.pace = times.pace;
   if (profile.warmup < timing.warmup || profile.runs < timing.runs) {
     profile.notices.push_back(absl::StrCat(
         "Cut to ", profile.warmup, " of ", timing.warmup, " warm-up and ",

@@ -16,6 +16,7 @@
 
 #include "absl/status/statusor.h"
 #include "strider/core/context.h"
+#include "strider/core/dtype.h"
 #include "strider/core/shape.h"
 #include "strider/model/model.h"
 
@@ -52,13 +53,17 @@ struct TimingOptions {
   Layout layout = Layout::kChannelsLast;
   // Called as each phase begins and after each run, outside the timing.
   std::function<void(const TimingProgress&)> on_progress;
+  // If set, the CPU's pace is measured between the runs. Until enough of them
+  // were undisturbed, more are made, for at most this long and within the
+  // budget, and the calmest `runs` count. Profiles to be compared want this.
+  std::optional<double> patience_seconds;
 };
 
 // Times are in milliseconds, over the timed runs.
 struct Measurement {
-  double lat = 0;  // The median, with all that the row contains.
-  double lat_min = 0;
-  double lat_q1 = 0;  // The quartiles.
+  double lat = 0;      // The median, with all that the row contains.
+  double lat_min = 0;  // Of the runs that were repeated too.
+  double lat_q1 = 0;   // The quartiles.
   double lat_q3 = 0;
   double net_lat = 0;           // The median, without the rows nested in it.
   double lat_percent = 0;       // net_lat's share of its column.
@@ -94,6 +99,37 @@ struct Row {
   int64_t mem_rw() const { return mem_r + mem_w; }
 };
 
+// A kernel that a run launches, which does the work of the layers fused into
+// its own too.
+struct StepProfile {
+  std::string layer;  // Whose time this is.
+  std::string type;
+  std::string backend;
+  std::string kernel;
+  bool int8 = false;  // Of its first input.
+  int64_t macs = 0;
+  int64_t flops = 0;
+  int64_t bytes = 0;  // Of its inputs, weights and outputs, as it has them.
+  double lat = 0;     // The median, in milliseconds.
+};
+
+// A layer's output, from the step that writes it to the last that holds it.
+struct TensorLife {
+  Shape shape;
+  DType dtype = DType::kFloat32;
+  int64_t bytes = 0;
+  int first_step = 0;
+  int last_step = 0;
+};
+
+// The speed of a fixed loop between the runs, in operations a second. It falls
+// when something else takes a share of the processor.
+struct Pace {
+  double best = 0;
+  double held = 0;  // Before and after the calmest fifth of the runs.
+  int repeated_runs = 0;
+};
+
 struct Profile {
   std::string name;
   Row total;  // The same in every view.
@@ -106,6 +142,10 @@ struct Profile {
   int warmup = 0;
   int runs = 0;
   int64_t peak_bytes = 0;
+  // Also set by TimeModel(), and the same in every view.
+  std::vector<StepProfile> steps;
+  std::vector<TensorLife> tensors;
+  std::optional<Pace> pace;  // See TimingOptions::patience_seconds.
 };
 
 // Reads no weights and runs nothing.

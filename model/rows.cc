@@ -20,13 +20,13 @@ double Quantile(const std::vector<double>& sorted, double fraction) {
   return sorted[below] + (position - below) * (sorted[above] - sorted[below]);
 }
 
-Measurement Summarize(Usage usage, int64_t flops) {
-  std::sort(usage.ms.begin(), usage.ms.end());
-  const double median = Quantile(usage.ms, 0.5);
+Measurement Summarize(const Timing& timing, const Usage& usage, int64_t flops) {
+  const std::vector<double> ms = timing.Counted(usage.ms);
+  const double median = Quantile(ms, 0.5);
   return {.lat = median,
-          .lat_min = usage.ms.front(),
-          .lat_q1 = Quantile(usage.ms, 0.25),
-          .lat_q3 = Quantile(usage.ms, 0.75),
+          .lat_min = *std::min_element(usage.ms.begin(), usage.ms.end()),
+          .lat_q1 = Quantile(ms, 0.25),
+          .lat_q3 = Quantile(ms, 0.75),
           .net_lat = median,
           .flops_per_second = median > 0 ? 1000.0 * flops / median : 0,
           .dev_mem_alloc = usage.allocated,
@@ -180,7 +180,7 @@ class RowMaker {
     for (size_t run = 0; run < rest.ms.size(); ++run) {
       rest.ms[run] = std::max(0.0, timing_->whole.ms[run] - rest.ms[run]);
     }
-    return Summarize(std::move(rest), 0).lat;
+    return Summarize(*timing_, rest, 0).lat;
   }
 
   Row Sum(const Layers& layers) const {
@@ -197,8 +197,9 @@ class RowMaker {
       row.mem_r += layer.bytes_read;
       row.mem_w += layer.bytes_written;
     }
-    if (timing_ != nullptr)
-      row.measured = Summarize(UsageOf(layers), row.flops);
+    if (timing_ != nullptr) {
+      row.measured = Summarize(*timing_, UsageOf(layers), row.flops);
+    }
     return row;
   }
 
@@ -228,7 +229,9 @@ class RowMaker {
     for (const Output& output : graph_.outputs) {
       row.out_shapes.push_back(ShapeOf(output.value));
     }
-    if (timing_ != nullptr) row.measured = Summarize(timing_->whole, row.flops);
+    if (timing_ != nullptr) {
+      row.measured = Summarize(*timing_, timing_->whole, row.flops);
+    }
     return row;
   }
 

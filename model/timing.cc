@@ -4,12 +4,16 @@
 #include <chrono>
 #include <cstring>
 #include <memory>
+#include <numeric>
 
 #include "absl/functional/function_ref.h"
+#include "strider/core/roofs/roofs.h"
 #include "strider/core/status_macros.h"
 #include "strider/model/engine.h"
 #include "strider/model/errors.h"
+#include "strider/model/pace.h"
 #include "strider/model/seeded.h"
+#include "strider/model/steps.h"
 
 namespace strider::model {
 namespace {
@@ -34,6 +38,10 @@ absl::Status CheckOptions(const TimingOptions& options) {
     return Invalid("budget_seconds is ", options.budget_seconds,
                    " but must be at least 0");
   }
+  if (!(options.patience_seconds.value_or(0) >= 0)) {
+    return Invalid("patience_seconds is ", *options.patience_seconds,
+                   " but must be at least 0");
+  }
   return absl::OkStatus();
 }
 
@@ -54,6 +62,44 @@ absl::StatusOr<int> Repeat(int wanted, double seconds, bool warming_up,
     if (options.on_progress) options.on_progress(progress);
   }
   return progress.done;
+}
+
+// Calls `measure` for the timed runs, and says in `timing` which of them count.
+absl::Status MakeRuns(Context& context, double seconds,
+                      const TimingOptions& options,
+                      absl::FunctionRef<absl::Status()> measure,
+                      Timing& timing) {
+  const bool paced = options.patience_seconds && !context.device().is_gpu();
+  PaceLog log;
+  const auto take_pace = [&]() -> absl::Status {
+    if (!paced) return absl::OkStatus();
+    STRIDER_ASSIGN_OR_RETURN(const double speed,
+                             SampleThreads(context, /*int8=*/false));
+    log.Add(speed);
+    return absl::OkStatus();
+  };
+  const auto run = [&]() -> absl::Status {
+    STRIDER_RETURN_IF_ERROR(measure());
+    return take_pace();
+  };
+  const Clock::time_point start = Clock::now();
+  STRIDER_RETURN_IF_ERROR(take_pace());
+  STRIDER_ASSIGN_OR_RETURN(
+      const int runs,
+      Repeat(options.runs, seconds, /*warming_up=*/false, options, run));
+  if (!paced) {
+    timing.counted_runs.resize(runs);
+    std::iota(timing.counted_runs.begin(), timing.counted_runs.end(), 0);
+    return absl::OkStatus();
+  }
+  const double deadline =
+      std::min(seconds, SecondsSince(start) + *options.patience_seconds);
+  while (SecondsSince(start) < deadline && !log.IsSteady(runs)) {
+    STRIDER_RETURN_IF_ERROR(run());
+  }
+  timing.counted_runs = log.Calmest(runs);
+  timing.pace = log.Summary(runs);
+  return absl::OkStatus();
 }
 
 // Integers may be indices, for which only 0 is sure to be in range.
@@ -96,6 +142,15 @@ void Usage::Add(const Usage& other) {
   freed += other.freed;
 }
 
+std::vector<double> Timing::Counted(
+    const std::vector<double>& ms_by_run) const {
+  std::vector<double> ms;
+  ms.reserve(counted_runs.size());
+  for (const int run : counted_runs) ms.push_back(ms_by_run[run]);
+  std::sort(ms.begin(), ms.end());
+  return ms;
+}
+
 absl::StatusOr<Timing> TimeLayers(const Analysis& analysis, Context& context,
                                   const TimingOptions& options) {
   STRIDER_RETURN_IF_ERROR(CheckOptions(options));
@@ -119,6 +174,7 @@ absl::StatusOr<Timing> TimeLayers(const Analysis& analysis, Context& context,
     STRIDER_RETURN_IF_ERROR(
         engine->Run(context, in, out, absl::MakeSpan(step_ms)));
     timing.whole.ms.push_back(1000 * SecondsSince(start));
+    timing.step_ms.push_back(step_ms);
     for (LayerTiming& layer : timing.layers) layer.usage.ms.push_back(0);
     for (size_t i = 0; i < step_ms.size(); ++i) {
       const int layer = program.steps[i].layer;
@@ -133,9 +189,9 @@ absl::StatusOr<Timing> TimeLayers(const Analysis& analysis, Context& context,
                            Repeat(options.warmup, kWarmupShare * budget,
                                   /*warming_up=*/true, options, warm_up));
   const double left = std::max(0.0, budget - SecondsSince(start));
-  STRIDER_RETURN_IF_ERROR(
-      Repeat(options.runs, left, /*warming_up=*/false, options, measure)
-          .status());
+  STRIDER_RETURN_IF_ERROR(MakeRuns(context, left, options, measure, timing));
+  timing.steps = DescribeSteps(analysis, engine->plan(), timing);
+  timing.tensors = TensorLives(engine->plan());
   return timing;
 }
 

@@ -4,6 +4,7 @@
 #define STRIDER_MODEL_TIMING_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -34,6 +35,14 @@ struct Timing {
   Usage whole;
   int warmup = 0;
   int64_t peak_bytes = 0;
+  std::vector<std::vector<double>> step_ms;  // By run, then by step.
+  std::vector<StepProfile> steps;
+  std::vector<TensorLife> tensors;
+  std::vector<int> counted_runs;  // The others were disturbed, and repeated.
+  std::optional<Pace> pace;
+
+  // Of the counted runs, ascending.
+  std::vector<double> Counted(const std::vector<double>& ms_by_run) const;
 };
 
 absl::StatusOr<Timing> TimeLayers(const Analysis& analysis, Context& context,

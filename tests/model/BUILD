@@ -10,6 +10,7 @@ strider_test(
     name = "profile_test",
     deps = [
         "//model",
+        "//model:measurement",
         "//tests/support:status_matchers",
         "@abseil-cpp//absl/strings",
     ],

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "strider/model/builder.h"
+#include "strider/model/pace.h"
 #include "strider/tests/support/status_matchers.h"
 
 namespace strider::model {
@@ -140,6 +141,26 @@ TEST(MemoryTest, TapeMatchesPaper) {
   EXPECT_EQ(Timed({}, {.runs = 1, .fuse = true}).peak_bytes, 2048);
 }
 
+TEST(MemoryTest, StepsAndTensorsMatchPaper) {
+  const Profile profile = Timed({.view = View::kNode}, {.runs = 1});
+  Strings lines;
+  for (const StepProfile& step : profile.steps) {
+    lines.push_back(absl::StrCat(step.layer, " ", step.macs, " ", step.bytes));
+    EXPECT_GT(step.lat, 0);
+  }
+  // Folding a batch norm leaves a bias of 16 bytes.
+  EXPECT_THAT(lines, ElementsAre("stem 0 2048", "block.first.0 9216 2640",
+                                 "block.conv 9216 3664"));
+  lines.clear();
+  for (const TensorLife& tensor : profile.tensors) {
+    lines.push_back(absl::StrCat(tensor.shape.ToString(), " ", tensor.bytes,
+                                 " ", tensor.first_step, tensor.last_step));
+  }
+  // The last step overwrites the first tensor.
+  EXPECT_THAT(lines, ElementsAre("1x4x8x8 1024 01", "1x4x8x8 1024 12",
+                                 "1x4x8x8 1024 22"));
+}
+
 TEST(MemoryTest, AllMatchesPaper) {
   EXPECT_THAT(
       Memory(View::kAll, /*fuse=*/false),
@@ -207,6 +228,32 @@ TEST(TimingTest, NothingIsCountedTwice) {
     }
     EXPECT_NEAR(percent, 100, 1e-9);
   }
+}
+
+TEST(PaceTest, WaitsForRunsBetweenTwoFastLoops) {
+  PaceLog log;
+  // Only run 3 has the best speed on both sides.
+  for (const double speed : {50, 100, 60, 100, 100, 50, 50, 50, 50, 50, 50}) {
+    log.Add(speed);
+  }
+  EXPECT_FALSE(log.IsSteady(10));
+  EXPECT_TRUE(log.IsSteady(9));
+  EXPECT_EQ(log.Summary(10).held, 60);
+  log.Add(99.5);
+  EXPECT_FALSE(log.IsSteady(10));
+  log.Add(100);
+  EXPECT_TRUE(log.IsSteady(10));
+  EXPECT_THAT(log.Calmest(10), ElementsAre(0, 1, 2, 3, 4, 5, 6, 7, 8, 11));
+  EXPECT_THAT(log.Summary(10), testing::FieldsAre(100, 99.5, 2));
+}
+
+TEST(PaceTest, CountsTheRunsThatWereAskedFor) {
+  EXPECT_FALSE(Timed({}, {.runs = 10}).pace);
+  const Profile profile = Timed({}, {.runs = 10, .patience_seconds = 0.01});
+  EXPECT_EQ(profile.runs, 10);
+  EXPECT_GT(profile.pace.value().held, 0);
+  EXPECT_LE(profile.pace->held, profile.pace->best);
+  EXPECT_LE(profile.total.measured->lat_min, profile.total.measured->lat_q1);
 }
 
 TEST(TimingTest, ReportsProgressAndCuts) {
