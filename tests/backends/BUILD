@@ -1,0 +1,52 @@
+load("//bazel:defs.bzl", "strider_library", "strider_test")
+
+package(
+    default_testonly = True,
+    default_visibility = ["//tests:__subpackages__"],
+)
+
+strider_library(
+    name = "backend_test",
+    srcs = ["int8_trial.cc"],
+    hdrs = [
+        "backend_test.h",
+        "int8_trial.h",
+    ],
+    copts = ["-O1"],
+    deps = [
+        "//core",
+        "//quant",
+        "//reference",
+        "//tests/support:conv_cases",
+        "//tests/support:guarded_tensor",
+        "//tests/support:status_matchers",
+        "@abseil-cpp//absl/functional:function_ref",
+        "@abseil-cpp//absl/status:statusor",
+    ],
+)
+
+# The tests that every linked backend must pass. A library, so that a test can link it with a
+# double of a backend's own library.
+strider_library(
+    name = "conformance",
+    srcs = [
+        "float_conformance.cc",
+        "int8_conformance.cc",
+    ],
+    copts = ["-O1"],
+    deps = [
+        ":backend_test",
+        "//ops",
+        "//reference",
+    ],
+    alwayslink = True,
+)
+
+strider_test(
+    name = "conformance_test",
+    deps = [
+        ":conformance",
+        "//core",
+        "//tests/support:status_matchers",
+    ],
+)
