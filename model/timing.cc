@@ -112,7 +112,8 @@ void FillInput(Tensor& input) {
 }
 
 // All but the times.
-Timing DescribePlan(const Analysis& analysis, const Engine& engine) {
+Timing DescribePlan(const Analysis& analysis, const Engine& engine,
+                    const Context& context) {
   const Plan& plan = engine.plan();
   Timing timing = {.layers = std::vector<LayerTiming>(analysis.layers.size())};
   for (int i = 0; i < std::ssize(plan.memory); ++i) {
@@ -125,7 +126,11 @@ Timing DescribePlan(const Analysis& analysis, const Engine& engine) {
     if (step.layer == kNoLayer) continue;
     LayerTiming& layer = timing.layers[step.layer];
     layer.usage.Add(usage);
-    layer.backend = "native";
+    if (step.binding.follows_backend || context.device().is_gpu()) {
+      layer.backend = BackendName(context.backend());
+    } else if (layer.backend.empty()) {
+      layer.backend = BackendName(Backend::kNative);
+    }
     if (layer.kernel.empty()) layer.kernel = engine.KernelName(i);
     for (const int fused : step.fused) {
       timing.layers[fused].fused_into = analysis.layers[step.layer].name;
@@ -166,7 +171,7 @@ absl::StatusOr<Timing> TimeLayers(const Analysis& analysis, Context& context,
   const std::vector<ConstTensorView> in(inputs.begin(), inputs.end());
   const std::vector<TensorView> out(outputs.begin(), outputs.end());
 
-  Timing timing = DescribePlan(analysis, *engine);
+  Timing timing = DescribePlan(analysis, *engine, context);
   std::vector<double> step_ms(program.steps.size());
   const auto warm_up = [&] { return engine->Run(context, in, out); };
   const auto measure = [&]() -> absl::Status {

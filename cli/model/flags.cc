@@ -8,7 +8,6 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
-#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
@@ -21,26 +20,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
-absl::Status CheckBackend(const std::string& name) {
-  for (const Backend& backend : kBackends) {
-    if (!absl::EqualsIgnoreCase(name, backend.name)) continue;
-    if (backend.built) return absl::OkStatus();
-    return BadFlag(
-        "backend ", backend.name,
-        " is not in this build; `strider list` shows those that are");
-  }
-  return BadFlag("--backend is '", name, "' but must be one of ",
-                 absl::StrJoin(kBackends, ", ",
-                               [](std::string* out, const Backend& backend) {
-                                 *out += backend.name;
-                               }));
-}
-
 }  // namespace
 
 absl::StatusOr<Context> ContextFor(const EngineFlags& flags) {
-  STRIDER_RETURN_IF_ERROR(CheckBackend(flags.backend));
-  return Context::Create({.threads = flags.threads.value_or(0)});
+  STRIDER_ASSIGN_OR_RETURN(
+      const Backend backend,
+      LinkedBackendNamed(absl::AsciiStrToLower(flags.backend)));
+  return Context::Create(
+      {.threads = flags.threads.value_or(0), .backend = backend});
 }
 
 absl::StatusOr<Shape> ParseShape(const std::string& text) {

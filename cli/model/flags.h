@@ -20,14 +20,6 @@ absl::Status BadFlag(const Parts&... parts) {
   return absl::InvalidArgumentError(absl::StrCat(parts...));
 }
 
-struct Backend {
-  const char* name;
-  bool built;
-};
-
-inline constexpr Backend kBackends[] = {
-    {"native", true}, {"xnnpack", false}, {"cuda", false}};
-
 // Where a model runs.
 struct EngineFlags {
   std::optional<int> threads;

@@ -4,6 +4,20 @@
 #include "strider/report/table.h"
 
 namespace strider::cli {
+namespace {
+
+std::string StatusOf(Backend backend) {
+  const char* name = BackendName(backend);
+  if (!LinkedBackendNamed(name).ok()) {
+    return absl::StrCat("not in this build; --config=", name, " adds it");
+  }
+  const absl::Status status =
+      Context::Create({.threads = 1, .backend = backend}).status();
+  return status.ok() ? "available"
+                     : absl::StrCat("linked, but ", status.message());
+}
+
+}  // namespace
 
 absl::StatusOr<std::string> List() {
   Table models({{"model", Align::kLeft},
@@ -14,9 +28,10 @@ absl::StatusOr<std::string> List() {
         models.AddRow({model.name, model.group, model.input.ToString()}));
   }
   Table backends({{"backend", Align::kLeft}, {"status", Align::kLeft}});
-  for (const Backend& backend : kBackends) {
-    STRIDER_RETURN_IF_ERROR(backends.AddRow(
-        {backend.name, backend.built ? "available" : "not in this build"}));
+  for (const Backend backend :
+       {Backend::kNative, Backend::kXnnpack, Backend::kCuda}) {
+    STRIDER_RETURN_IF_ERROR(
+        backends.AddRow({BackendName(backend), StatusOf(backend)}));
   }
   return absl::StrCat(RenderText(models),
                       "\nA group's name stands for all its models. rectnet "

@@ -67,6 +67,8 @@ struct Binding {
   std::optional<std::vector<int>> learnable;
   // The layer has shapes and costs, but a run is refused.
   bool count_only = false;
+  // A CPU backend other than native runs only the kernels that set this.
+  bool follows_backend = false;
 
   // A kernel that needs no preparation, or else what makes one. The operands
   // are those after the passes, which may differ in their constants.

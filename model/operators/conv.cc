@@ -52,6 +52,7 @@ absl::StatusOr<Binding> BindConv(Call& call) {
   const bool has_bias = call.Has(kBiasInput);
   Binding binding = {.outputs = {{DType::kFloat32, geometry.output}},
                      .cost = geometry.cost,
+                     .follows_backend = true,
                      .layout = Layout::kChannelsLast,
                      .in_place = {kResidualInput},
                      .takes_clamp = true};

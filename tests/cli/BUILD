@@ -29,6 +29,7 @@ strider_test(
     data = ["//cli:strider"] + glob(["data/*"]),
     tags = ["protobuf"],
     deps = [
+        "//core",
         "//core:npy",
         "//tests/support:status_matchers",
         "@nlohmann_json//:json",

@@ -1,8 +1,10 @@
 // `strider profile`, `run` and `list`, as a user would call them.
 
+#include <cmath>
 #include <sstream>
 
 #include "nlohmann/json.hpp"
+#include "strider/core/backend.h"
 #include "strider/core/npy.h"
 #include "tests/cli/command_test.h"
 
@@ -244,6 +246,43 @@ TEST_F(ModelCommandsTest, ListsModelsAndBackends) {
                     ContainsRegex("native +available")));
 }
 
+TEST_F(ModelCommandsTest, NamesTheFlagThatLinksAMissingBackend) {
+  const std::string list = Text("list");
+  for (const std::string name : {"xnnpack", "cuda"}) {
+    const std::string flag = "--config=" + name;
+    const bool linked = LinkedBackendNamed(name).ok();
+    EXPECT_EQ(list.find(flag) == std::string::npos, linked) << list;
+    if (linked) continue;
+    ExpectRefusal("profile resnet18 --backend " + name, flag.c_str());
+  }
+}
+
+TEST_F(ModelCommandsTest, XnnpackRunsTheConvolutionsAndAgreesWithNative) {
+  if (!LinkedBackendNamed("xnnpack").ok()) GTEST_SKIP() << "not linked";
+  EXPECT_THAT(Text("list"), ContainsRegex("xnnpack +available"));
+  EXPECT_EQ(Small("-t --runs 1 --backend XNNPACK --no-fuse --format csv "
+                  "--fields name,backend"),
+            "name,backend\nrelu,native\nconv,xnnpack\nbn,native\n");
+
+  std::vector<float> image(size_t{3} * 224 * 224);
+  for (size_t i = 0; i < image.size(); ++i) image[i] = std::sin(i * i % 9973);
+  Write("image.npy", image, {1, 3, 224, 224});
+  const std::string run = "run resnet18 --threads 2 --input image.npy ";
+  Text(run + "--output native.npy");
+  Text(run + "--output xnnpack.npy --backend xnnpack");
+  const std::vector<float> native = Values("native.npy");
+  const std::vector<float> xnnpack = Values("xnnpack.npy");
+  ASSERT_EQ(xnnpack.size(), 1000);
+  double error = 0;
+  double norm = 0;
+  for (size_t i = 0; i < native.size(); ++i) {
+    error = std::hypot(error, xnnpack[i] - native[i]);
+    norm = std::hypot(norm, native[i]);
+  }
+  EXPECT_LT(error, 1e-5 * norm);
+  EXPECT_GT(error, 0) << "the same bits, so the same kernels ran";
+}
+
 TEST_F(ModelCommandsTest, RefusesBadInputInOneLine) {
   Shell("head -c 40 data/pair.onnx > cut.onnx");
   ExpectRefusal("profile", "required", 2);
@@ -259,8 +298,7 @@ TEST_F(ModelCommandsTest, RefusesBadInputInOneLine) {
            {"-i 99999x3x2000x2000 -t", "resnet18"},
            {"-d 0", "CUDA"},
            {"-d tpu", "tpu"},
-           {"--backend xnnpack", "not in this build"},
-           {"--backend mkl", "native, xnnpack, cuda"},
+           {"--backend mkl", "native, xnnpack or cuda"},
            {"--view tree", "tape, all or node"},
            {"--fields name,speed", "'speed'"},
            {"--fields FLOPS", "add -t"},
