@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "CLI/CLI.hpp"
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "strider/cli/command.h"
 #include "strider/cli/observe/observe.h"
@@ -33,19 +34,27 @@ ObserveFlags WithBatchesSorted(const CLI::App& app, const ObserveFlags& typed) {
   return flags;
 }
 
+// Names are taken in any case, as by the other subcommands.
+template <typename Value>
+void AddName(CLI::App& app, const char* flag, Value& value,
+             const std::string& help) {
+  AddOption(app, flag, value, "NAME", help)
+      ->transform(
+          [](const std::string& name) { return absl::AsciiStrToLower(name); });
+}
+
 }  // namespace
 
 Command DefineObserve(CLI::App& app) {
   auto flags = std::make_shared<ObserveFlags>();
   AddOption(app, "files", flags->files, "FILE.npy",
             "Float arrays, each one batch");
-  AddOption(
-      app, "--observer", flags->observer, "NAME",
-      Names(kObserverKinds) + "\nWithout it, compares the per-tensor ones");
-  AddOption(app, "--dtype", flags->dtype, "NAME",
-            Names(kQuantizedDTypes) + " (default quint8)");
-  AddOption(app, "--qscheme", flags->qscheme, "NAME",
-            Names(kQSchemes) + " (default affine)");
+  AddName(app, "--observer", flags->observer,
+          Names(kObserverKinds) + "\nWithout it, compares the per-tensor ones");
+  AddName(app, "--dtype", flags->dtype,
+          Names(kQuantizedDTypes) + " (default quint8)");
+  AddName(app, "--qscheme", flags->qscheme,
+          Names(kQSchemes) + " (default affine)");
   // add_flag() would set it to false when it is absent.
   app.add_flag_function(
       "--reduce-range",
@@ -67,8 +76,7 @@ Command DefineObserve(CLI::App& app) {
   AddOption(app, "--load", flags->load, "STATE",
             "Continue from a saved state, or from several merged");
   AddOption(app, "--save", flags->save, "STATE", "Save the state as JSON");
-  AddOption(app, "--format", flags->format, "NAME",
-            "table|json (default table)");
+  AddName(app, "--format", flags->format, "table|json (default table)");
   AddOption(app, "--threads", flags->threads, "N",
             "Threads (default one for each CPU)");
   return [&app, flags] { return Observe(WithBatchesSorted(app, *flags)); };

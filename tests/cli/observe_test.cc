@@ -29,7 +29,7 @@ class CliTest : public test::CommandTest {
   }
 
   Json Observe(const std::string& arguments) {
-    return Json::parse(Text("observe --format json " + arguments));
+    return Json::parse(Text("observe --format JSON " + arguments));
   }
 };
 
