@@ -27,6 +27,8 @@ strider_library(
         "option.h",
     ],
     deps = [
+        ":output",
+        "//cli/compare",
         "//cli/model",
         "//cli/observe",
         "//observers:catalog",
@@ -34,4 +36,10 @@ strider_library(
         "@abseil-cpp//absl/strings",
         "@cli11",
     ],
+)
+
+strider_library(
+    name = "output",
+    hdrs = ["output.h"],
+    visibility = ["//cli:__subpackages__"],
 )

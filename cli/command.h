@@ -5,9 +5,9 @@
 #define STRIDER_CLI_COMMAND_H_
 
 #include <functional>
-#include <string>
 
 #include "absl/status/statusor.h"
+#include "strider/cli/output.h"
 
 namespace CLI {  // NOLINT(readability-identifier-naming)
 class App;
@@ -15,12 +15,13 @@ class App;
 
 namespace strider::cli {
 
-// Runs once the flags are parsed, and returns the text for standard output.
-using Command = std::function<absl::StatusOr<std::string>()>;
+// Runs once the flags are parsed.
+using Command = std::function<absl::StatusOr<Output>()>;
 
 // Each declares its flags on `app`, the subcommand's own parser.
 Command DefineObserve(CLI::App& app);
 Command DefineProfile(CLI::App& app);
+Command DefineCompare(CLI::App& app);
 Command DefineRun(CLI::App& app);
 Command DefineList(CLI::App& app);
 

@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <map>
 #include <string>
+#include <utility>
 
 #include "CLI/CLI.hpp"
 #include "absl/status/status.h"
@@ -25,6 +26,7 @@ struct Subcommand {
   const char* name;
   const char* summary;
   Command (*define)(CLI::App&);
+  int failure = kFailure;  // The exit code.
 };
 
 constexpr Subcommand kSubcommands[] = {
@@ -33,6 +35,9 @@ constexpr Subcommand kSubcommands[] = {
     {"profile",
      "Show what each layer of a model costs, and where the time goes",
      DefineProfile},
+    // As for diff, 1 is an answer.
+    {"compare", "Tell whether a model got slower between two profiles",
+     DefineCompare, kUsageError},
     {"run", "Run a model on the tensors in .npy files", DefineRun},
     {"list", "Name the built-in models and the backends", DefineList},
 };
@@ -42,23 +47,24 @@ int Fail(int exit_code, const std::string& message) {
   return exit_code;
 }
 
-absl::Status Run(const Command& command) {
+absl::StatusOr<int> Run(const Command& command) {
   STRIDER_RETURN_IF_ERROR(EnterUsersDirectory());
-  STRIDER_ASSIGN_OR_RETURN(const std::string output, command());
-  if (std::fputs(output.c_str(), stdout) == EOF || std::fflush(stdout) != 0) {
+  STRIDER_ASSIGN_OR_RETURN(const Output output, command());
+  if (std::fputs(output.text.c_str(), stdout) == EOF ||
+      std::fflush(stdout) != 0) {
     return absl::ErrnoToStatus(errno, "cannot write to standard output");
   }
-  return absl::OkStatus();
+  return output.exit_code;
 }
 
 int Main(int argc, char** argv) {
   CLI::App app("Tools for deploying convolutional networks.", "strider");
   app.set_version_flag("--version", absl::StrCat("strider ", kVersion));
   app.require_subcommand(0, 1);
-  std::map<const CLI::App*, Command> commands;
+  std::map<const CLI::App*, std::pair<Command, int>> commands;
   for (const Subcommand& subcommand : kSubcommands) {
     CLI::App* parser = app.add_subcommand(subcommand.name, subcommand.summary);
-    commands[parser] = subcommand.define(*parser);
+    commands[parser] = {subcommand.define(*parser), subcommand.failure};
   }
   try {
     app.parse(argc, argv);
@@ -70,8 +76,10 @@ int Main(int argc, char** argv) {
   if (app.get_subcommands().empty()) {
     return Fail(kUsageError, "a subcommand is required; see --help");
   }
-  const absl::Status status = Run(commands[app.get_subcommands()[0]]);
-  return status.ok() ? 0 : Fail(kFailure, std::string(status.message()));
+  const auto& [command, failure] = commands[app.get_subcommands()[0]];
+  const absl::StatusOr<int> exit_code = Run(command);
+  if (exit_code.ok()) return *exit_code;
+  return Fail(failure, std::string(exit_code.status().message()));
 }
 
 }  // namespace

@@ -1,10 +1,11 @@
-// The flags of `strider profile`, `run` and `list`, which share several.
+// The flags of `strider profile`, `compare`, `run` and `list`.
 
 #include <memory>
 #include <string>
 
 #include "CLI/CLI.hpp"
 #include "strider/cli/command.h"
+#include "strider/cli/compare/compare.h"
 #include "strider/cli/model/commands.h"
 #include "strider/cli/option.h"
 
@@ -46,15 +47,34 @@ Command DefineProfile(CLI::App& app) {
   AddOption(app, "--warmup", flags->warmup, "N", "Untimed runs (default 5)");
   AddOption(app, "--runs", flags->runs, "N",
             "Timed runs (default 50, or as many as fit in 30 s)");
+  AddOption(app, "--patience", flags->patience, "SECONDS",
+            "How long to repeat runs that a busy machine slowed (default 5)");
   AddEngineFlags(app, flags->engine);
   app.add_flag("--no-fuse", flags->no_fuse, "Run every layer by itself");
   AddOption(app, "--trace", flags->trace, "DIR",
             "Write a trace of the first timed runs; implies -t");
-  AddOption(app, "--format", flags->format, "NAME",
-            "table|markdown|csv|json (default by -o's extension, or table)");
+  AddOption(
+      app, "--format", flags->format, "NAME",
+      "table|markdown|csv|json|html\n(default by -o's extension, or table)");
   AddOption(app, "-o,--output", flags->output, "FILE",
             "Write the report to this file");
   return [flags] { return Profile(*flags); };
+}
+
+Command DefineCompare(CLI::App& app) {
+  auto flags = std::make_shared<CompareFlags>();
+  AddOption(app, "old", flags->old_file, "OLD.json",
+            "From `strider profile MODEL -t -o OLD.json`")
+      ->required();
+  AddOption(app, "new", flags->new_file, "NEW.json", "Likewise")->required();
+  AddOption(app, "--threshold", flags->threshold, "PERCENT",
+            "The slowdown to tolerate, beyond the noise (default 5%)");
+  app.add_flag("-v,--verbose", flags->verbose,
+               "Show the layers that did not change too");
+  AddOption(app, "--format", flags->format, "NAME",
+            "table|markdown (default table)");
+  app.footer("Exits with 1 on a regression, and with 2 on bad input.");
+  return [flags] { return Compare(*flags); };
 }
 
 Command DefineRun(CLI::App& app) {

@@ -46,6 +46,14 @@ def main() -> None:
         inputs="a",
         outputs="d",
     )
+    save(
+        "no_input",
+        [
+            node("Constant", [], ["a"], value=helper.make_tensor("", 1, [1, 2], [1, 2])),
+        ],
+        inputs="",
+        outputs="a",
+    )
 
 
 if __name__ == "__main__":

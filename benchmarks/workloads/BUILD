@@ -1,5 +1,5 @@
 load("//bazel:defs.bzl", "strider_library")
-load(":embed.bzl", "embed_text")
+load("//bazel:embed.bzl", "embed_text")
 
 package(default_visibility = ["//visibility:private"])
 

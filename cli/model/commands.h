@@ -25,6 +25,7 @@ struct ProfileFlags {
   std::optional<int> depth;
   std::optional<int> warmup;
   std::optional<int> runs;
+  std::optional<double> patience;
   EngineFlags engine;
   bool no_fuse = false;
   std::string trace;

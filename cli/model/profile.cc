@@ -11,11 +11,13 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "strider/cli/model/commands.h"
+#include "strider/cli/model/model_files.h"
 #include "strider/cli/model/terminal.h"
 #include "strider/cli/model/timing.h"
 #include "strider/core/atomic_file.h"
 #include "strider/core/cpu.h"
 #include "strider/core/status_macros.h"
+#include "strider/report/html/page.h"
 #include "strider/report/profile/report.h"
 #include "strider/report/terminal_text.h"
 
@@ -24,7 +26,9 @@ namespace {
 
 using report::ProfileReport;
 
-enum class Format { kTable, kMarkdown, kCsv, kJson };
+constexpr int kLongestPatience = 3600;
+
+enum class Format { kTable, kMarkdown, kCsv, kJson, kHtml };
 
 // Without --format, the output file's extension decides.
 absl::StatusOr<Format> FormatOf(const ProfileFlags& flags) {
@@ -35,9 +39,10 @@ absl::StatusOr<Format> FormatOf(const ProfileFlags& flags) {
   if (name == ".markdown" || name == ".md") return Format::kMarkdown;
   if (name == ".csv") return Format::kCsv;
   if (name == ".json") return Format::kJson;
+  if (name == ".html" || name == ".htm") return Format::kHtml;
   if (name == ".table" || !given) return Format::kTable;
   return BadFlag("--format is '", flags.format,
-                 "' but must be table, markdown, csv or json");
+                 "' but must be table, markdown, csv, json or html");
 }
 
 absl::StatusOr<model::View> ViewNamed(const std::string& given) {
@@ -74,14 +79,9 @@ absl::Status CreateTraceFolder(const std::string& folder) {
 
 // `-o` takes the next word even if that was meant as one more model.
 absl::Status CheckReportFile(const ProfileFlags& flags) {
-  bool is_model = absl::EndsWithIgnoreCase(flags.output, ".onnx");
-  for (const std::string& name : flags.models) {
-    std::error_code ignored;
-    if (std::filesystem::equivalent(name, flags.output, ignored)) {
-      is_model = true;
-    }
+  if (!IsAModelsFile(flags.models, flags.output)) {
+    return CheckWritable(flags.output);
   }
-  if (!is_model) return CheckWritable(flags.output);
   return BadFlag("--output is ", flags.output,
                  " but must name a report, not a model");
 }
@@ -92,6 +92,11 @@ absl::StatusOr<ProfileReport> ReportFor(const ProfileFlags& flags,
   STRIDER_RETURN_IF_ERROR(CheckAtLeast("--depth", flags.depth, 0));
   STRIDER_RETURN_IF_ERROR(CheckAtLeast("--warmup", flags.warmup, 0));
   STRIDER_RETURN_IF_ERROR(CheckAtLeast("--runs", flags.runs, 1));
+  if (!(flags.patience.value_or(0) >= 0 &&
+        flags.patience <= kLongestPatience)) {
+    return BadFlag("--patience is ", *flags.patience, " but must be from 0 to ",
+                   kLongestPatience, " seconds");
+  }
   ProfileReport report = {.depth = flags.depth,
                           .timed = flags.timing || !flags.trace.empty(),
                           .fuse = !flags.no_fuse};
@@ -169,7 +174,9 @@ void Note(const std::string& text) {
   std::fprintf(stderr, "strider: note: %s\n", TerminalSafe(text).c_str());
 }
 
-std::string Render(const ProfileReport& report, Format format, bool to_file) {
+std::string Render(const ProfileReport& report, Format format, bool to_file,
+                   const std::optional<Roofs>& roofs) {
+  if (format == Format::kHtml) return ProfileHtml(report, roofs);
   if (format == Format::kJson) return ProfileJson(report);
   if (format == Format::kMarkdown) return ProfileMarkdown(report);
   if (format == Format::kCsv) {
@@ -192,13 +199,22 @@ absl::StatusOr<std::string> Profile(const ProfileFlags& flags) {
   STRIDER_ASSIGN_OR_RETURN(Context context, ContextFor(flags.engine));
   if (to_file) STRIDER_RETURN_IF_ERROR(CheckReportFile(flags));
   report.machine = {CpuName(), IsaName(context.isa()), context.threads()};
+  if (format == Format::kHtml && flags.view.empty()) {
+    report.view = model::View::kAll;  // The page can fold it.
+  }
   STRIDER_RETURN_IF_ERROR(AddProfiles(flags, names, context, report));
   TellNamesakesApart(names, report.profiles);
-  if (!report.timed && (flags.warmup || flags.runs || flags.no_fuse)) {
-    Note("--warmup, --runs and --no-fuse have no effect without -t");
+  if (!report.timed &&
+      (flags.warmup || flags.runs || flags.patience || flags.no_fuse)) {
+    Note(
+        "--warmup, --runs, --patience and --no-fuse have no effect without -t");
+  }
+  std::optional<Roofs> roofs;
+  if (format == Format::kHtml) {
+    STRIDER_ASSIGN_OR_RETURN(roofs, RoofsFor(report, context));
   }
 
-  std::string text = Render(report, format, to_file);
+  std::string text = Render(report, format, to_file, roofs);
   if (!to_file) return text;
   STRIDER_RETURN_IF_ERROR(
       WriteFileAtomically(flags.output, [&](std::ostream& out) {

@@ -1,9 +1,9 @@
 #include <filesystem>
 #include <set>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "strider/cli/model/commands.h"
+#include "strider/cli/model/model_files.h"
 #include "strider/cli/model/terminal.h"
 #include "strider/core/npy.h"
 #include "strider/core/status_macros.h"
@@ -28,12 +28,11 @@ absl::Status CheckOutputFiles(const RunFlags& flags) {
   std::set<fs::path> seen;
   for (const std::string& path : flags.outputs) {
     STRIDER_RETURN_IF_ERROR(CheckWritable(path));
-    std::error_code error;
-    if (absl::EndsWithIgnoreCase(path, ".onnx") ||
-        fs::equivalent(flags.model, path, error)) {
+    if (IsAModelsFile({flags.model}, path)) {
       return BadFlag("--output is ", path,
                      " but must name an array, not a model");
     }
+    std::error_code error;
     if (fs::is_other(path, error)) continue;
     const fs::path file = fs::weakly_canonical(fs::path(".") / path, error);
     if (!error && !seen.insert(file).second) {

@@ -1,5 +1,6 @@
 #include "strider/cli/model/timing.h"
 
+#include <algorithm>
 #include <chrono>
 #include <limits>
 #include <optional>
@@ -16,6 +17,9 @@ using Clock = std::chrono::steady_clock;
 
 // Enough to see what varies, and few enough for a viewer to open.
 constexpr int kTracedRuns = 5;
+
+// Outlasts most of what disturbs a shared machine.
+constexpr double kPatienceSeconds = 5;
 
 // Writing to a terminal after every short run would disturb the next.
 constexpr std::chrono::milliseconds kProgressInterval{100};
@@ -72,6 +76,10 @@ absl::StatusOr<model::Profile> Time(const model::Model& model, Context& context,
     timing.runs = *flags.runs;
     timing.budget_seconds = std::numeric_limits<double>::infinity();
   }
+  // The loop that measures the pace would show in a trace.
+  if (flags.trace.empty()) {
+    timing.patience_seconds = flags.patience.value_or(kPatienceSeconds);
+  }
   Tracer tracer(flags.trace);
   ProgressLine line;
   Clock::time_point shown;
@@ -89,6 +97,20 @@ absl::StatusOr<model::Profile> Time(const model::Model& model, Context& context,
                            TimeModel(model, context, options, timing));
   STRIDER_RETURN_IF_ERROR(tracer.Finish());
   return profile;
+}
+
+absl::StatusOr<std::optional<Roofs>> RoofsFor(
+    const report::ProfileReport& report, Context& context) {
+  if (!report.timed || context.device().is_gpu()) return std::nullopt;
+  ProgressLine line;
+  line.Show("measuring the machine");
+  STRIDER_ASSIGN_OR_RETURN(Roofs roofs, MeasureRoofs(context));
+  // The pace is the same loop, and had longer to find a quiet moment.
+  for (const model::Profile& profile : report.profiles) {
+    if (!profile.pace) continue;
+    roofs.float32 = std::max(roofs.float32, profile.pace->best);
+  }
+  return roofs;
 }
 
 }  // namespace strider::cli

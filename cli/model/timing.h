@@ -3,11 +3,14 @@
 #ifndef STRIDER_CLI_MODEL_TIMING_H_
 #define STRIDER_CLI_MODEL_TIMING_H_
 
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
 #include "strider/cli/model/commands.h"
+#include "strider/core/roofs/roofs.h"
 #include "strider/model/profile.h"
+#include "strider/report/profile/report.h"
 
 namespace strider::cli {
 
@@ -16,6 +19,10 @@ absl::StatusOr<model::Profile> Time(const model::Model& model, Context& context,
                                     const model::ProfileOptions& options,
                                     const ProfileFlags& flags,
                                     const std::string& label);
+
+// The roofs to draw the timed profiles of `report` against. None for a GPU.
+absl::StatusOr<std::optional<Roofs>> RoofsFor(
+    const report::ProfileReport& report, Context& context);
 
 }  // namespace strider::cli
 

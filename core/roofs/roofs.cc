@@ -46,16 +46,18 @@ absl::StatusOr<double> SampleReading(Context& context, ReadKernel kernel,
 
 }  // namespace
 
-absl::Status RaiseRoofs(Context& context, Roofs& roofs) {
+absl::StatusOr<Roofs> MeasureRoofs(Context& context) {
+  constexpr int kRounds = 3;
   constexpr int64_t kLargest = std::end(kWorkingSets)[-1];
   STRIDER_ASSIGN_OR_RETURN(Buffer memory, Buffer::Allocate(kLargest));
   // Pages that were never written all share one page of zeros.
   std::memset(memory.data(), 1, kLargest);
   const ReadKernels& kernels = KernelsFor<ReadKernels>(context.isa());
-  roofs.bandwidths.resize(std::size(kWorkingSets));
-  for (size_t i = 0; i < roofs.bandwidths.size(); ++i) {
-    Bandwidth& bandwidth = roofs.bandwidths[i];
-    bandwidth.bytes = kWorkingSets[i];
+  Roofs roofs;
+  for (const int64_t bytes : kWorkingSets) roofs.bandwidths.push_back({bytes});
+  // All take turns, so that no short disturbance can spoil any.
+  for (size_t turn = 0; turn < kRounds * std::size(kWorkingSets); ++turn) {
+    Bandwidth& bandwidth = roofs.bandwidths[turn % std::size(kWorkingSets)];
     const absl::Span<const float> values(memory.data<float>(),
                                          bandwidth.bytes / sizeof(float));
     for (const ReadKernel kernel : {kernels.one_stream, kernels.four_streams}) {
@@ -63,14 +65,13 @@ absl::Status RaiseRoofs(Context& context, Roofs& roofs) {
         return SampleReading(context, kernel, values);
       }));
     }
-    // In between, so that no short disturbance can spoil them all.
     for (const bool int8 : {false, true}) {
       STRIDER_RETURN_IF_ERROR(
           Raise(int8 ? roofs.int8 : roofs.float32, 0.01,
                 [&] { return SampleThreads(context, int8); }));
     }
   }
-  return absl::OkStatus();
+  return roofs;
 }
 
 double SamplePeak(Isa isa, bool int8) {

@@ -27,9 +27,8 @@ struct Roofs {
   std::vector<Bandwidth> bandwidths;  // From the nearest cache to main memory.
 };
 
-// Raises `roofs`, which is empty or was measured with the same context, to what
-// the machine shows now. Takes about half a second and 256 MiB.
-absl::Status RaiseRoofs(Context& context, Roofs& roofs);
+// Takes about a second and 256 MiB.
+absl::StatusOr<Roofs> MeasureRoofs(Context& context);
 
 // One core's operations a second, over a few milliseconds.
 double SamplePeak(Isa isa, bool int8);

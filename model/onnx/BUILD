@@ -21,6 +21,14 @@ strider_library(
 )
 
 strider_library(
+    name = "data_files",
+    srcs = ["data_files.cc"],
+    hdrs = ["data_files.h"],
+    implementation_deps = [":reader"],
+    visibility = ["//cli:__subpackages__"],
+)
+
+strider_library(
     name = "reader",
     srcs = [
         "model_file.cc",

@@ -14,6 +14,7 @@ strider_library(
     ],
     visibility = [
         "//cli:__subpackages__",
+        "//report:__subpackages__",
         "//tests:__subpackages__",
     ],
     deps = [

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
@@ -170,10 +171,12 @@ Names TotalLines(const Profile& profile) {
                               total("macs"), " MACs, ", total("flops"),
                               " FLOPs")};
   if (profile.total.measured) {
+    std::string rate = total("FLOPS");
+    if (absl::ascii_isdigit(rate.back())) rate += ' ';  // It has no prefix.
     lines.push_back(absl::StrCat(
         "Latency: ", total("lat"), " (quartiles ", total("lat_q1"), " and ",
         total("lat_q3"), " of ", profile.runs,
-        profile.runs == 1 ? " run), " : " runs), ", total("FLOPS"), "FLOPS"));
+        profile.runs == 1 ? " run), " : " runs), ", rate, "FLOPS"));
     lines.push_back(
         absl::StrCat("Peak of activations: ", HumanBytes(profile.peak_bytes)));
   }
@@ -198,8 +201,10 @@ std::string Page(const ProfileReport& report, const Style& style) {
   for (const Profile& profile : report.profiles) {
     if (!report.with_layers) break;
     Names hidden;
-    blocks.push_back(style.heading(absl::StrCat(
-        profile.name, ", input ", ShapesText(profile.total.in_shapes))));
+    const Shapes& inputs = profile.total.in_shapes;
+    blocks.push_back(style.heading(
+        absl::StrCat(profile.name, inputs.empty() ? ", no input" : ", input ",
+                     ShapesText(inputs))));
     blocks.push_back(
         style.table(FittingLayerTable(report, profile, style.width, hidden)));
     Names lines = TotalLines(profile);

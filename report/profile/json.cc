@@ -42,6 +42,11 @@ Json ModelJson(const model::Profile& profile, const ProfileReport& report) {
     object["runs"] = profile.runs;
     object["peak_bytes"] = profile.peak_bytes;
   }
+  if (const std::optional<model::Pace>& pace = profile.pace) {
+    object["pace"] = {{"best", pace->best},
+                      {"held", pace->held},
+                      {"repeated_runs", pace->repeated_runs}};
+  }
   object["total"] = RowJson(profile.total, fields);
   Json& layers = object["layers"] = Json::array();
   for (const model::Row& row : profile.layers) {

@@ -1,5 +1,10 @@
 load("//bazel:defs.bzl", "strider_test")
 
+exports_files(
+    ["data/profile_v1.json"],
+    visibility = ["//tests/report:__pkg__"],
+)
+
 strider_test(
     name = "observe_test",
     size = "small",
@@ -26,7 +31,10 @@ strider_test(
         "model_commands_test.cc",
     ],
     # tools/make_cli_fixtures.py writes the ONNX files.
-    data = ["//cli:strider"] + glob(["data/*"]),
+    data = [
+        "//cli:strider",
+        "//tests/model:fixtures",
+    ] + glob(["data/*"]),
     tags = ["protobuf"],
     deps = [
         "//core",

@@ -239,6 +239,62 @@ TEST_F(ModelCommandsTest, NeverWritesOverAModel) {
   EXPECT_EQ(Contents("b.bin"), Contents("data/pair.onnx"));
 }
 
+TEST_F(ModelCommandsTest, NeverWritesOverAModelsWeights) {
+  const std::string source = fs::absolute("tests/model/data/dynamo20.onnx");
+  fs::copy(source, folder() / "a.onnx");
+  Shell("cat '" + source + ".data' > dynamo20.onnx.data");
+  Shell("ln -s dynamo20.onnx.data alias");
+  ExpectRefusal("profile a.onnx -o dynamo20.onnx.data", "not a model");
+  ExpectRefusal("profile resnet18 -o dynamo20.onnx.data", "not a model");
+  ExpectRefusal("profile a.onnx -o alias", "not a model");
+  ExpectRefusal("run a.onnx --output alias", "not a model");
+  EXPECT_EQ(Shell("cmp alias '" + source + ".data'").exit_code, 0);
+}
+
+TEST_F(ModelCommandsTest, DescribesAModelThatDoesNothing) {
+  EXPECT_THAT(Text("profile data/no_input.onnx -t --runs 1"),
+              AllOf(HasSubstr("no_input, no input\n"), HasSubstr(", 0 FLOPS")));
+}
+
+TEST_F(ModelCommandsTest, WritesAPageByTheExtension) {
+  EXPECT_EQ(Small("-o page.html"), "");
+  EXPECT_THAT(Contents("page.html"),
+              AllOf(testing::StartsWith("<!DOCTYPE html>"),
+                    HasSubstr(R"("nested":true)")));
+}
+
+TEST_F(ModelCommandsTest, ComparesWithAnExitCode) {
+  Json slower = Json::parse(Contents("data/profile_v1.json"));
+  for (const char* key : {"lat", "lat_min", "lat_q1", "lat_q3"}) {
+    Json& time = slower["models"][0]["total"][key];
+    time = 1.2 * time.get<double>();
+  }
+  std::ofstream(folder() / "slower.json") << slower;
+  const std::string compare = "compare data/profile_v1.json ";
+  const Outcome outcome = Shell("./strider " + compare + "slower.json");
+  EXPECT_EQ(outcome.exit_code, 1);
+  EXPECT_THAT(outcome.out, AllOf(ContainsRegex(" \\+20.0% .* SLOWER\n"),
+                                 HasSubstr("Regression beyond 5%")));
+  for (const std::string threshold : {"25%", "25", "'25 %'"}) {
+    EXPECT_THAT(Text(compare + "slower.json --threshold " + threshold),
+                HasSubstr("No regression beyond 25%."));
+  }
+  EXPECT_THAT(Text(compare + "data/profile_v1.json -v --format Markdown"),
+              HasSubstr("\n| conv | "));
+  ExpectRefusal(compare + "slower.json --threshold 0.05", "0.05% or 5%", 2);
+  ExpectRefusal(compare + "slower.json --threshold=-1%", "at least 0", 2);
+  ExpectRefusal(compare + "missing.json", "missing.json", 2);
+  Small("-o untimed.json");
+  ExpectRefusal(compare + "untimed.json", "with -t", 2);
+  Small("-t --runs 1 --fields name,lat -o few.json");
+  ExpectRefusal(compare + "few.json", "without --fields", 2);
+
+  // Today's files, which have a pace, compare with those of any age.
+  Small("-t --runs 5 -o now.json");
+  EXPECT_GT(Json::parse(Contents("now.json"))["models"][0]["pace"]["held"], 0);
+  Text(compare + "now.json --threshold 1e9%");
+}
+
 TEST_F(ModelCommandsTest, ListsModelsAndBackends) {
   EXPECT_THAT(Text("list"),
               AllOf(ContainsRegex("resnext101_32x4d +torchvision"),
@@ -304,6 +360,7 @@ TEST_F(ModelCommandsTest, RefusesBadInputInOneLine) {
            {"--fields FLOPS", "add -t"},
            {"--depth -1", "at least 0"},
            {"-t --runs 0", "at least 1"},
+           {"-t --patience nan", "from 0 to 3600"},
            {"--threads -2", "-2"},
            {"--format xml", "xml"},
            {"-o no/folder.csv", "no/folder.csv"},

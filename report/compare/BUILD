@@ -1,0 +1,58 @@
+load("//bazel:defs.bzl", "strider_library")
+
+strider_library(
+    name = "compare",
+    srcs = [
+        "compare.cc",
+        "files.cc",
+    ],
+    hdrs = ["compare.h"],
+    implementation_deps = [
+        ":parts",
+        "//core:status_macros",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:str_format",
+    ],
+    visibility = ["//visibility:public"],
+    deps = [
+        "//model",
+        "@abseil-cpp//absl/status:statusor",
+    ],
+)
+
+strider_library(
+    name = "parts",
+    srcs = [
+        "matching.cc",
+        "profile_file.cc",
+    ],
+    hdrs = [
+        "matching.h",
+        "profile_file.h",
+    ],
+    deps = [
+        "//model",
+        "@abseil-cpp//absl/cleanup",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@nlohmann_json//:json",
+    ],
+)
+
+strider_library(
+    name = "text",
+    srcs = ["text.cc"],
+    hdrs = ["text.h"],
+    visibility = [
+        "//cli:__subpackages__",
+        "//tests:__subpackages__",
+    ],
+    deps = [
+        ":compare",
+        "//report:table",
+        "//report:terminal_text",
+        "//report:units",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:str_format",
+    ],
+)

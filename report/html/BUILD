@@ -1,0 +1,53 @@
+load("//bazel:defs.bzl", "strider_library")
+load("//bazel:embed.bzl", "embed_text")
+
+strider_library(
+    name = "html",
+    srcs = [
+        "page.cc",
+        "roofline.cc",
+    ],
+    hdrs = [
+        "page.h",
+        "roofline.h",
+    ],
+    implementation_deps = [
+        ":assets",
+        "//report:terminal_text",
+        "@abseil-cpp//absl/strings",
+        "@nlohmann_json//:json",
+    ],
+    visibility = [
+        "//cli:__subpackages__",
+        "//tests:__subpackages__",
+    ],
+    deps = [
+        "//core/roofs",
+        "//model",
+        "//model/quantize:report",
+        "//report/profile",
+    ],
+)
+
+strider_library(
+    name = "assets",
+    hdrs = ["assets.inc"],
+)
+
+# The scripts share one scope, and run in this order.
+embed_text(
+    name = "embed",
+    srcs = [
+        "page/style.css",
+        "page/elements.js",
+        "page/units.js",
+        "page/table.js",
+        "page/chart.js",
+        "page/roofline.js",
+        "page/memory.js",
+        "page/profile.js",
+        "page/quantization.js",
+        "page/main.js",
+    ],
+    out = "assets.inc",
+)

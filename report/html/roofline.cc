@@ -1,0 +1,45 @@
+#include "strider/report/html/roofline.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "absl/strings/match.h"
+
+namespace strider::report {
+namespace {
+
+// A square of m x m outputs takes (m + 2)^2 multiplications in place of 9 m^2.
+double WinogradSaving(const std::string& kernel) {
+  if (absl::StrContains(kernel, "winograd4")) return 4;
+  return absl::StrContains(kernel, "winograd2") ? 2.25 : 1;
+}
+
+// Between two measured sizes, on logarithmic scales.
+double BandwidthAt(int64_t bytes, const std::vector<Bandwidth>& ladder) {
+  const auto above =
+      std::find_if(ladder.begin(), ladder.end(),
+                   [&](const Bandwidth& rung) { return rung.bytes >= bytes; });
+  if (above == ladder.begin()) return above->bytes_per_second;
+  const Bandwidth& below = above[-1];
+  if (above == ladder.end()) return below.bytes_per_second;
+  const double way = std::log(static_cast<double>(bytes) / below.bytes) /
+                     std::log(static_cast<double>(above->bytes) / below.bytes);
+  return below.bytes_per_second *
+         std::pow(above->bytes_per_second / below.bytes_per_second, way);
+}
+
+}  // namespace
+
+Limit LimitOf(const model::StepProfile& step, const Roofs& roofs) {
+  const double peak =
+      (step.int8 ? roofs.int8 : roofs.float32) * WinogradSaving(step.kernel);
+  const double bandwidth = BandwidthAt(step.bytes, roofs.bandwidths);
+  const double computing = step.flops / peak;
+  const double moving = step.bytes / bandwidth;
+  return {.peak = peak,
+          .bandwidth = bandwidth,
+          .least_ms = 1000 * std::max(computing, moving),
+          .memory_bound = moving > computing};
+}
+
+}  // namespace strider::report
