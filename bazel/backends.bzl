@@ -8,3 +8,9 @@ BACKEND_DEFINES = select({
     Label("//bazel:with_cuda"): ["STRIDER_LINKS_CUDA=1"],
     "//conditions:default": ["STRIDER_LINKS_CUDA=0"],
 })
+
+# target_compatible_with for a target that only --config=xnnpack builds.
+NEEDS_XNNPACK = select({
+    Label("//bazel:with_xnnpack"): [],
+    "//conditions:default": [Label("@platforms//:incompatible")],
+})

@@ -16,6 +16,10 @@ absl::StatusOr<std::unique_ptr<BackendState>> BackendState::Create(
         absl::StrCat("CUDA options are set, so the backend must be cuda, not ",
                      BackendName(options.backend)));
   }
+  if (options.backend == Backend::kXnnpack && options.workers != nullptr) {
+    return absl::UnimplementedError(
+        "workers are given, but backend xnnpack runs only on its own threads");
+  }
   return std::make_unique<BackendState>();
 }
 

@@ -19,7 +19,10 @@ strider_library(
         "//ops/cpu:direct_conv",
         "//ops/cpu:native_conv",
         "@abseil-cpp//absl/strings",
-    ],
+    ] + select({
+        "//bazel:with_xnnpack": ["//ops/xnnpack:conv"],
+        "//conditions:default": [],
+    }),
     local_defines = BACKEND_DEFINES,
     visibility = ["//visibility:public"],
     deps = [

@@ -12,6 +12,10 @@
 #include "strider/ops/cpu/native_conv.h"
 #include "strider/profiler/scope.h"
 
+#if STRIDER_LINKS_XNNPACK
+#include "strider/ops/xnnpack/conv.h"
+#endif
+
 namespace strider {
 namespace {
 
@@ -22,6 +26,9 @@ using Backends = internal::BackendSet<FloatConv, FloatWeights>;
 
 constexpr Backends::Row kBackends[] = {
     {Backend::kNative, internal::MakeNativeFloatConv},
+#if STRIDER_LINKS_XNNPACK
+    {Backend::kXnnpack, internal::MakeXnnpackFloatConv},
+#endif
 };
 
 absl::Status CheckRun(const ConvFilter& filter, Device device,

@@ -30,7 +30,10 @@ strider_library(
         "//quant/cpu:native_conv",
         "//quant/cpu:quantize_kernels",
         "@abseil-cpp//absl/strings",
-    ],
+    ] + select({
+        "//bazel:with_xnnpack": ["//quant/xnnpack:conv"],
+        "//conditions:default": [],
+    }),
     local_defines = BACKEND_DEFINES,
     visibility = ["//visibility:public"],
     deps = [

@@ -12,6 +12,10 @@
 #include "strider/quant/cpu/native_conv.h"
 #include "strider/quant/qparams_checks.h"
 
+#if STRIDER_LINKS_XNNPACK
+#include "strider/quant/xnnpack/conv.h"
+#endif
+
 namespace strider {
 namespace {
 
@@ -22,6 +26,9 @@ using Backends = internal::BackendSet<Int8Conv, Int8Weights>;
 
 constexpr Backends::Row kBackends[] = {
     {Backend::kNative, internal::MakeNativeInt8Conv},
+#if STRIDER_LINKS_XNNPACK
+    {Backend::kXnnpack, internal::MakeXnnpackInt8Conv},
+#endif
 };
 
 // PyTorch's names for the four fusions.

@@ -184,10 +184,17 @@ strider_library(
 
 strider_library(
     name = "native",
-    srcs = ["native.cc"],
-    hdrs = ["native.h"],
+    srcs = [
+        "native.cc",
+        "xnnpack.cc",
+    ],
+    hdrs = [
+        "native.h",
+        "xnnpack.h",
+    ],
     deps = [
         ":backend",
+        "//core:context",
         "//core:status_macros",
         "//ops",
         "//quant",

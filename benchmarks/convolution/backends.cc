@@ -1,6 +1,7 @@
 #include "strider/benchmarks/convolution/backends.h"
 
 #include "strider/benchmarks/convolution/native.h"
+#include "strider/benchmarks/convolution/xnnpack.h"
 
 #ifdef STRIDER_WITH_ONEDNN
 #include "strider/benchmarks/convolution/onednn.h"
@@ -25,6 +26,9 @@ std::vector<Backend> AllBackends() {
   return {
       {.name = "native", .create = CreateNative, .exact_int8 = true},
       {.name = "reference", .create = CreateReference, .exact_int8 = true},
+      {.name = "xnnpack",
+       .create = LinkedBackendNamed("xnnpack").ok() ? CreateXnnpack : nullptr,
+       .build_flag = "--config=xnnpack"},
       {.name = "onednn",
 #ifdef STRIDER_WITH_ONEDNN
        .create = CreateOneDnn,

@@ -1,5 +1,7 @@
 #include "strider/benchmarks/convolution/native.h"
 
+#include <utility>
+
 #include "strider/core/status_macros.h"
 #include "strider/ops/conv2d.h"
 #include "strider/quant/quantized_conv2d.h"
@@ -7,55 +9,83 @@
 namespace strider::bench {
 namespace {
 
-ConvOptions OptionsOf(const Problem& problem) {
+ConvOptions OptionsOf(const Problem& problem, const Operands& operands) {
   ConvOptions options = problem.layer.options();
-  options.algorithm = problem.settings.algorithm;
+  options.algorithm = operands.algorithm;
   return options;
 }
 
-Contenders CreateFloat(Problem& problem, Context& context) {
+std::optional<ConstTensorView> AddendOf(const Problem& problem,
+                                        const Operands& operands) {
+  if (problem.settings.in_place) return operands.output;
+  return problem.Addend();
+}
+
+// `params` are those of uint8.
+QParams ParamsFor(const ConstTensorView& tensor, QParams params) {
+  if (tensor.dtype() == DType::kInt8) params.zero_point -= 128;
+  return params;
+}
+
+absl::StatusOr<Contender> CreateFloat(const Problem& problem,
+                                      const Operands& operands,
+                                      Context& context) {
   STRIDER_ASSIGN_OR_RETURN(
-      const Conv2d conv,
-      Conv2d::Create(OptionsOf(problem), problem.weights, problem.bias.view()));
-  const ConstTensorView input = problem.input;
-  const TensorView output = problem.output;
-  PostOps post = {.residual = problem.Addend()};
+      const Conv2d conv, Conv2d::Create(OptionsOf(problem, operands),
+                                        problem.weights, problem.bias.view()));
+  const ConstTensorView input = operands.input;
+  const TensorView output = operands.output;
+  PostOps post = {.residual = AddendOf(problem, operands)};
   if (problem.settings.relu) post.activation = Activation::Relu();
 
   STRIDER_RETURN_IF_ERROR(conv.Prepare(context, input.shape()));
   STRIDER_ASSIGN_OR_RETURN(const std::string kernel,
                            conv.KernelName(context, input.shape()));
-  return std::vector<Contender>{
-      {kernel,
-       [=, &context] { return conv.Run(context, input, output, post); }}};
+  return Contender{
+      kernel, [=, &context] { return conv.Run(context, input, output, post); }};
 }
 
-Contenders CreateInt8(Problem& problem, Context& context) {
+absl::StatusOr<Contender> CreateInt8(const Problem& problem,
+                                     const Operands& operands,
+                                     Context& context) {
   STRIDER_ASSIGN_OR_RETURN(
       const QuantizedConv2d conv,
-      QuantizedConv2d::Create(OptionsOf(problem), problem.weights,
+      QuantizedConv2d::Create(OptionsOf(problem, operands), problem.weights,
                               problem.weight_quantization,
                               problem.bias.view()));
-  const QuantizedInput input = {problem.input, problem.input_params};
-  const QuantizedOutput output = {problem.output, problem.output_params};
+  const QuantizedInput input = {
+      operands.input, ParamsFor(operands.input, problem.input_params)};
+  const QuantizedOutput output = {
+      operands.output, ParamsFor(operands.output, problem.output_params)};
   QuantizedPostOps post = {.relu = problem.settings.relu};
-  if (problem.settings.add) {
-    post.residual = QuantizedInput{*problem.Addend(), problem.output_params};
+  if (const auto addend = AddendOf(problem, operands)) {
+    post.residual =
+        QuantizedInput{*addend, ParamsFor(*addend, problem.output_params)};
   }
 
   STRIDER_RETURN_IF_ERROR(conv.Prepare(context, input.values.shape()));
   STRIDER_ASSIGN_OR_RETURN(const std::string kernel,
                            conv.KernelName(context, input));
-  return std::vector<Contender>{
-      {kernel,
-       [=, &context] { return conv.Run(context, input, output, post); }}};
+  return Contender{
+      kernel, [=, &context] { return conv.Run(context, input, output, post); }};
 }
 
 }  // namespace
 
+absl::StatusOr<Contender> CreateOperator(const Problem& problem,
+                                         const Operands& operands,
+                                         Context& context) {
+  return problem.settings.int8 ? CreateInt8(problem, operands, context)
+                               : CreateFloat(problem, operands, context);
+}
+
 Contenders CreateNative(Problem& problem, Context& context) {
-  return problem.settings.int8 ? CreateInt8(problem, context)
-                               : CreateFloat(problem, context);
+  STRIDER_ASSIGN_OR_RETURN(
+      Contender contender,
+      CreateOperator(
+          problem, {problem.input, problem.output, problem.settings.algorithm},
+          context));
+  return std::vector<Contender>{std::move(contender)};
 }
 
 }  // namespace strider::bench

@@ -9,6 +9,19 @@ namespace strider::bench {
 
 Contenders CreateNative(Problem& problem, Context& context);
 
+// What stands in for the problem's own. Activations of int8 hold its values
+// less 128.
+struct Operands {
+  ConstTensorView input;
+  TensorView output;
+  ConvAlgorithm algorithm;
+};
+
+// The operator on the context's backend, whichever that is.
+absl::StatusOr<Contender> CreateOperator(const Problem& problem,
+                                         const Operands& operands,
+                                         Context& context);
+
 }  // namespace strider::bench
 
 #endif  // STRIDER_BENCHMARKS_CONVOLUTION_NATIVE_H_

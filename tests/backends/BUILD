@@ -1,3 +1,4 @@
+load("//bazel:backends.bzl", "NEEDS_XNNPACK")
 load("//bazel:defs.bzl", "strider_library", "strider_test")
 
 package(
@@ -48,5 +49,16 @@ strider_test(
         ":conformance",
         "//core",
         "//tests/support:status_matchers",
+    ],
+)
+
+strider_test(
+    name = "xnnpack_test",
+    target_compatible_with = NEEDS_XNNPACK,
+    deps = [
+        ":backend_test",
+        "//ops",
+        "//ops/xnnpack:driver",
+        "//reference",
     ],
 )

@@ -75,6 +75,10 @@ expect calls "[qemu-user]"
 refute calls "[libsimde-dev]"
 succeeds "$bazelw" test --config=emulate_x86 //...
 expect calls "[libsimde-dev]"
+refute calls "[libxnnpack-dev]"
+succeeds "$bazelw" test --config=xnnpack //...
+expect calls "[libxnnpack-dev]"
+expect calls "[libpthreadpool-dev]"
 
 for installer in micromamba mamba conda; do
   machine "old Bazel and $installer"
