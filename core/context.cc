@@ -45,6 +45,8 @@ struct alignas(Buffer::kAlignment) Seat {
 
 void RunShare(absl::Span<Seat> seats, int worker, Context::Task task) {
   std::byte* scratch = seats[worker].scratch.data();
+  std::fill_n(scratch, std::min<int64_t>(seats[worker].scratch.size(), 8),
+              std::byte{0});
   for (size_t i = 0; i < seats.size(); ++i) {
     Seat& seat = seats[(worker + i) % seats.size()];
     while (seat.next_task.load(std::memory_order_relaxed) < seat.end_task) {

@@ -61,7 +61,9 @@ class Context {
     int64_t scratch_bytes = 0;  // For each worker.
   };
 
-  // `scratch` starts on a cache line, belongs to the worker and holds garbage.
+  // `scratch` starts on a cache line, belongs to the worker and holds garbage,
+  // but for its first 8 bytes: those start each job as zeros, so that a task
+  // can leave a note for the worker's next.
   using Task = absl::FunctionRef<void(int64_t index, std::byte* scratch)>;
 
   static absl::StatusOr<Context> Create(const ContextOptions& options = {});

@@ -65,6 +65,11 @@ STRIDER_INLINE I32 LoadBytes(const uint8_t* from) {
   return Lanes(_mm256_cvtepu8_epi32(_mm_cvtsi64_si128(bytes)));
 }
 
+STRIDER_INLINE I32 LoadBytePairs(const uint8_t* from) {
+  return Lanes(_mm256_cvtepu8_epi16(
+      _mm_loadu_si128(reinterpret_cast<const __m128i*>(from))));
+}
+
 STRIDER_INLINE void StoreBytes(uint8_t* to, I32 v) {
   const __m256i halves =
       _mm256_shuffle_epi8(Raw(v), _mm256_set1_epi32(0x0c080400));
@@ -98,9 +103,12 @@ STRIDER_INLINE I32 DotPairs(I32 sum, I32 x, I32 w) {
   return sum;
 }
 
+STRIDER_INLINE I32 MultiplyBytePairs(I32 x, I32 w) {
+  return Lanes(_mm256_maddubs_epi16(Raw(x), Raw(w)));
+}
+
 STRIDER_INLINE I32 DotQuads(I32 sum, I32 x, I32 w) {
-  return DotPairs(sum, Lanes(_mm256_maddubs_epi16(Raw(x), Raw(w))),
-                  Splat(0x00010001));
+  return DotPairs(sum, MultiplyBytePairs(x, w), Splat(0x00010001));
 }
 
 #endif

@@ -51,6 +51,11 @@ STRIDER_INLINE I32 LoadBytes(const uint8_t* from) {
       _mm_loadu_si128(reinterpret_cast<const __m128i*>(from))));
 }
 
+STRIDER_INLINE I32 LoadBytePairs(const uint8_t* from) {
+  return Lanes(_mm512_cvtepu8_epi16(
+      _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from))));
+}
+
 STRIDER_INLINE void StoreBytes(uint8_t* to, I32 v) {
   _mm_storeu_si128(reinterpret_cast<__m128i*>(to),
                    _mm512_cvtepi32_epi8(Raw(v)));
@@ -78,9 +83,12 @@ STRIDER_INLINE I32 DotPairs(I32 sum, I32 x, I32 w) {
   return Lanes(_mm512_add_epi32(Raw(sum), _mm512_madd_epi16(Raw(x), Raw(w))));
 }
 
+STRIDER_INLINE I32 MultiplyBytePairs(I32 x, I32 w) {
+  return Lanes(_mm512_maddubs_epi16(Raw(x), Raw(w)));
+}
+
 STRIDER_INLINE I32 DotQuads(I32 sum, I32 x, I32 w) {
-  return DotPairs(sum, Lanes(_mm512_maddubs_epi16(Raw(x), Raw(w))),
-                  Splat(0x00010001));
+  return DotPairs(sum, MultiplyBytePairs(x, w), Splat(0x00010001));
 }
 
 #endif

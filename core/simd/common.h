@@ -7,6 +7,7 @@
 // and arrays of them only if every loop over them is unrolled.
 #define STRIDER_INLINE inline __attribute__((always_inline))
 #define STRIDER_INLINE_LAMBDA __attribute__((always_inline))
+#define STRIDER_NO_UNROLL _Pragma("GCC unroll 1")
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 #define STRIDER_UNROLL  // Instrumented and unrolled, a kernel compiles for
                         // minutes.

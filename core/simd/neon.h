@@ -52,6 +52,10 @@ STRIDER_INLINE I32 LoadBytes(const uint8_t* from) {
       vmovl_u16(vget_low_u16(vmovl_u8(vcreate_u8(bytes)))));
 }
 
+STRIDER_INLINE I32 LoadBytePairs(const uint8_t* from) {
+  return vreinterpretq_s32_u16(vmovl_u8(vld1_u8(from)));
+}
+
 STRIDER_INLINE void StoreBytes(uint8_t* to, I32 v) {
   const int16x4_t halves = vmovn_s32(v);
   const int8x8_t bytes = vmovn_s16(vcombine_s16(halves, halves));

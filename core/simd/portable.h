@@ -47,6 +47,12 @@ STRIDER_INLINE I32 LoadBytes(const uint8_t* from) {
   return I32{from[0], from[1], from[2], from[3]};
 }
 
+STRIDER_INLINE I32 LoadBytePairs(const uint8_t* from) {
+  using I16 = int16_t __attribute__((vector_size(16)));
+  return reinterpret_cast<I32>(I16{from[0], from[1], from[2], from[3], from[4],
+                                   from[5], from[6], from[7]});
+}
+
 STRIDER_INLINE void StoreBytes(uint8_t* to, I32 v) {
   for (int i = 0; i < kLanes; ++i) to[i] = static_cast<uint8_t>(v[i]);
 }

@@ -17,6 +17,7 @@
 //   F32 LoadFirst(p, n)        n <= kLanes floats, then zeros; reads no more
 //   StoreFirst(p, v, n)        the first n <= kLanes floats
 //   I32 LoadBytes(p)           kLanes bytes, zero-extended
+//   I32 LoadBytePairs(p)       twice as many, zero-extended to int16
 //   StoreBytes(p, I32)         the low byte of each lane
 //
 // and the integer dot products, whose sums wrap around:
@@ -24,6 +25,10 @@
 //   I32 DotPairs(sum, x, w)    adds the dot product of each lane's two int16s
 //   I32 DotQuads(sum, x, w)    the same for four bytes, signed in `w`
 //   kQuadDot                   how DotQuads treats the bytes (see QuadDot)
+//
+// and, only where DotQuads saturates, its first half:
+//
+//   I32 MultiplyBytePairs(x, w)  int16s, each the saturated sum of two products
 
 #ifndef STRIDER_CORE_SIMD_SIMD_H_
 #define STRIDER_CORE_SIMD_SIMD_H_
@@ -56,6 +61,10 @@
 
 namespace strider::STRIDER_ISA_NAMESPACE {
 
+// For arithmetic that wraps around.
+using U16 = uint16_t __attribute__((vector_size(sizeof(I32))));
+using U32 = uint32_t __attribute__((vector_size(sizeof(I32))));
+
 // None of these needs an aligned pointer.
 template <typename T>
 STRIDER_INLINE T LoadAs(const void* from) {
@@ -80,6 +89,9 @@ STRIDER_INLINE Vector InRegister(Vector v) {
 #endif
   return v;
 }
+
+// Only declared, unless the instruction set has defined it.
+I32 MultiplyBytePairs(I32 x, I32 w);
 
 STRIDER_INLINE F32 ToFloat(I32 v) { return __builtin_convertvector(v, F32); }
 

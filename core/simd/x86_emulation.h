@@ -26,6 +26,7 @@
 #undef _mm512_add_epi32
 #define _mm512_add_epi32 ::strider::emulated::Add
 #define _mm512_cvtepi32_epi8 ::strider::emulated::NarrowToBytes
+#define _mm512_cvtepu8_epi16 ::strider::emulated::WidenBytesToInt16
 #define _mm512_cvtepu8_epi32 ::strider::emulated::WidenBytes
 #define _mm512_cvtps_epi32 ::strider::emulated::RoundToInt
 #define _mm512_dpbusd_epi32 ::strider::emulated::DotQuads
@@ -90,6 +91,11 @@ STRIDER_INLINE __m512i RoundToInt(__m512 v) {
 STRIDER_INLINE __m512i WidenBytes(__m128i bytes) {
   return reinterpret_cast<__m512i>(
       __builtin_convertvector(reinterpret_cast<U8x16>(bytes), U32x16));
+}
+
+STRIDER_INLINE __m512i WidenBytesToInt16(__m256i bytes) {
+  return Join(_mm256_cvtepu8_epi16(_mm256_castsi256_si128(bytes)),
+              _mm256_cvtepu8_epi16(_mm256_extracti128_si256(bytes, 1)));
 }
 
 STRIDER_INLINE __m128i NarrowToBytes(__m512i v) {

@@ -125,6 +125,7 @@ TEST(ContextTest, GivesEachThreadAlignedScratchAndKeepsIt) {
     EXPECT_EQ(distinct.size(), 3U);
     OnEveryThread(context, 10, [&](int64_t, std::byte* scratch) {
       EXPECT_TRUE(distinct.contains(scratch));
+      for (int i = 0; i < 8; ++i) EXPECT_EQ(scratch[i], std::byte{0});
     });
     EXPECT_EQ(context.scratch_bytes(), 1000);
     EXPECT_EQ(AllocatedBytes(), 3000);

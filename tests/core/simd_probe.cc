@@ -44,6 +44,8 @@ constexpr test::SimdProbe kProbe = {
                       int64_t count) { StoreFirst(to, Load(v), count); },
     .load_bytes = [](const uint8_t* from,
                      int32_t* out) { Store(out, LoadBytes(from)); },
+    .load_byte_pairs = [](const uint8_t* from,
+                          int16_t* out) { Store(out, LoadBytePairs(from)); },
     .store_bytes = [](uint8_t* to,
                       const int32_t* v) { StoreBytes(to, Load(v)); },
 };

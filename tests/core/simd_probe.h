@@ -37,6 +37,7 @@ struct SimdProbe {
   void (*load_first)(const float* from, int64_t count, float* out);
   void (*store_first)(float* to, const float* v, int64_t count);
   void (*load_bytes)(const uint8_t* from, int32_t* out);
+  void (*load_byte_pairs)(const uint8_t* from, int16_t* out);
   void (*store_bytes)(uint8_t* to, const int32_t* v);
 };
 

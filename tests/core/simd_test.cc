@@ -242,6 +242,17 @@ TEST_P(SimdTest, StoresLowBytesAndLoadsThemZeroExtended) {
   }
 }
 
+TEST_P(SimdTest, LoadsPairsOfBytesZeroExtended) {
+  const int count = 2 * probe().lanes;
+  const GuardedPage page;
+  for (uint8_t* edge : page.Edges<uint8_t>(count)) {
+    for (int i = 0; i < count; ++i) edge[i] = 255 - 7 * i;
+    std::vector<int16_t> loaded(count, -1);
+    probe().load_byte_pairs(edge, loaded.data());
+    for (int i = 0; i < count; ++i) EXPECT_EQ(loaded[i], 255 - 7 * i);
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(Every, SimdTest, testing::ValuesIn(SupportedIsas()),
                          [](const auto& test) { return IsaName(test.param); });
 

@@ -10,8 +10,6 @@
 
 namespace strider::STRIDER_ISA_NAMESPACE {
 
-using U32 = uint32_t __attribute__((vector_size(sizeof(F32))));
-
 inline constexpr float kInfinity = __builtin_inff();
 
 STRIDER_INLINE U32 Bits(F32 v) { return reinterpret_cast<U32>(v); }
