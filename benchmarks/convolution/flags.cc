@@ -125,8 +125,8 @@ void Declare(CLI::App& app, const std::vector<Backend>& backends, Flags& flags,
   one_of("--layout", choices.layout, {"nhwc", "nchw"}, "Of the activations");
   one_of("--dtype", choices.dtype, {"float32", "float", "int8"},
          "The arithmetic");
-  one_of("--algorithm", choices.algorithm, {"auto", "direct", "winograd"},
-         "Of the native backend");
+  one_of("--algorithm", choices.algorithm,
+         {"auto", "direct", "winograd", "strassen"}, "Of the native backend");
   number("--act-bits", choices.activation_bits, 7, 8,
          "The bits that int8 inputs use: 7, or by default 8");
   app.add_option("--csv", flags.csv,
@@ -162,6 +162,8 @@ absl::Status ChooseSettings(const Choices& choices, Settings& settings) {
     settings.algorithm = ConvAlgorithm::kDirect;
   } else if (choices.algorithm == "winograd") {
     settings.algorithm = ConvAlgorithm::kWinograd;
+  } else if (choices.algorithm == "strassen") {
+    settings.algorithm = ConvAlgorithm::kStrassen;
   }
   if (settings.in_place && !settings.add) {
     return Invalid("--in-place requires --post add or --post add_relu");

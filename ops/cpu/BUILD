@@ -18,6 +18,7 @@ strider_library(
 strider_library(
     name = "tiles",
     hdrs = [
+        "float_math.h",
         "gemm_tile.h",
         "lanewise_tile.h",
         "sliding_tile.h",
@@ -85,7 +86,8 @@ strider_library(
         "//core/simd:dispatch",
         "//ops:conv_backend",
         "//ops:packing_cache",
-        "//ops/cpu/winograd",
+        "//ops/cpu/bilinear",
+        "//ops/cpu/bilinear:float_kernels",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
     ],

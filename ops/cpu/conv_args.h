@@ -9,7 +9,6 @@
 #include "strider/core/tensor.h"
 #include "strider/ops/conv_geometry.h"
 #include "strider/ops/cpu/kernel.h"
-#include "strider/ops/cpu/packed_filter.h"
 #include "strider/ops/cpu/patch.h"
 
 namespace strider::internal {
@@ -25,7 +24,6 @@ struct ConvArgs {
   }
 
   const ConvFilter& filter;
-  const PackedFilter& packed;
   Conversion conversion;
   const void* epilogue;  // Passed to the kernels.
   const ConstTensorView& input;

@@ -58,10 +58,11 @@ struct Windows {
 
 class DirectConv {
  public:
-  DirectConv(const ConvArgs& args, int threads)
+  DirectConv(const ConvArgs& args, const PackedFilter& packed, int threads)
       : args_(args),
         filter_(args.filter),
-        layout_(args.packed.layout),
+        packed_(packed),
+        layout_(packed.layout),
         source_(SourceOf(filter_, args.input)),
         output_size_(MapSize(filter_, args.output.shape())),
         output_element_bytes_(SizeOf(args.output.dtype())),
@@ -114,7 +115,7 @@ class DirectConv {
           (tile.images.begin * image_pixels() + FirstPixel(tile)) * step +
           channels.begin * output_element_bytes_);
       whole.destination.step = step;
-      return RunPanels(args_.packed, tile, whole, output_element_bytes_,
+      return RunPanels(packed_, tile, whole, output_element_bytes_,
                        StreamedPixelBytes());
     }
 
@@ -140,7 +141,7 @@ class DirectConv {
                       planes.residual, image_pixels(), image, channels.size);
           });
     }
-    RunPanels(args_.packed, tile, whole, output_element_bytes_,
+    RunPanels(packed_, tile, whole, output_element_bytes_,
               StreamedPixelBytes());
     for_each_image(
         kToContiguous, [&](const Destination& planes, const std::byte* image) {
@@ -278,6 +279,7 @@ class DirectConv {
 
   const ConvArgs& args_;
   const ConvFilter& filter_;
+  const PackedFilter& packed_;
   const PanelLayout& layout_;
   const PatchSource source_;
   const Size2d output_size_;
@@ -291,10 +293,11 @@ class DirectConv {
 
 }  // namespace
 
-absl::Status RunDirectConv(Context& context, const ConvArgs& args) {
+absl::Status RunConv(Context& context, const ConvArgs& args,
+                     const PackedFilter& packed) {
   if (args.output.shape()[0] == 0) return absl::OkStatus();
-  if (CanSlide(args)) return RunSlidingConv(context, args);
-  const DirectConv conv(args, context.threads());
+  if (CanSlide(args, packed)) return RunSlidingConv(context, args, packed);
+  const DirectConv conv(args, packed, context.threads());
   return context.ParallelFor(
       {.name = "conv2d tiles",
        .tasks = conv.tiles(),

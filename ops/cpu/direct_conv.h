@@ -8,11 +8,13 @@
 #include "absl/status/status.h"
 #include "strider/core/context.h"
 #include "strider/ops/cpu/conv_args.h"
+#include "strider/ops/cpu/packed_filter.h"
 
 namespace strider::internal {
 
 // Fails only for want of scratch memory, before writing anything.
-absl::Status RunDirectConv(Context& context, const ConvArgs& args);
+absl::Status RunConv(Context& context, const ConvArgs& args,
+                     const PackedFilter& packed);
 
 }  // namespace strider::internal
 

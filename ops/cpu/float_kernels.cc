@@ -1,21 +1,12 @@
 #include "strider/ops/cpu/float_kernels.h"
 
 #include "strider/core/simd/simd.h"
+#include "strider/ops/cpu/float_math.h"
 #include "strider/ops/cpu/gemm_tile.h"
 #include "strider/ops/cpu/lanewise_tile.h"
 
 namespace strider::STRIDER_ISA_NAMESPACE {
 namespace {
-
-struct FloatMath {
-  using Word = float;
-  using Vector = F32;
-  static constexpr int kSpareRegisters = kIsa == Isa::kPortable ? 1 : 0;
-
-  static STRIDER_INLINE F32 Accumulate(F32 sum, F32 x, F32 w) {
-    return MulAdd(x, w, sum);
-  }
-};
 
 template <int kVectors>
 class FloatEpilogue {

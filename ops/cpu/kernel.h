@@ -39,6 +39,9 @@ struct KernelArgs {
   int64_t pixels;
   const int32_t* word_offsets;
   int64_t words;
+  // Words to take once more, with the weights that follow the others.
+  const int32_t* extra_words;
+  int64_t extra_word_count;
   Lookahead ahead;
 
   const std::byte* weights;
@@ -57,6 +60,7 @@ struct GemmKernels {
   int lanes;
   int best_vectors;  // In a panel.
   int max_vectors;
+  double cycles_per_word;               // For each vector of sums, roughly.
   Kernel by_vectors[kMaxPanelVectors];  // The first has one vector.
 };
 

@@ -2,15 +2,15 @@
 
 #include <string>
 #include <utility>
+#include <variant>
 
 #include "absl/strings/str_cat.h"
 #include "strider/core/simd/dispatch.h"
 #include "strider/core/status_macros.h"
+#include "strider/ops/cpu/bilinear/choice.h"
+#include "strider/ops/cpu/bilinear/conv.h"
 #include "strider/ops/cpu/direct_conv.h"
 #include "strider/ops/cpu/float_kernels.h"
-#include "strider/ops/cpu/winograd/choice.h"
-#include "strider/ops/cpu/winograd/pack.h"
-#include "strider/ops/cpu/winograd/winograd_conv.h"
 #include "strider/ops/packing_cache.h"
 
 namespace strider::internal {
@@ -19,23 +19,25 @@ namespace {
 // The weights as one algorithm reads them on one instruction set.
 struct Form {
   std::string Name() const {
-    return absl::StrCat(packed.layout.name, "/", IsaName(kernels->isa));
+    const auto* direct = std::get_if<PackedFilter>(&packed);
+    return absl::StrCat(direct != nullptr
+                            ? direct->layout.name
+                            : std::get<BilinearFilter>(packed).scheme->name,
+                        "/", IsaName(kernels->isa));
   }
 
   const FloatKernels* kernels;
-  int winograd_side;  // 0 for direct convolution.
-  PackedFilter packed;
+  std::variant<PackedFilter, BilinearFilter> packed;
 };
 
 class NativeFloatConv final : public FloatConv {
  public:
-  explicit NativeFloatConv(const FloatWeights& weights) : weights_(weights) {}
+  NativeFloatConv(const FloatWeights& weights, const SchemeChoice& choice)
+      : weights_(weights), choice_(choice) {}
 
   absl::Status PackUnlessShapeDecides(Isa isa) const {
-    if (MayUseWinograd(weights_.filter, weights_.algorithm)) {
-      return absl::OkStatus();
-    }
-    return Get(KernelsFor<FloatKernels>(isa), 0).status();
+    if (!choice_.always_direct()) return absl::OkStatus();
+    return Get(KernelsFor<FloatKernels>(isa), nullptr).status();
   }
 
   absl::Status Prepare(const Context& context,
@@ -59,36 +61,40 @@ class NativeFloatConv final : public FloatConv {
         clamp.min != Activation().min, clamp.max != Activation().max};
     const ConvArgs args = {
         .filter = weights_.filter,
-        .packed = form->packed,
         .conversion = {.convert = form->kernels->copy, .is_identity = true},
         .epilogue = &epilogue,
         .input = run.input,
         .output = run.output,
         .residual =
             run.post.residual ? run.post.residual->raw_data() : nullptr};
-    return form->winograd_side == 0
-               ? RunDirectConv(context, args)
-               : RunWinogradConv(context, args, form->winograd_side);
+    return std::visit(
+        [&](const auto& packed) { return RunConv(context, args, packed); },
+        form->packed);
   }
 
  private:
   absl::StatusOr<const Form*> FormFor(Isa isa, const Shape& input) const {
-    const ConvFilter& filter = weights_.filter;
-    STRIDER_ASSIGN_OR_RETURN(const Shape output, filter.OutputShape(input));
+    STRIDER_ASSIGN_OR_RETURN(const Shape output,
+                             weights_.filter.OutputShape(input));
     const auto& kernels = KernelsFor<FloatKernels>(isa);
-    return Get(kernels, ChooseWinogradSide(filter, weights_.algorithm, output,
-                                           kernels.gemm.lanes));
+    return Get(kernels,
+               choice_.For(output, KernelsFor<FloatBilinearKernels>(isa),
+                           {1, kernels.gemm.cycles_per_word}));
   }
 
-  absl::StatusOr<const Form*> Get(const FloatKernels& kernels, int side) const {
-    return forms_.Get({kernels.isa, side}, [&]() -> absl::StatusOr<Form> {
+  absl::StatusOr<const Form*> Get(const FloatKernels& kernels,
+                                  const Scheme* scheme) const {
+    return forms_.Get({kernels.isa, scheme}, [&]() -> absl::StatusOr<Form> {
+      if (scheme == nullptr) {
+        STRIDER_ASSIGN_OR_RETURN(PackedFilter packed, PackDirect(kernels));
+        return Form{&kernels, std::move(packed)};
+      }
       STRIDER_ASSIGN_OR_RETURN(
-          PackedFilter packed,
-          side == 0
-              ? PackDirect(kernels)
-              : PackWinograd(weights_.filter, weights_.values.data<float>(),
-                             side, kernels.gemm));
-      return Form{&kernels, side, std::move(packed)};
+          BilinearFilter packed,
+          BilinearFilter::Pack(weights_.filter, *scheme,
+                               KernelsFor<FloatBilinearKernels>(kernels.isa),
+                               weights_.values.data<float>()));
+      return Form{&kernels, std::move(packed)};
     });
   }
 
@@ -107,18 +113,19 @@ class NativeFloatConv final : public FloatConv {
   }
 
   const FloatWeights& weights_;
-  mutable PackingCache<std::pair<Isa, int>, Form> forms_;
+  const SchemeChoice choice_;
+  mutable PackingCache<std::pair<Isa, const Scheme*>, Form> forms_;
 };
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<FloatConv>> MakeNativeFloatConv(
     const FloatWeights& weights) {
-  if (weights.algorithm == ConvAlgorithm::kWinograd) {
-    STRIDER_RETURN_IF_ERROR(CheckWinograd(weights.filter));
-  }
+  STRIDER_ASSIGN_OR_RETURN(
+      const SchemeChoice choice,
+      SchemeChoice::Create(weights.filter, weights.algorithm, nullptr));
   STRIDER_ASSIGN_OR_RETURN(const Isa isa, DefaultIsa());
-  auto conv = std::make_unique<NativeFloatConv>(weights);
+  auto conv = std::make_unique<NativeFloatConv>(weights, choice);
   STRIDER_RETURN_IF_ERROR(conv->PackUnlessShapeDecides(isa));
   return conv;
 }

@@ -60,6 +60,8 @@ void RunPanels(const PackedFilter& packed, const Tile& tile,
         call.input =
             whole.input + (panel.slice - tile.slices.begin) * slice_bytes;
         call.weights = packed.weights.data() + panel.weight_offset;
+        call.extra_words = layout.extra_words.data() + panel.extra_words.begin;
+        call.extra_word_count = panel.extra_words.size;
         call.first_channel = panel.first_channel;
         call.channels = panel.channels;
         call.destination.output = to.output + at;

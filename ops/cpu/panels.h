@@ -9,6 +9,7 @@
 
 #include "strider/ops/conv_geometry.h"
 #include "strider/ops/cpu/kernel.h"
+#include "strider/ops/cpu/range.h"
 
 namespace strider::internal {
 
@@ -17,8 +18,9 @@ struct Panel {
   int64_t slice;
   int64_t first_channel;
   int64_t channels;
-  int64_t width;          // `channels`, rounded up to whole vectors.
-  int64_t weight_offset;  // In bytes.
+  int64_t width;           // `channels`, rounded up to whole vectors.
+  int64_t weight_offset;   // In bytes.
+  Range extra_words = {};  // In the layout's list.
 };
 
 // The channels fall into slices that share no input: the groups for GEMM
@@ -51,6 +53,7 @@ struct PanelLayout {
   SlidingKernel sliding;  // Null unless one suits the filter.
   std::vector<Panel> panels;
   int64_t weight_bytes;
+  std::vector<int32_t> extra_words;  // See KernelArgs.
 };
 
 // Whether the filter has groups of at most `max_group` channels that the

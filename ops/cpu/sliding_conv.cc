@@ -15,15 +15,15 @@ constexpr int64_t kMinTaskProducts = int64_t{1} << 17;
 
 // Every dilation-th output reads every dilation-th input, as if undilated, so
 // a row has that many phases.
-SlidingRow PhaseOfRow(const ConvArgs& args, int64_t image, int64_t row,
-                      int64_t phase) {
+SlidingRow PhaseOfRow(const ConvArgs& args, const PackedFilter& packed,
+                      int64_t image, int64_t row, int64_t phase) {
   const FilterAxis& y = args.filter.y;
   const FilterAxis& x = args.filter.x;
   const Shape& input = args.input.shape();
   const Shape& output = args.output.shape();
   const int64_t input_pixel = input[1] * SizeOf(args.input.dtype());
   const int64_t output_pixel = output[1] * SizeOf(args.output.dtype());
-  const int64_t lanes = args.packed.layout.slice_inputs;
+  const int64_t lanes = packed.layout.slice_inputs;
 
   const int64_t top = row * y.stride - y.pad_before;
   const Range taps = Inside(top, y.dilation, y.kernel, input[2]);
@@ -36,34 +36,35 @@ SlidingRow PhaseOfRow(const ConvArgs& args, int64_t image, int64_t row,
   Destination to = args.DestinationAt(
       ((image * output[2] + row) * output[3] + phase) * output_pixel);
   to.step = x.dilation * output_pixel;
-  return {.input = static_cast<const std::byte*>(args.input.raw_data()) +
-                   (first_row * input[3] + (columns > 0 ? first_input : 0)) *
-                       input_pixel,
-          .kernel_rows = taps.size,
-          .row_step = (taps.size > 1 ? y.dilation : 0) * input[3] * input_pixel,
-          .columns = columns,
-          .column_step = x.dilation * input_pixel,
-          .first_column = (left - first_input) / x.dilation,
-          .flip = args.conversion.flip,
-          .zero_point = args.conversion.zero_point,
-          .weights =
-              args.packed.weights.data<float>() + taps.begin * x.kernel * lanes,
-          .vector_weights = args.filter.taps() * lanes,
-          .channels = output[1],
-          .pixels = CeilDiv(output[3] - phase, x.dilation),
-          .destination = to,
-          .epilogue = args.epilogue};
+  return {
+      .input = static_cast<const std::byte*>(args.input.raw_data()) +
+               (first_row * input[3] + (columns > 0 ? first_input : 0)) *
+                   input_pixel,
+      .kernel_rows = taps.size,
+      .row_step = (taps.size > 1 ? y.dilation : 0) * input[3] * input_pixel,
+      .columns = columns,
+      .column_step = x.dilation * input_pixel,
+      .first_column = (left - first_input) / x.dilation,
+      .flip = args.conversion.flip,
+      .zero_point = args.conversion.zero_point,
+      .weights = packed.weights.data<float>() + taps.begin * x.kernel * lanes,
+      .vector_weights = args.filter.taps() * lanes,
+      .channels = output[1],
+      .pixels = CeilDiv(output[3] - phase, x.dilation),
+      .destination = to,
+      .epilogue = args.epilogue};
 }
 
 }  // namespace
 
-bool CanSlide(const ConvArgs& args) {
-  return args.packed.layout.sliding != nullptr &&
+bool CanSlide(const ConvArgs& args, const PackedFilter& packed) {
+  return packed.layout.sliding != nullptr &&
          args.input.layout() == Layout::kChannelsLast &&
          args.output.layout() == Layout::kChannelsLast;
 }
 
-absl::Status RunSlidingConv(Context& context, const ConvArgs& args) {
+absl::Status RunSlidingConv(Context& context, const ConvArgs& args,
+                            const PackedFilter& packed) {
   const Shape& output = args.output.shape();
   const FilterAxis& y = args.filter.y;
   const int64_t height = output[2];
@@ -89,9 +90,9 @@ absl::Status RunSlidingConv(Context& context, const ConvArgs& args) {
              phase < std::min(args.filter.x.dilation, output[3]); ++phase) {
           SlidingRow rows[kMaxBandRows];
           for (int64_t r = 0; r < band.size; ++r)
-            rows[r] = PhaseOfRow(args, task / bands,
+            rows[r] = PhaseOfRow(args, packed, task / bands,
                                  first + (band.begin + r) * spacing, phase);
-          args.packed.layout.sliding(rows, static_cast<int>(band.size));
+          packed.layout.sliding(rows, static_cast<int>(band.size));
         }
       });
 }

@@ -7,15 +7,17 @@
 #include "absl/status/status.h"
 #include "strider/core/context.h"
 #include "strider/ops/cpu/conv_args.h"
+#include "strider/ops/cpu/packed_filter.h"
 
 namespace strider::internal {
 
 // Whether the layer is depthwise, on whole vectors of channels-last channels,
 // with a width and stride that have a kernel.
-bool CanSlide(const ConvArgs& args);
+bool CanSlide(const ConvArgs& args, const PackedFilter& packed);
 
 // Requires CanSlide().
-absl::Status RunSlidingConv(Context& context, const ConvArgs& args);
+absl::Status RunSlidingConv(Context& context, const ConvArgs& args,
+                            const PackedFilter& packed);
 
 }  // namespace strider::internal
 

@@ -34,8 +34,13 @@ class SlidingTile {
       const int64_t first = any.first_column + pixel * kStride;
       const bool whole = pixel + kPixels <= any.pixels && first >= 0 &&
                          first + kColumns <= any.columns;
-      for (int r = 0; r < count; ++r)
-        whole ? Run<false>(rows[r], pixel) : Run<true>(rows[r], pixel);
+      for (int r = 0; r < count; ++r) {
+        const std::byte* ahead = r + 1 < count
+                                     ? NewestInput(rows[r + 1], pixel)
+                                     : NewestInput(rows[0], pixel + kPixels);
+        whole ? Run<false>(rows[r], pixel, ahead)
+              : Run<true>(rows[r], pixel, ahead);
+      }
     }
   }
 
@@ -43,6 +48,16 @@ class SlidingTile {
   static constexpr int kColumns = (kPixels - 1) * kStride + kTaps;
   static constexpr int64_t kInputBytes = kLanes * Reader::kElementBytes;
   static constexpr int64_t kOutputBytes = kLanes * Epilogue::kElementBytes;
+
+  // Other filters are bound by their products, or by the cache's bandwidth.
+  static constexpr bool kFetchesAhead = kTaps == 3 && kStride == 1;
+
+  // The pixels that a tile is the first to read.
+  static STRIDER_INLINE const std::byte* NewestInput(const SlidingRow& row,
+                                                     int64_t pixel) {
+    return row.input + Max(row.kernel_rows - 1, 0) * row.row_step +
+           (pixel + 1) * row.column_step;
+  }
 
   // Bit j says whether the tile's column j is inside the input, and needed.
   static STRIDER_INLINE uint32_t ColumnsToRead(int64_t first, int64_t columns,
@@ -79,7 +94,8 @@ class SlidingTile {
 
   template <bool kEdge>
   static __attribute__((noinline)) void Run(const SlidingRow& given,
-                                            int64_t pixel) {
+                                            int64_t pixel,
+                                            const std::byte* ahead) {
     const SlidingRow row = given;  // Stores could otherwise change it.
     const Reader reader(row);
     const int64_t pixels = kEdge ? Min(kPixels, row.pixels - pixel) : kPixels;
@@ -94,6 +110,10 @@ class SlidingTile {
 
     for (int64_t channel = 0; channel < row.channels;
          channel += int64_t{kVectors} * kLanes) {
+      STRIDER_UNROLL
+      for (int at = 0; kFetchesAhead && at < kVectors * kPixels * kInputBytes;
+           at += 64, ahead += 64)
+        __builtin_prefetch(ahead, /*rw=*/0, /*locality=*/2);
       F32 sums[kVectors][kPixels][1];
       STRIDER_UNROLL
       for (int i = 0; i < kVectors * kPixels; ++i)

@@ -213,9 +213,12 @@ class Driver {
 
 absl::Status CheckSupported(const ConvFilter& filter, ConvAlgorithm algorithm,
                             const Shape& input) {
-  if (algorithm == ConvAlgorithm::kWinograd) {
-    return absl::UnimplementedError(
-        "algorithm is Winograd but must be auto or direct for backend xnnpack");
+  if (algorithm != ConvAlgorithm::kAuto &&
+      algorithm != ConvAlgorithm::kDirect) {
+    return absl::UnimplementedError(absl::StrCat(
+        "algorithm is ",
+        algorithm == ConvAlgorithm::kWinograd ? "Winograd" : "Strassen",
+        " but must be auto or direct for backend xnnpack"));
   }
   STRIDER_ASSIGN_OR_RETURN(const Shape output, filter.OutputShape(input));
   // Older depthwise operators also keep room for the columns that are skipped.

@@ -12,12 +12,15 @@ strider_library(
     deps = [
         "//core/simd",
         "//ops/cpu:kernel",
+        "//ops/cpu/bilinear:kernels",
     ],
 )
 
 strider_library(
     name = "kernel_parts",
     hdrs = [
+        "byte_rounder.h",
+        "int8_math.h",
         "partial_bytes.h",
         "requantize.h",
     ],
@@ -48,6 +51,17 @@ strider_simd_library(
     ],
 )
 
+strider_simd_library(
+    name = "bilinear_kernels",
+    srcs = ["bilinear_kernels.cc"],
+    dot_products = True,
+    deps = [
+        ":kernel_parts",
+        ":kernel_tables",
+        "//ops/cpu/bilinear:kernel_parts",
+    ],
+)
+
 strider_library(
     name = "int8_weights",
     srcs = ["int8_weights.cc"],
@@ -69,18 +83,25 @@ strider_library(
 
 strider_library(
     name = "int8_forms",
-    srcs = ["int8_forms.cc"],
-    hdrs = ["int8_forms.h"],
+    srcs = [
+        "int8_forms.cc",
+        "saturation.cc",
+    ],
+    hdrs = [
+        "int8_forms.h",
+        "saturation.h",
+    ],
     copts = ["-O3"],
     deps = [
         ":int8_weights",
         ":kernel_tables",
         "//core",
         "//core:status_macros",
+        "//core/simd:dispatch",
         "//ops:packing_cache",
         "//ops/cpu:direct_conv",
+        "//ops/cpu/bilinear",
         "//quant:qparams_checks",
-        "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
     ],
@@ -91,12 +112,14 @@ strider_library(
     srcs = ["native_conv.cc"],
     hdrs = ["native_conv.h"],
     deps = [
+        ":bilinear_kernels",
         ":int8_forms",
         ":int8_kernels",
         "//core:arithmetic",
         "//core:status_macros",
         "//core/simd:dispatch",
         "//ops/cpu:direct_conv",
+        "//ops/cpu/bilinear",
         "//quant:conv_backend",
         "//quant:qparams_checks",
         "@abseil-cpp//absl/status:statusor",

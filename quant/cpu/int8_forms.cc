@@ -1,11 +1,12 @@
 #include "strider/quant/cpu/int8_forms.h"
 
-#include <algorithm>
-#include <limits>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "strider/core/isa.h"
+#include "strider/core/simd/dispatch.h"
 #include "strider/core/status_macros.h"
+#include "strider/quant/cpu/saturation.h"
 #include "strider/quant/qparams_checks.h"
 
 namespace strider::internal {
@@ -14,38 +15,33 @@ namespace {
 // Float32 holds every integer up to this.
 constexpr int64_t kMaxExactFloat = int64_t{1} << 24;
 
-// The greatest input byte with which no pair of products leaves int16. It reads
-// the packed bytes, so the pairs are those that the instruction will see.
-int32_t MaxUnsaturatedInput(const Buffer& packed) {
-  const auto* weights = packed.data<int8_t>();
-  int32_t positive = 1;
-  int32_t negative = 1;
-  for (int64_t i = 0, size = packed.size(); i < size; i += 2) {
-    const int32_t a{weights[i]};
-    const int32_t b{weights[i + 1]};
-    positive = std::max(positive, std::max(a, 0) + std::max(b, 0));
-    negative = std::max(negative, std::max(-a, 0) + std::max(-b, 0));
-  }
-  return std::min({255, std::numeric_limits<int16_t>::max() / positive,
-                   -std::numeric_limits<int16_t>::min() / negative});
+const GemmKernels& ByteKernels(const Int8Kernels& kernels, bool doubled) {
+  return doubled ? kernels.doubled_quads : kernels.quads;
 }
 
 }  // namespace
 
 Int8Form::Staging Int8Form::StagingFor(DType input, int32_t zero_point) const {
-  if (operands != Operands::kBytes) {
-    return {
-        {.convert = operands == Operands::kFloat ? kernels->to_float
-                                                 : kernels->to_int16,
-         .flip = UnsignedFlip(input),
-         .zero_point = static_cast<uint8_t>(zero_point - QuantizedMin(input))},
-        0};
+  const auto& kernels = DotProductKernelsFor<Int8Kernels>(method.isa);
+  const int32_t unsigned_zero_point = zero_point - QuantizedMin(input);
+  if (method.scheme != nullptr) {
+    // Here the padding is read like the input, before the flip.
+    return {{.flip = UnsignedFlip(input),
+             .padding_byte = static_cast<uint8_t>(zero_point)},
+            unsigned_zero_point};
+  }
+  if (method.operands != Operands::kBytes) {
+    return {{.convert = method.operands == Operands::kFloat ? kernels.to_float
+                                                            : kernels.to_int16,
+             .flip = UnsignedFlip(input),
+             .zero_point = static_cast<uint8_t>(unsigned_zero_point)},
+            0};
   }
   const DType wanted =
-      kernels->quad_dot == QuadDot::kSigned ? DType::kInt8 : DType::kUInt8;
-  const int32_t moved = zero_point - QuantizedMin(input) + QuantizedMin(wanted);
+      kernels.quad_dot == QuadDot::kSigned ? DType::kInt8 : DType::kUInt8;
+  const int32_t moved = unsigned_zero_point + QuantizedMin(wanted);
   return {
-      {.convert = kernels->to_bytes,
+      {.convert = kernels.to_bytes,
        .is_identity = input == wanted,
        .flip = static_cast<uint8_t>(UnsignedFlip(input) ^ UnsignedFlip(wanted)),
        .padding_byte = static_cast<uint8_t>(moved)},
@@ -55,61 +51,105 @@ Int8Form::Staging Int8Form::StagingFor(DType input, int32_t zero_point) const {
 std::string Int8Form::Name() const {
   // In the order of the enumerators.
   constexpr const char* kOperandNames[] = {"f32", "i8", "i16"};
-  return absl::StrCat(packed.layout.name, "_",
-                      kOperandNames[static_cast<int>(operands)], "/",
-                      IsaName(kernels->isa));
+  return absl::StrCat(method.scheme != nullptr
+                          ? method.scheme->name
+                          : std::get<PackedFilter>(packed).layout.name,
+                      "_", kOperandNames[static_cast<int>(method.operands)],
+                      method.doubled ? "x2/" : "/", IsaName(method.isa));
 }
 
-absl::StatusOr<const Int8Form*> Int8Forms::Choose(
-    const Int8Kernels& kernels,
-    absl::FunctionRef<absl::StatusOr<bool>(int32_t limit)> exceeds) {
-  STRIDER_ASSIGN_OR_RETURN(const Int8Form* fastest,
-                           Get(kernels, Fastest(kernels)));
-  if (fastest->max_input == 255) return fastest;
-  STRIDER_ASSIGN_OR_RETURN(const bool too_large, exceeds(fastest->max_input));
-  return too_large ? Get(kernels, Operands::kInt16) : fastest;
+absl::StatusOr<Int8Method> Int8Forms::Fastest(Isa isa, const Shape& output,
+                                              int32_t max_input) {
+  const auto& kernels = DotProductKernelsFor<Int8Kernels>(isa);
+  STRIDER_ASSIGN_OR_RETURN(const Direct* direct,
+                           fastest_direct_.Get({isa, max_input}, [&] {
+                             return FastestDirect(kernels, max_input);
+                           }));
+  const Scheme* scheme = schemes_.For(
+      output, DotProductKernelsFor<Int8BilinearKernels>(isa), direct->rate);
+  return scheme != nullptr ? Int8Method{isa, Operands::kInt16, scheme}
+                           : direct->method;
 }
 
-Operands Int8Forms::Fastest(const Int8Kernels& kernels) const {
+absl::StatusOr<Int8Forms::Direct> Int8Forms::FastestDirect(
+    const Int8Kernels& kernels, int32_t max_input) const {
+  const Isa isa = kernels.isa;
+  Direct best = {{isa, Operands::kInt16}, {2, kernels.pairs.cycles_per_word}};
   // A group that fills a vector gains more from two or four products a lane.
   if (weights_.max_sum <= kMaxExactFloat &&
       FitsLanewise(weights_.filter, kernels.lanewise,
                    kernels.pairs.lanes / 2)) {
-    return Operands::kFloat;
+    best.method.operands = Operands::kFloat;
+    return best;
   }
-  return kernels.quad_dot != QuadDot::kAbsent && weights_.centered_fit_int8
-             ? Operands::kBytes
-             : Operands::kInt16;
+  if (kernels.quad_dot == QuadDot::kAbsent || !weights_.centered_fit_int8)
+    return best;
+  if (kernels.quad_dot != QuadDot::kUnsignedSaturating)
+    return Direct{{isa, Operands::kBytes}, {4, kernels.quads.cycles_per_word}};
+
+  for (const bool doubled : {false, true}) {
+    const GemmKernels& gemm = ByteKernels(kernels, doubled);
+    STRIDER_ASSIGN_OR_RETURN(const PackedFilter bytes, PackBytes(gemm));
+    const double cycles = gemm.cycles_per_word +
+                          MeanExtraWords(bytes, {max_input, doubled}) /
+                              static_cast<double>(bytes.layout.window_words) *
+                              kernels.quads.cycles_per_word;
+    if (cycles / 4 < best.rate.cycles_per_word /
+                         static_cast<double>(best.rate.elements_per_word))
+      best = {{isa, Operands::kBytes, nullptr, doubled, max_input},
+              {4, cycles}};
+  }
+  return best;
 }
 
-absl::StatusOr<const Int8Form*> Int8Forms::Get(const Int8Kernels& kernels,
-                                               Operands operands) {
-  return forms_.Get({kernels.isa, operands}, [&]() -> absl::StatusOr<Int8Form> {
-    STRIDER_ASSIGN_OR_RETURN(PackedFilter packed, Pack(kernels, operands));
-    const bool saturates = operands == Operands::kBytes &&
-                           kernels.quad_dot == QuadDot::kUnsignedSaturating;
-    const int32_t max_input =
-        saturates ? MaxUnsaturatedInput(packed.weights) : 255;
-    return Int8Form{&kernels, operands, std::move(packed), max_input};
+absl::StatusOr<const Int8Form*> Int8Forms::Get(const Int8Method& method) {
+  return forms_.Get(method, [&]() -> absl::StatusOr<Int8Form> {
+    if (method.scheme == nullptr) {
+      STRIDER_ASSIGN_OR_RETURN(PackedFilter packed, PackDirect(method));
+      return Int8Form{method, std::move(packed)};
+    }
+    STRIDER_ASSIGN_OR_RETURN(BilinearFilter packed, PackBilinear(method));
+    return Int8Form{method, std::move(packed)};
   });
 }
 
-absl::StatusOr<PackedFilter> Int8Forms::Pack(const Int8Kernels& kernels,
-                                             Operands operands) const {
+absl::StatusOr<PackedFilter> Int8Forms::PackDirect(
+    const Int8Method& method) const {
+  const auto& kernels = DotProductKernelsFor<Int8Kernels>(method.isa);
   const ConvFilter& filter = weights_.filter;
-  const auto weight = weights_.Centered();
-  if (operands == Operands::kFloat) {
-    return PackFilter<float>(
-        filter, PanelLayout::ForLanewise(filter, kernels.lanewise), weight);
+  if (method.operands == Operands::kFloat) {
+    return PackFilter<float>(filter,
+                             PanelLayout::ForLanewise(filter, kernels.lanewise),
+                             weights_.Centered());
   }
-  if (operands == Operands::kBytes) {
-    return PackFilter<int8_t>(
-        filter, PanelLayout::ForGemm(filter, kernels.quads, sizeof(int8_t)),
-        weight);
+  if (method.operands == Operands::kInt16) {
+    return PackFilter<int16_t>(
+        filter, PanelLayout::ForGemm(filter, kernels.pairs, sizeof(int16_t)),
+        weights_.Centered());
   }
-  return PackFilter<int16_t>(
-      filter, PanelLayout::ForGemm(filter, kernels.pairs, sizeof(int16_t)),
-      weight);
+  STRIDER_ASSIGN_OR_RETURN(PackedFilter bytes,
+                           PackBytes(ByteKernels(kernels, method.doubled)));
+  if (kernels.quad_dot != QuadDot::kUnsignedSaturating) return bytes;
+  return WithoutSaturation(bytes, {method.max_input, method.doubled});
+}
+
+absl::StatusOr<PackedFilter> Int8Forms::PackBytes(
+    const GemmKernels& kernels) const {
+  const ConvFilter& filter = weights_.filter;
+  return PackFilter<int8_t>(
+      filter, PanelLayout::ForGemm(filter, kernels, sizeof(int8_t)),
+      weights_.Centered());
+}
+
+absl::StatusOr<BilinearFilter> Int8Forms::PackBilinear(
+    const Int8Method& method) const {
+  std::vector<int32_t> zero_points(weights_.filter.out_channels());
+  for (int64_t c = 0; c < std::ssize(zero_points); ++c)
+    zero_points[c] = weights_.params(c).zero_point;
+  return BilinearFilter::Pack(
+      weights_.filter, *method.scheme,
+      DotProductKernelsFor<Int8BilinearKernels>(method.isa),
+      weights_.values.data<int8_t>(), zero_points.data());
 }
 
 }  // namespace strider::internal

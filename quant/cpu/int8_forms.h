@@ -7,9 +7,11 @@
 #include <cstdint>
 #include <string>
 #include <utility>
+#include <variant>
 
-#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "strider/ops/cpu/bilinear/choice.h"
+#include "strider/ops/cpu/bilinear/filter.h"
 #include "strider/ops/cpu/packed_filter.h"
 #include "strider/ops/cpu/patch.h"
 #include "strider/ops/packing_cache.h"
@@ -21,10 +23,22 @@ namespace strider::internal {
 enum class Operands {
   // Exact while every sum is within 2^24. For groups that cannot fill a vector.
   kFloat,
-  // Exact if the centered weights fit, and the instructions do not saturate or
-  // the input is too small to make them.
-  kBytes,
+  kBytes,  // Exact if the centered weights fit; see also saturation.h.
   kInt16,  // Always exact.
+};
+
+// The greatest input, counted from the least value of its type.
+inline constexpr int32_t kNarrowInput = 127;
+inline constexpr int32_t kAnyInput = 255;
+
+struct Int8Method {
+  friend auto operator<=>(const Int8Method&, const Int8Method&) = default;
+
+  Isa isa;
+  Operands operands;
+  const Scheme* scheme = nullptr;  // Null for direct convolution.
+  bool doubled = false;            // See Int16Sums.
+  int32_t max_input = kAnyInput;   // For which it is exact.
 };
 
 struct Int8Form {
@@ -38,34 +52,41 @@ struct Int8Form {
   // Such as "pointwise_i8/avx2".
   std::string Name() const;
 
-  const Int8Kernels* kernels;
-  Operands operands;
-  PackedFilter packed;
-  // Exact for inputs up to this, counted from the least value of their type.
-  int32_t max_input;
+  Int8Method method;
+  std::variant<PackedFilter, BilinearFilter> packed;
 };
 
 // Thread-safe.
 class Int8Forms {
  public:
   // Keeps a reference to `weights`.
-  explicit Int8Forms(const Int8Weights& weights) : weights_(weights) {}
+  Int8Forms(const Int8Weights& weights, const SchemeChoice& schemes)
+      : weights_(weights), schemes_(schemes) {}
 
-  // `exceeds(limit)` says whether any input, padding included, is above
-  // `limit`, counted as for max_input. It is called only if the answer matters.
-  absl::StatusOr<const Int8Form*> Choose(
-      const Int8Kernels& kernels,
-      absl::FunctionRef<absl::StatusOr<bool>(int32_t limit)> exceeds);
+  bool shape_decides() const { return !schemes_.always_direct(); }
+
+  // `max_input` is kNarrowInput or kAnyInput, and covers the padding too.
+  absl::StatusOr<Int8Method> Fastest(Isa isa, const Shape& output,
+                                     int32_t max_input);
+
+  absl::StatusOr<const Int8Form*> Get(const Int8Method& method);
 
  private:
-  Operands Fastest(const Int8Kernels& kernels) const;
-  absl::StatusOr<const Int8Form*> Get(const Int8Kernels& kernels,
-                                      Operands operands);
-  absl::StatusOr<PackedFilter> Pack(const Int8Kernels& kernels,
-                                    Operands operands) const;
+  struct Direct {
+    Int8Method method;
+    DirectRate rate;
+  };
+
+  absl::StatusOr<Direct> FastestDirect(const Int8Kernels& kernels,
+                                       int32_t max_input) const;
+  absl::StatusOr<PackedFilter> PackDirect(const Int8Method& method) const;
+  absl::StatusOr<PackedFilter> PackBytes(const GemmKernels& kernels) const;
+  absl::StatusOr<BilinearFilter> PackBilinear(const Int8Method& method) const;
 
   const Int8Weights& weights_;
-  PackingCache<std::pair<Isa, Operands>, Int8Form> forms_;
+  const SchemeChoice schemes_;
+  PackingCache<std::pair<Isa, int32_t>, Direct> fastest_direct_;
+  PackingCache<Int8Method, Int8Form> forms_;
 };
 
 }  // namespace strider::internal

@@ -3,40 +3,15 @@
 #include "strider/core/simd/simd.h"
 #include "strider/ops/cpu/gemm_tile.h"
 #include "strider/ops/cpu/lanewise_tile.h"
+#include "strider/quant/cpu/int8_math.h"
 #include "strider/quant/cpu/requantize.h"
 
 namespace strider::STRIDER_ISA_NAMESPACE {
 namespace {
 
-constexpr bool kVnni = kIsa == Isa::kAvxVnni || kIsa == Isa::kAvx512Vnni;
-constexpr bool kNeon = kIsa == Isa::kNeon || kIsa == Isa::kNeonDot;
-
-struct PairMath {
-  using Word = int32_t;
-  using Vector = I32;
-  // NEON splits each operand in two; x86 without VNNI holds a product.
-  static constexpr int kSpareRegisters = kNeon ? 6 : kVnni ? 0 : 1;
-
-  static STRIDER_INLINE I32 Accumulate(I32 sum, I32 x, I32 w) {
-    return DotPairs(sum, x, w);
-  }
-};
-
-struct QuadMath {
-  using Word = int32_t;
-  using Vector = I32;
-  // The saturating sequence holds a product and a vector of ones.
-  [[maybe_unused]] static constexpr int kSpareRegisters =
-      kQuadDot == QuadDot::kUnsignedSaturating ? 2 : 0;
-
-  static STRIDER_INLINE I32 Accumulate(I32 sum, I32 x, I32 w) {
-    return DotQuads(sum, x, w);
-  }
-};
-
-template <typename Math>
+template <typename Math, bool kPresent>
 constexpr internal::GemmKernels MakeQuadKernels() {
-  if constexpr (kQuadDot == QuadDot::kAbsent) {
+  if constexpr (!kPresent) {
     return {};
   } else {
     return MakeGemmKernels<Math, Requantizer>();
@@ -90,7 +65,10 @@ uint8_t MaxByte(const uint8_t* bytes, int64_t count, uint8_t flip) {
 constexpr internal::Int8Kernels kKernels = {
     .isa = kIsa,
     .quad_dot = kQuadDot,
-    .quads = MakeQuadKernels<QuadMath>(),
+    .quads = MakeQuadKernels<QuadMath, kQuadDot != QuadDot::kAbsent>(),
+    .doubled_quads =
+        MakeQuadKernels<DoubledQuadMath,
+                        kQuadDot == QuadDot::kUnsignedSaturating>(),
     .to_bytes = ConvertBytes<uint8_t>,
     .pairs = MakeGemmKernels<PairMath, Requantizer>(),
     .to_int16 = ConvertBytes<int16_t>,

@@ -8,6 +8,7 @@
 
 #include "strider/core/isa_enum.h"
 #include "strider/core/simd/common.h"
+#include "strider/ops/cpu/bilinear/kernels.h"
 #include "strider/ops/cpu/kernel.h"
 
 namespace strider::internal {
@@ -39,6 +40,7 @@ struct Int8Kernels {
 
   // Bytes by bytes, four to a word. Empty if `quad_dot` is kAbsent.
   GemmKernels quads;
+  GemmKernels doubled_quads;  // Empty unless it saturates. See saturation.h.
   Converter to_bytes;
 
   GemmKernels pairs;  // Int16s, two to a word.
@@ -50,6 +52,9 @@ struct Int8Kernels {
   // The greatest of `count` bytes, each XORed with `flip`.
   uint8_t (*max_byte)(const uint8_t* bytes, int64_t count, uint8_t flip);
 };
+
+// Exported by bilinear_kernels.cc.
+struct Int8BilinearKernels : BilinearKernels {};
 
 }  // namespace strider::internal
 

@@ -41,6 +41,7 @@ absl::Status Analyze(Int8Weights& weights) {
     }
     sums[c] = static_cast<int32_t>(positive - negative);
     weights.max_sum = std::max(weights.max_sum, max_sum);
+    weights.max_weight = std::max({weights.max_weight, max, -min});
     if (min < -128 || max > 127) weights.centered_fit_int8 = false;
   }
   STRIDER_ASSIGN_OR_RETURN(
@@ -68,10 +69,6 @@ absl::StatusOr<Int8Weights> Int8Weights::Create(
   STRIDER_ASSIGN_OR_RETURN(
       const ConvFilter filter,
       ConvFilter::Create(options, weights, DType::kInt8, bias));
-  if (options.algorithm == ConvAlgorithm::kWinograd) {
-    return absl::InvalidArgumentError(
-        "algorithm is Winograd but must be auto or direct for int8");
-  }
   if (quantization.axis && ChannelAxis(quantization, weights.shape()) != 0) {
     return absl::InvalidArgumentError(
         absl::StrCat("weight channel axis is ", *quantization.axis,

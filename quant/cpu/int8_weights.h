@@ -49,6 +49,7 @@ struct Int8Weights {
 
   // No partial sum of any output, for any input, is further from zero.
   int64_t max_sum = 0;
+  int32_t max_weight = 0;  // Likewise, of the centered weights.
   bool centered_fit_int8 = true;
 };
 

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <atomic>
 #include <string>
+#include <variant>
 
 #include "strider/core/arithmetic.h"
 #include "strider/core/simd/dispatch.h"
 #include "strider/core/status_macros.h"
+#include "strider/ops/cpu/bilinear/conv.h"
 #include "strider/ops/cpu/direct_conv.h"
 #include "strider/quant/cpu/int8_forms.h"
 #include "strider/quant/qparams_checks.h"
@@ -71,19 +73,20 @@ RequantizeArgs Requantization(const Int8Weights& weights, float input_scale,
 
 class NativeInt8Conv final : public Int8Conv {
  public:
-  explicit NativeInt8Conv(const Int8Weights& weights) : weights_(weights) {}
+  NativeInt8Conv(const Int8Weights& weights, const SchemeChoice& schemes)
+      : weights_(weights), forms_(weights, schemes) {}
 
-  // Packs the form for an input that is within, or beyond, any limit.
-  absl::Status Pack(Isa isa, bool beyond_limit) const {
-    return forms_
-        .Choose(DotProductKernelsFor<Int8Kernels>(isa),
-                [=](int32_t /*limit*/) { return beyond_limit; })
-        .status();
+  absl::Status PackUnlessShapeDecides(Isa isa) const {
+    if (forms_.shape_decides()) return absl::OkStatus();
+    return Pack(isa, Shape(), kNarrowInput);
   }
 
   absl::Status Prepare(const Context& context,
-                       const Shape& /*input*/) const override {
-    return Pack(context.isa(), /*beyond_limit=*/true);
+                       const Shape& input) const override {
+    STRIDER_ASSIGN_OR_RETURN(const Shape output,
+                             weights_.filter.OutputShape(input));
+    STRIDER_RETURN_IF_ERROR(Pack(context.isa(), output, kNarrowInput));
+    return Pack(context.isa(), output, kAnyInput);
   }
 
   absl::StatusOr<std::string> KernelName(
@@ -104,34 +107,51 @@ class NativeInt8Conv final : public Int8Conv {
     const RequantizeArgs epilogue =
         Requantization(weights_, input.params.scale, staging.operand_zero_point,
                        run.output, post);
-    return RunDirectConv(
-        context, {.filter = weights_.filter,
-                  .packed = form->packed,
-                  .conversion = staging.conversion,
-                  .epilogue = &epilogue,
-                  .input = input.values,
-                  .output = run.output.values,
-                  .residual = post.residual ? post.residual->values.raw_data()
-                                            : nullptr});
+    const ConvArgs args = {
+        .filter = weights_.filter,
+        .conversion = staging.conversion,
+        .epilogue = &epilogue,
+        .input = input.values,
+        .output = run.output.values,
+        .residual = post.residual ? post.residual->values.raw_data() : nullptr};
+    return std::visit(
+        [&](const auto& packed) { return RunConv(context, args, packed); },
+        form->packed);
   }
 
  private:
-  // `threads` may be null.
+  absl::Status Pack(Isa isa, const Shape& output, int32_t max_input) const {
+    STRIDER_ASSIGN_OR_RETURN(const Int8Method method,
+                             forms_.Fastest(isa, output, max_input));
+    return forms_.Get(method).status();
+  }
+
+  // Looks at the values only if they matter. `threads` may be null.
   absl::StatusOr<const Int8Form*> FormFor(Isa isa, const QuantizedInput& input,
                                           Context* threads) const {
-    const auto& kernels = DotProductKernelsFor<Int8Kernels>(isa);
-    return forms_.Choose(kernels, [&](int32_t limit) -> absl::StatusOr<bool> {
-      const bool padded =
-          weights_.filter.y.padded() || weights_.filter.x.padded();
-      const int32_t padding =
-          input.params.zero_point - QuantizedMin(input.values.dtype());
-      if (padded && padding > limit) return true;
-      return AnyAbove(kernels, input.values, limit, threads);
-    });
+    const ConvFilter& filter = weights_.filter;
+    STRIDER_ASSIGN_OR_RETURN(const Shape output,
+                             filter.OutputShape(input.values.shape()));
+    STRIDER_ASSIGN_OR_RETURN(Int8Method method,
+                             forms_.Fastest(isa, output, kNarrowInput));
+    if (method.max_input == kAnyInput) return forms_.Get(method);
+    const int32_t padding =
+        input.params.zero_point - QuantizedMin(input.values.dtype());
+    bool wide =
+        (filter.y.padded() || filter.x.padded()) && padding > kNarrowInput;
+    if (!wide) {
+      STRIDER_ASSIGN_OR_RETURN(
+          wide, AnyAbove(DotProductKernelsFor<Int8Kernels>(isa), input.values,
+                         kNarrowInput, threads));
+    }
+    if (wide) {
+      STRIDER_ASSIGN_OR_RETURN(method, forms_.Fastest(isa, output, kAnyInput));
+    }
+    return forms_.Get(method);
   }
 
   const Int8Weights& weights_;
-  mutable Int8Forms forms_{weights_};
+  mutable Int8Forms forms_;
 };
 
 }  // namespace
@@ -139,8 +159,13 @@ class NativeInt8Conv final : public Int8Conv {
 absl::StatusOr<std::unique_ptr<Int8Conv>> MakeNativeInt8Conv(
     const Int8Weights& weights) {
   STRIDER_ASSIGN_OR_RETURN(const Isa isa, DefaultIsa());
-  auto conv = std::make_unique<NativeInt8Conv>(weights);
-  STRIDER_RETURN_IF_ERROR(conv->Pack(isa, /*beyond_limit=*/false));
+  const SchemeChoice::IntegerBounds bounds = {weights.max_weight,
+                                              weights.max_sum};
+  STRIDER_ASSIGN_OR_RETURN(
+      const SchemeChoice schemes,
+      SchemeChoice::Create(weights.filter, weights.algorithm, &bounds));
+  auto conv = std::make_unique<NativeInt8Conv>(weights, schemes);
+  STRIDER_RETURN_IF_ERROR(conv->PackUnlessShapeDecides(isa));
   return conv;
 }
 

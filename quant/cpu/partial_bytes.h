@@ -8,8 +8,10 @@
 namespace strider::STRIDER_ISA_NAMESPACE {
 
 // At most kLanes bytes, in fixed-size moves: a call to memcpy costs more.
-STRIDER_INLINE void CopyFewBytes(uint8_t* to, const uint8_t* from,
+STRIDER_INLINE void CopyFewBytes(void* destination, const void* source,
                                  int64_t count) {
+  auto* to = static_cast<uint8_t*>(destination);
+  const auto* from = static_cast<const uint8_t*>(source);
   STRIDER_UNROLL
   for (int size = kLanes; size > 0; size /= 2) {
     if ((count & size) == 0) continue;
@@ -21,14 +23,14 @@ STRIDER_INLINE void CopyFewBytes(uint8_t* to, const uint8_t* from,
 
 STRIDER_INLINE I32 LoadFirstBytes(const void* from, int64_t count) {
   uint8_t bytes[2 * kLanes] = {};
-  CopyFewBytes(bytes, static_cast<const uint8_t*>(from), count);
+  CopyFewBytes(bytes, from, count);
   return LoadBytes(bytes);
 }
 
 STRIDER_INLINE void StoreFirstBytes(void* to, I32 v, int64_t count) {
   uint8_t bytes[2 * kLanes] = {};
   StoreBytes(bytes, v);
-  CopyFewBytes(static_cast<uint8_t*>(to), bytes, count);
+  CopyFewBytes(to, bytes, count);
 }
 
 }  // namespace strider::STRIDER_ISA_NAMESPACE

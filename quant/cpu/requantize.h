@@ -5,8 +5,11 @@
 #ifndef STRIDER_QUANT_CPU_REQUANTIZE_H_
 #define STRIDER_QUANT_CPU_REQUANTIZE_H_
 
+#include <type_traits>
+
 #include "strider/core/simd/simd.h"
 #include "strider/ops/cpu/kernel.h"
+#include "strider/quant/cpu/byte_rounder.h"
 #include "strider/quant/cpu/int8_kernels.h"
 #include "strider/quant/cpu/partial_bytes.h"
 
@@ -17,19 +20,23 @@ class Requantizer {
  public:
   static constexpr int64_t kElementBytes = 1;
 
-  // A few divisions for each call spare the operator any per-run array.
+  // A few divisions for each call spare the operator any per-run array. The
+  // vectors start `vector_step` channels apart.
   STRIDER_INLINE Requantizer(const void* args, int64_t first_channel,
-                             bool has_residual) {
-    const auto& given = *static_cast<const internal::RequantizeArgs*>(args);
+                             bool has_residual, int64_t vector_step = kLanes)
+      : Requantizer(*static_cast<const internal::RequantizeArgs*>(args),
+                    first_channel, has_residual, vector_step) {}
+
+  STRIDER_INLINE Requantizer(const internal::RequantizeArgs& given,
+                             int64_t first_channel, bool has_residual,
+                             int64_t vector_step)
+      : rounder_(given.output_zero_point, given.output_min, given.output_max) {
     output_scale_ = Splat(given.output_scale);
-    output_zero_point_ = Splat(given.output_zero_point);
-    low_ = ToFloat(given.output_min - output_zero_point_);
-    high_ = ToFloat(given.output_max - output_zero_point_);
     residual_scale_ = Splat(given.residual_scale);
     residual_flip_ = Splat(int32_t{given.residual_flip});
     residual_zero_point_ = Splat(int32_t{given.residual_zero_point});
     for (int64_t v = 0; v < kVectors; ++v) {
-      const int64_t channel = first_channel + v * kLanes;
+      const int64_t channel = first_channel + v * vector_step;
       const F32 scale = given.input_scale * Load(given.weight_scales + channel);
       const F32 bias = Load(given.bias + channel);
       excess_[v] = given.operand_zero_point * Load(given.weight_sums + channel);
@@ -49,29 +56,69 @@ class Requantizer {
   STRIDER_INLINE void FinishFirst(int vector, Sum sums,
                                   const internal::Destination& to,
                                   int64_t count) const {
-    StoreFirstBytes(to.output,
-                    to.residual != nullptr
-                        ? Add(vector, sums, LoadFirstBytes(to.residual, count))
-                        : Scale(vector, sums),
-                    count);
+    const auto run = [&](auto has_residual) STRIDER_INLINE_LAMBDA {
+      Requantize<has_residual(), 1>(
+          [&](int) { return sums; }, [&](int) { return vector; },
+          [&](int) { return LoadFirstBytes(to.residual, count); },
+          [&](int, auto bytes) { CopyFewBytes(to.output, &bytes, count); });
+    };
+    to.residual != nullptr ? run(std::true_type()) : run(std::false_type());
+  }
+
+  // For each i < kCount, calls store(i, bytes) with the results for `sum(i)`,
+  // whose channels are those of `vector(i)`, and for the bytes `residual(i)`.
+  //
+  // Each step runs on all the vectors before the next. One vector after another
+  // would be a chain so long that the processor could overlap only a few.
+  template <bool kResidual, int kCount, typename SumAt, typename VectorAt,
+            typename ResidualAt, typename StoreAt>
+  STRIDER_INLINE void Requantize(SumAt sum, VectorAt vector,
+                                 ResidualAt residual, StoreAt store) const {
+    F32 x[kCount];
+    const auto step = [&](auto value) STRIDER_INLINE_LAMBDA {
+      STRIDER_UNROLL
+      for (int i = 0; i < kCount; ++i) x[i] = InRegister(value(i));
+    };
+    step([&](int i) STRIDER_INLINE_LAMBDA { return Exact(vector(i), sum(i)); });
+    if constexpr (kResidual) {
+      step([&](int i) STRIDER_INLINE_LAMBDA {
+        return x[i] * scale_[vector(i)] + bias_[vector(i)];
+      });
+      step([&](int i) STRIDER_INLINE_LAMBDA {
+        return x[i] + residual_scale_ * ToFloat((residual(i) ^ residual_flip_) -
+                                                residual_zero_point_);
+      });
+      step([&](int i) STRIDER_INLINE_LAMBDA { return x[i] / output_scale_; });
+    } else {
+      step([&](int i)
+               STRIDER_INLINE_LAMBDA { return x[i] + bias_[vector(i)]; });
+      step([&](int i)
+               STRIDER_INLINE_LAMBDA { return x[i] * scale_[vector(i)]; });
+    }
+    // The operator's checks of the scales rule out NaN.
+    rounder_.Round(x, store);
   }
 
  private:
   template <bool kResidual, typename Sum, int kRows>
   STRIDER_INLINE void FinishRows(Sum (&sums)[kRows][kVectors], int64_t rows,
                                  const internal::Destination& to) const {
-    const auto* residual = reinterpret_cast<const uint8_t*>(to.residual);
-    STRIDER_UNROLL
-    for (int r = 0; r < kRows; ++r) {
-      if (r >= rows) break;
-      STRIDER_UNROLL
-      for (int v = 0; v < kVectors; ++v) {
-        const int64_t at = r * to.step + int64_t{v} * kLanes;
-        StoreBytes(reinterpret_cast<uint8_t*>(to.output) + at,
-                   kResidual ? Add(v, sums[r][v], LoadBytes(residual + at))
-                             : Scale(v, sums[r][v]));
-      }
-    }
+    const auto at = [&](int i) STRIDER_INLINE_LAMBDA {
+      return i / kVectors * to.step + int64_t{i % kVectors} * kLanes;
+    };
+    Requantize<kResidual, kRows * kVectors>(
+        [&](int i)
+            STRIDER_INLINE_LAMBDA { return sums[i / kVectors][i % kVectors]; },
+        [](int i) STRIDER_INLINE_LAMBDA { return i % kVectors; },
+        [&](int i) STRIDER_INLINE_LAMBDA {
+          return i / kVectors < rows
+                     ? LoadBytes(reinterpret_cast<const uint8_t*>(to.residual) +
+                                 at(i))
+                     : I32{};
+        },
+        [&](int i, auto bytes) STRIDER_INLINE_LAMBDA {
+          if (i / kVectors < rows) Store(to.output + at(i), bytes);
+        });
   }
 
   STRIDER_INLINE F32 Exact(int vector, I32 sums) const {
@@ -80,32 +127,11 @@ class Requantizer {
   // Operands that are floats have had their zero point taken off.
   STRIDER_INLINE F32 Exact(int /*vector*/, F32 sums) const { return sums; }
 
-  template <typename Sum>
-  STRIDER_INLINE I32 Scale(int vector, Sum sums) const {
-    return Round((Exact(vector, sums) + bias_[vector]) * scale_[vector]);
-  }
-
-  template <typename Sum>
-  STRIDER_INLINE I32 Add(int vector, Sum sums, I32 bytes) const {
-    const F32 residual = residual_scale_ * ToFloat((bytes ^ residual_flip_) -
-                                                   residual_zero_point_);
-    return Round(
-        (Exact(vector, sums) * scale_[vector] + bias_[vector] + residual) /
-        output_scale_);
-  }
-
-  // The operator's checks of the scales rule out NaN.
-  STRIDER_INLINE I32 Round(F32 value) const {
-    return RoundToInt(Min(Max(value, low_), high_)) + output_zero_point_;
-  }
-
+  ByteRounder rounder_;
   I32 excess_[kVectors];
   F32 bias_[kVectors];
   F32 scale_[kVectors];
-  F32 low_;
-  F32 high_;
   F32 output_scale_;
-  I32 output_zero_point_;
   F32 residual_scale_;
   I32 residual_flip_;
   I32 residual_zero_point_;

@@ -13,6 +13,7 @@ strider_library(
     ],
     implementation_deps = [
         ":assets",
+        "//ops/cpu/bilinear:schemes",
         "//report:terminal_text",
         "@abseil-cpp//absl/strings",
         "@nlohmann_json//:json",

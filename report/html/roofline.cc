@@ -4,14 +4,19 @@
 #include <cmath>
 
 #include "absl/strings/match.h"
+#include "strider/ops/cpu/bilinear/schemes.h"
 
 namespace strider::report {
 namespace {
 
-// A square of m x m outputs takes (m + 2)^2 multiplications in place of 9 m^2.
-double WinogradSaving(const std::string& kernel) {
-  if (absl::StrContains(kernel, "winograd4")) return 4;
-  return absl::StrContains(kernel, "winograd2") ? 2.25 : 1;
+// Direct convolution's multiplications over those of the kernel's scheme.
+double Saving(const std::string& kernel) {
+  double saving = 1;
+  // Of the names that the kernel's starts with, the longest comes last.
+  for (const internal::Scheme& scheme : internal::kSchemes) {
+    if (absl::StartsWith(kernel, scheme.name)) saving = scheme.saving();
+  }
+  return saving;
 }
 
 // Between two measured sizes, on logarithmic scales.
@@ -32,7 +37,7 @@ double BandwidthAt(int64_t bytes, const std::vector<Bandwidth>& ladder) {
 
 Limit LimitOf(const model::StepProfile& step, const Roofs& roofs) {
   const double peak =
-      (step.int8 ? roofs.int8 : roofs.float32) * WinogradSaving(step.kernel);
+      (step.int8 ? roofs.int8 : roofs.float32) * Saving(step.kernel);
   const double bandwidth = BandwidthAt(step.bytes, roofs.bandwidths);
   const double computing = step.flops / peak;
   const double moving = step.bytes / bandwidth;

@@ -18,6 +18,7 @@ strider_test(
         "//ops",
         "//reference",
         "//tests/support:conv_cases",
+        "//tests/support:conv_fixture",
         "//tests/support:guarded_tensor",
         "//tests/support:status_matchers",
     ],

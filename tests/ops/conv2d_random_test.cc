@@ -7,6 +7,7 @@
 #include "strider/ops/conv2d.h"
 #include "strider/reference/conv.h"
 #include "strider/tests/support/conv_cases.h"
+#include "strider/tests/support/conv_fixture.h"
 #include "strider/tests/support/guarded_tensor.h"
 #include "strider/tests/support/status_matchers.h"
 
@@ -72,23 +73,7 @@ class Trial {
   std::optional<Conv2d> conv_;
 };
 
-class Conv2dRandomTest : public testing::TestWithParam<Isa> {
- protected:
-  // Returns the kernel. A second run changes the threads and the layouts.
-  std::string Check(const ConvCase& shapes, Random& random) {
-    SCOPED_TRACE(shapes.ToString());
-    const Trial trial(shapes, random);
-    const Tensor output = trial.Run(alone_, random);
-    trial.Check(output);
-    EXPECT_TRUE(SameBits(output, trial.Run(threaded_, random)));
-    return trial.Kernel(alone_);
-  }
-
- private:
-  Context alone_ = Context::Create({.threads = 1, .isa = GetParam()}).value();
-  Context threaded_ =
-      Context::Create({.threads = 3, .isa = GetParam()}).value();
-};
+using Conv2dRandomTest = ConvFixture<Trial>;
 
 TEST_P(Conv2dRandomTest, RandomConfigurationsMatchTheReference) {
   std::set<std::string> kernels;
@@ -104,20 +89,20 @@ TEST_P(Conv2dRandomTest, RandomConfigurationsMatchTheReference) {
                                      "small_group", "depthwise"}));
 }
 
-TEST_P(Conv2dRandomTest, WinogradMatchesTheReferenceOnAnyLayerThatItAccepts) {
-  std::set<std::string> kernels;
+TEST_P(Conv2dRandomTest, SchemesMatchTheReferenceOnAnyLayerThatTheyAccept) {
   Random random(2);
-  for (int cases = 0; cases < RandomCaseCount() / 4 && !HasFailure();) {
-    ConvCase shapes = ConvCase::Draw(random);
-    if (shapes.weights[2] != 3 || shapes.weights[3] != 3 ||
-        shapes.options.stride != Size2d{1, 1})
-      continue;
-    shapes.options.algorithm = ConvAlgorithm::kWinograd;
-    kernels.insert(Check(shapes, random));
-    ++cases;
+  for (int i = 0; i < RandomCaseCount() / 4 && !HasFailure(); ++i) {
+    EXPECT_THAT(
+        Check(ConvCase::DrawForScheme(random, /*integer=*/false), random),
+        testing::MatchesRegex("(winograd|strassen).*"));
   }
-  EXPECT_THAT(kernels, testing::UnorderedElementsAre("winograd2", "winograd4"));
-  // The longest sums that it takes, in the larger size.
+}
+
+TEST_P(Conv2dRandomTest, EverySchemeKeepsTheAccuracyBound) {
+  Random random(2);
+  for (const auto& [name, shapes] : SchemeConvCases(/*integer=*/false))
+    EXPECT_EQ(Check(shapes, random), name);
+  // The longest sums that any takes.
   EXPECT_EQ(Check({{.algorithm = ConvAlgorithm::kWinograd},
                    {1, 2048, 14, 18},
                    {16, 2048, 3, 3}},
@@ -134,6 +119,13 @@ TEST_P(Conv2dRandomTest, ExtremeShapesMatchTheReferenceInBoundedScratch) {
     if (shapes.weights[2] == 3 && shapes.options.stride.height == 1)
       Check(shapes, random);
   }
+  const ConvOptions strassen = {.algorithm = ConvAlgorithm::kStrassen};
+  Check({strassen, {1, 8192, 10, 12}, {8, 8192, 1, 1}}, random);
+  Check({strassen, {1, 4, 3, 3}, {20000, 4, 1, 1}}, random);
+  Check({{.stride = {2, 2}, .algorithm = ConvAlgorithm::kWinograd},
+         {2, 2048, 21, 21},
+         {3, 2048, 3, 3}},
+        random);
 }
 
 TEST_P(Conv2dRandomTest, EverySlidingKernelMatchesTheReference) {

@@ -116,6 +116,38 @@ TEST_P(Conv2dValueTest, DirectGivesAnImageTheSameBitsInAnyBatch) {
             std::vector<float>(together.end() - 20 * 49L, together.end()));
 }
 
+// As after folding a batch norm: some channels are a million times others.
+TEST_P(Conv2dValueTest, StrassenKeepsSmallChannelsAccurateBesideLargeOnes) {
+  Random random(1);
+  Tensor input = random.Floats({2, 64, 5, 5});
+  Tensor weights = random.Floats({32, 64, 1, 1});
+  const auto magnitude = [](int64_t channel) {
+    return std::pow(10.0F, static_cast<float>(channel % 7 - 3));
+  };
+  for (int64_t i = 0; i < input.shape().num_elements(); ++i)
+    input.data<float>()[i] *= magnitude(i / 25 % 64);
+  for (int64_t i = 0; i < weights.shape().num_elements(); ++i) {
+    const bool dead = i % 64 == 5 || i / 64 == 9;
+    weights.data<float>()[i] *=
+        dead ? 0 : magnitude(i / 64) / magnitude(i % 64);
+  }
+  const ConvOptions options = {.algorithm = ConvAlgorithm::kStrassen};
+  const GuardedTensor output(DType::kFloat32, {2, 32, 5, 5},
+                             Layout::kContiguous);
+  ASSERT_OK(
+      Conv2d::Create(options, weights)->Run(context_, input, output.view()));
+  ASSERT_OK_AND_ASSIGN(
+      const reference::Comparison result,
+      reference::Compare({options, input, weights}, output.view()));
+  EXPECT_TRUE(result.ok()) << result.ToString();
+}
+
+TEST_P(Conv2dValueTest, StrassenKeepsANanInItsOwnImage) {
+  EXPECT_THAT(Run(Ones({2, 2, 1, 1}, {.algorithm = ConvAlgorithm::kStrassen}),
+                  {1, kNan, 2, 3}, {2, 2, 1, 1}),
+              ElementsAre(IsNan(), IsNan(), 5, 5));
+}
+
 TEST_P(Conv2dValueTest, AWarmContextAllocatesNothing) {
   Random random(1);
   const Tensor input = random.Floats({2, 16, 20, 20});
@@ -170,6 +202,8 @@ TEST(Conv2dTest, CreateRefusesBadGeometry) {
   EXPECT_TRUE(
       Fails(create({.stride = {2, 1}, .algorithm = ConvAlgorithm::kWinograd}),
             "stride 2x1", "Winograd"));
+  EXPECT_TRUE(Fails(create({.algorithm = ConvAlgorithm::kStrassen}), "3x3",
+                    "Strassen needs 1x1"));
   EXPECT_TRUE(Fails(create({.groups = 0}), "groups is 0"));
   EXPECT_TRUE(Fails(create({.stride = {0, 1}}), "stride height is 0"));
   EXPECT_TRUE(Fails(create({.stride = {1, kHuge}}),

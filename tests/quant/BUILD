@@ -26,6 +26,7 @@ strider_test(
         "//quant",
         "//reference",
         "//tests/support:conv_cases",
+        "//tests/support:conv_fixture",
         "//tests/support:guarded_tensor",
         "//tests/support:status_matchers",
     ],

@@ -11,6 +11,7 @@
 #include "strider/quant/quantized_conv2d.h"
 #include "strider/reference/quantized_conv.h"
 #include "strider/tests/support/conv_cases.h"
+#include "strider/tests/support/conv_fixture.h"
 #include "strider/tests/support/guarded_tensor.h"
 #include "strider/tests/support/status_matchers.h"
 
@@ -192,30 +193,16 @@ class Trial {
   std::optional<QuantizedConv2d> conv_;
 };
 
-class QuantizedConv2dRandomTest : public testing::TestWithParam<Isa> {
- protected:
-  // Returns the kernel. A second run changes the threads and the layouts.
-  std::string Check(const ConvCase& shapes, Random& random) {
-    SCOPED_TRACE(shapes.ToString());
-    const Trial trial(shapes, random);
-    const Tensor output = trial.Run(alone_, random);
-    trial.Check(output);
-    EXPECT_TRUE(SameBits(output, trial.Run(threaded_, random)));
-    return trial.Kernel(alone_);
-  }
-
- private:
-  Context alone_ = Context::Create({.threads = 1, .isa = GetParam()}).value();
-  Context threaded_ =
-      Context::Create({.threads = 3, .isa = GetParam()}).value();
-};
+using QuantizedConv2dRandomTest = ConvFixture<Trial>;
 
 TEST_P(QuantizedConv2dRandomTest, RandomConfigurationsEqualTheReference) {
   std::set<std::string> kernels;
   for (int seed = 0; seed < RandomCaseCount() && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     Random random(seed);
-    kernels.insert(Check(ConvCase::Draw(random), random));
+    ConvCase shapes = ConvCase::Draw(random);
+    if (random.OneIn(2)) shapes.options.algorithm = ConvAlgorithm::kDirect;
+    kernels.insert(Check(shapes, random));
   }
   std::set<std::string> all = {"pointwise_i16", "general_i16",
                                "first_layer_i16", "small_group_f32",
@@ -223,7 +210,30 @@ TEST_P(QuantizedConv2dRandomTest, RandomConfigurationsEqualTheReference) {
   if (GetParam() != Isa::kPortable && GetParam() != Isa::kNeon) {
     all.insert({"pointwise_i8", "general_i8", "first_layer_i8"});
   }
-  EXPECT_EQ(kernels, all);
+  if (GetParam() == Isa::kAvx2 || GetParam() == Isa::kAvx512) {
+    all.insert({"pointwise_i8x2", "general_i8x2", "first_layer_i8x2"});
+  }
+  EXPECT_THAT(kernels, testing::IsSupersetOf(all));
+}
+
+TEST_P(QuantizedConv2dRandomTest,
+       SchemesEqualTheReferenceOnAnyLayerThatTheyAccept) {
+  Random random(2);
+  for (int i = 0; i < RandomCaseCount() / 4 && !HasFailure(); ++i) {
+    EXPECT_THAT(
+        Check(ConvCase::DrawForScheme(random, /*integer=*/true), random),
+        testing::MatchesRegex("(winograd|strassen).*"));
+  }
+}
+
+// Some draws have weights for which only a smaller scheme is exact.
+TEST_P(QuantizedConv2dRandomTest, EverySchemeEqualsTheReference) {
+  Random random(4);
+  for (const auto& [name, shapes] : SchemeConvCases(/*integer=*/true)) {
+    std::set<std::string> kernels;
+    for (int draw = 0; draw < 4; ++draw) kernels.insert(Check(shapes, random));
+    EXPECT_THAT(kernels, testing::Contains(name + "_i16"));
+  }
 }
 
 TEST_P(QuantizedConv2dRandomTest,

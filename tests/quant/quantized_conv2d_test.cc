@@ -2,6 +2,7 @@
 
 #include "strider/quant/quantized_conv2d.h"
 
+#include <algorithm>
 #include <limits>
 #include <numeric>
 #include <optional>
@@ -167,28 +168,51 @@ TEST_P(QuantizedConv2dTest, SumsAreExactUpToInt32AndRefusedBeyond) {
 }
 
 // The bias cancels the sum, so that an error of one shows.
-TEST_P(QuantizedConv2dTest, TheSaturatingSequenceRunsExactlyAsFarAsItIsExact) {
-  struct Edge {
-    int8_t weight;
-    uint8_t last_safe_input;
-  };
-  for (const Edge edge :
-       {Edge{127, 129}, Edge{-128, 128}, Edge{65, 252}, Edge{-65, 252}}) {
-    for (const int input :
-         {edge.last_safe_input + 0, edge.last_safe_input + 1}) {
-      EXPECT_THAT(Run({.input_shape = {1, 4, 1, 1},
+TEST_P(QuantizedConv2dTest,
+       AFewLargeWeightsDoNotMakeTheFastInstructionsSaturate) {
+  // Each on both sides of what two products, or four, can sum to in int16.
+  for (const int weight : {32, 33, 64, 65, 127, -32, -33, -64, -65, -128}) {
+    for (const int input : {127, 128, 255}) {
+      std::vector<int8_t> weights(256, 1);
+      std::fill_n(weights.begin() + 16, 8, weight);
+      EXPECT_THAT(Run({.input_shape = {1, 256, 1, 1},
                        .input = {static_cast<uint8_t>(input)},
-                       .weight_shape = {1, 4, 1, 1},
-                       .weights = {edge.weight},
-                       .bias = -4 * input * edge.weight,
+                       .weight_shape = {1, 256, 1, 1},
+                       .weights = weights,
+                       .bias = -input * (8 * weight + 248),
                        .output_params = {1, 100}}),
                   ElementsAre(100));
-      if (!Saturates()) continue;
-      EXPECT_THAT(kernel_,
-                  StartsWith(input == edge.last_safe_input ? "pointwise_i8/"
-                                                           : "pointwise_i16/"));
+      if (Saturates()) {
+        EXPECT_THAT(kernel_, StartsWith("pointwise_i8x2/"));
+      }
     }
   }
+}
+
+TEST_P(QuantizedConv2dTest,
+       WinogradTakesTheLargerSquareExactlyAsFarAsItIsExact) {
+  const auto run = [&](int64_t channels, int8_t weight, int32_t zero_point) {
+    // The input's zero point takes off all but 1 of each 255.
+    EXPECT_THAT(Run({.input_shape = {13, channels, 6, 6},
+                     .input = {255},
+                     .input_params = {1, 254},
+                     .weight_shape = {32, channels, 3, 3},
+                     .weights = {weight},
+                     .weight_params = {1, zero_point},
+                     .bias = -9 * channels * (weight - zero_point),
+                     .options = {.algorithm = ConvAlgorithm::kWinograd},
+                     .output_params = {1, 100}}),
+                Each(100));
+    return kernel_;
+  };
+  // Sums of 25 bits.
+  EXPECT_THAT(run(115, 127, 0), StartsWith("winograd4"));
+  EXPECT_THAT(run(116, 127, 0), StartsWith("winograd2"));
+  EXPECT_THAT(run(114, -128, 0), StartsWith("winograd4"));
+  EXPECT_THAT(run(115, -128, 0), StartsWith("winograd2"));
+  // Transformed weights of 15 bits.
+  EXPECT_THAT(run(32, 127, -100), StartsWith("winograd4"));
+  EXPECT_THAT(run(32, 127, -101), StartsWith("winograd2"));
 }
 
 TEST_P(QuantizedConv2dTest, TheProofSeesPaddingAndTheLastValue) {
@@ -261,7 +285,10 @@ TEST_P(QuantizedConv2dTest, RefusesBadScalesAndWritesNothing) {
   EXPECT_TRUE(
       Fails(Try({.options = {.stride = {0, 1}}}), "stride height is 0"));
   EXPECT_TRUE(Fails(Try({.options = {.algorithm = ConvAlgorithm::kWinograd}}),
-                    "Winograd", "int8"));
+                    "1x1", "Winograd needs 3x3"));
+  EXPECT_TRUE(Fails(Try({.weight_shape = {1, 1, 5, 5},
+                         .options = {.algorithm = ConvAlgorithm::kWinograd}}),
+                    "5x5", "would not be exact"));
   EXPECT_TRUE(Fails(Try({.input_shape = {1, 2, 1, 1}}), "2 channels"));
 }
 

@@ -30,6 +30,11 @@ TEST(RooflineTest, EachArithmeticHasItsOwnPeak) {
   EXPECT_DOUBLE_EQ(LeastMs({.kernel = "winograd2/avx2", .flops = kFlops}), 4);
   EXPECT_DOUBLE_EQ(LeastMs({.kernel = "winograd4/avx2", .flops = kFlops}),
                    2.25);
+  EXPECT_DOUBLE_EQ(
+      LeastMs({.kernel = "winograd4_stride2/avx2", .flops = kFlops}),
+      9.0 * 81 / 144);
+  EXPECT_DOUBLE_EQ(LeastMs({.kernel = "strassen2/avx2", .flops = kFlops}),
+                   9.0 * 49 / 64);
 }
 
 TEST(RooflineTest, BandwidthFollowsTheSize) {

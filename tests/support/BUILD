@@ -29,6 +29,17 @@ strider_library(
 )
 
 strider_library(
+    name = "conv_fixture",
+    hdrs = ["conv_fixture.h"],
+    deps = [
+        ":conv_cases",
+        ":guarded_tensor",
+        "//core",
+        "@googletest//:gtest",
+    ],
+)
+
+strider_library(
     name = "guarded_tensor",
     srcs = ["guarded_tensor.cc"],
     hdrs = ["guarded_tensor.h"],

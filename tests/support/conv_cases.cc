@@ -64,6 +64,16 @@ Padding DrawPadding(Random& random, Size2d kernel) {
   }
 }
 
+// False too if the input is too small for the kernel.
+bool HasAtMostProducts(const ConvCase& shapes, int64_t limit) {
+  const auto output =
+      reference::OutputShape(shapes.options, shapes.input, shapes.weights);
+  return output.ok() &&
+         output->num_elements() *
+                 (shapes.weights.num_elements() / shapes.weights[0]) <=
+             limit;
+}
+
 }  // namespace
 
 Tensor Random::Floats(const Shape& shape, float magnitude, Layout layout) {
@@ -90,13 +100,40 @@ ConvCase ConvCase::Draw(Random& random) {
     result.input = {random.OneOf<int64_t>({1, 1, 2, 3}),
                     channels.groups * channels.inputs, random.Int(1, side),
                     random.Int(1, side)};
-    const auto output =
-        reference::OutputShape(result.options, result.input, result.weights);
-    if (output.ok() && output->num_elements() * channels.inputs *
-                               kernel.height * kernel.width <=
-                           max_products) {
-      return result;
-    }
+    if (HasAtMostProducts(result, max_products)) return result;
+  }
+}
+
+ConvCase ConvCase::DrawForScheme(Random& random, bool integer) {
+  const Size2d kernel =
+      integer || random.OneIn(2)
+          ? random.OneOf<Size2d>({{1, 1}, {3, 3}, {3, 3}})
+          : random.OneOf<Size2d>({{3, 3}, {5, 5}, {1, 7}, {7, 1}});
+  const bool pointwise = kernel == Size2d{1, 1};
+  Channels channels = DrawChannels(random);
+  if (pointwise) {
+    channels = {1,
+                random.OneOf<int64_t>(
+                    {2 * random.Int(1, 40), 128, 4 * random.Int(100, 140)}),
+                random.OneOf<int64_t>({2 * random.Int(1, 40), 128})};
+  } else if (random.OneIn(3)) {
+    channels = {random.Int(1, 5), 16 * random.Int(1, 2), 8 * random.Int(1, 5)};
+  }
+  const bool halves = kernel == Size2d{3, 3} && random.OneIn(2);
+  ConvCase result = {.weights = {channels.groups * channels.outputs,
+                                 channels.inputs, kernel.height, kernel.width}};
+  for (int64_t side = 24;; side = std::max<int64_t>(side - 1, 2)) {
+    result.options = {.stride = pointwise ? DrawSteps(random, 3)
+                                : halves  ? Size2d{2, 2}
+                                          : Size2d{1, 1},
+                      .padding = DrawPadding(random, kernel),
+                      .dilation = halves ? Size2d{1, 1} : DrawSteps(random, 4),
+                      .groups = channels.groups,
+                      .algorithm = pointwise ? ConvAlgorithm::kStrassen
+                                             : ConvAlgorithm::kWinograd};
+    result.input = {random.Int(1, 3), channels.groups * channels.inputs,
+                    random.Int(1, side), random.Int(1, side)};
+    if (HasAtMostProducts(result, 2'000'000)) return result;
   }
 }
 
@@ -159,6 +196,38 @@ std::vector<ConvCase> DepthwiseConvCases() {
       }
     }
   }
+  return cases;
+}
+
+std::map<std::string, ConvCase> SchemeConvCases(bool integer) {
+  // One cell an image, and enough images to outweigh reading the weights.
+  const auto cell = [](Size2d outputs, Size2d kernel, int64_t stride,
+                       int64_t channels) {
+    const bool pointwise = kernel == Size2d{1, 1};
+    return ConvCase{
+        {.stride = {stride, stride},
+         .algorithm =
+             pointwise ? ConvAlgorithm::kStrassen : ConvAlgorithm::kWinograd},
+        {13, channels, (outputs.height - 1) * stride + kernel.height,
+         (outputs.width - 1) * stride + kernel.width},
+        {pointwise ? 256 : 32, channels, kernel.height, kernel.width}};
+  };
+  std::map<std::string, ConvCase> cases = {
+      {"winograd2", cell({2, 2}, {3, 3}, 1, 64)},
+      {"winograd4", cell({4, 4}, {3, 3}, 1, 64)},
+      {"winograd2_stride2", cell({2, 2}, {3, 3}, 2, 64)},
+      {"winograd4_stride2", cell({4, 4}, {3, 3}, 2, 64)},
+      {"winograd5_stride2", cell({5, 5}, {3, 3}, 2, 64)},
+      {"strassen1", cell({1, 2}, {1, 1}, 1, 64)},
+      {"strassen2", cell({2, 2}, {1, 1}, 1, 1024)}};
+  if (integer) return cases;
+  cases.insert({{"winograd5", cell({5, 5}, {3, 3}, 1, 352)},
+                {"winograd6", cell({6, 6}, {3, 3}, 1, 120)},
+                {"winograd7_stride2", cell({7, 7}, {3, 3}, 2, 160)},
+                {"winograd2_5x5", cell({2, 2}, {5, 5}, 1, 64)},
+                {"winograd4_5x5", cell({4, 4}, {5, 5}, 1, 128)},
+                {"winograd3_1x7", cell({1, 3}, {1, 7}, 1, 704)},
+                {"winograd3_7x1", cell({3, 1}, {7, 1}, 1, 704)}});
   return cases;
 }
 

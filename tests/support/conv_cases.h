@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <map>
 #include <random>
 #include <string>
 #include <vector>
@@ -53,6 +54,9 @@ struct ConvCase {
   // now and then a size that takes many tiles.
   static ConvCase Draw(Random& random);
 
+  // Demands Winograd or Strassen, of a layer that it can compute.
+  static ConvCase DrawForScheme(Random& random, bool integer);
+
   Shape OutputShape() const;
   std::string ToString() const;
 
@@ -66,6 +70,10 @@ std::vector<ConvCase> ExtremeConvCases();
 
 // Each width and stride that has a sliding kernel, with whole and ragged tiles.
 std::vector<ConvCase> DepthwiseConvCases();
+
+// By the name of each scheme, a layer that it fits so well that it is chosen.
+// Float sums are about as long as the scheme takes.
+std::map<std::string, ConvCase> SchemeConvCases(bool integer);
 
 // 2,000, or 200 under an emulator.
 int RandomCaseCount();

@@ -1,0 +1,176 @@
+#include "strider/ops/cpu/bilinear/choice.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "absl/strings/str_cat.h"
+#include "strider/core/arithmetic.h"
+#include "strider/ops/cpu/bilinear/cell_grid.h"
+#include "strider/ops/cpu/bilinear/filter.h"
+
+namespace strider::internal {
+namespace {
+
+// Of a point's product. Beyond this, a few cells outgrow the limit on scratch.
+constexpr int64_t kMaxDepth = 2048;
+
+// A sum's rounding error grows with the root of its length. This much of that
+// root times the scheme's magnification gives under half the accuracy bound.
+constexpr double kMaxMagnifiedError = 220;
+
+// Rough figures for one core, from Zen 3. Weights come from the last-level
+// cache or from memory, as they do in a network.
+constexpr double kWeightBytesPerCycle = 6;
+constexpr double kDirectEpilogueCycles = 3;  // For each vector of sums.
+constexpr double kProductTileCycles = 5;  // For each cell of a register tile.
+constexpr double kStagingCycles = 5;      // For each vector copied.
+constexpr double kCellCycles = 150;
+
+// A scheme's weights take more memory, so it has to win clearly.
+constexpr double kMinGain = 1.03;
+
+// Of a transform, for each point of a vector: a longer rule sums more terms.
+double InputCycles(const AxisRule& rule) {
+  return 1 + 0.35 * (rule.inputs() + rule.points());
+}
+double OutputCycles(const AxisRule& rule) { return 1.5 + 0.35 * rule.points(); }
+
+bool Matches(const AxisRule& rule, const FilterAxis& axis) {
+  return axis.kernel == rule.taps && axis.stride == rule.stride &&
+         (axis.stride == 1 || axis.dilation == 1);
+}
+
+bool Computes(const Scheme& scheme, const ConvFilter& filter) {
+  if (filter.group_inputs / scheme.parts() > kMaxDepth) return false;
+  if (scheme.parts() == 1)
+    return Matches(scheme.y, filter.y) && Matches(scheme.x, filter.x);
+  return filter.taps() == 1 && filter.groups == 1 &&
+         filter.group_inputs % scheme.parts() == 0 &&
+         filter.group_outputs % scheme.parts() == 0;
+}
+
+bool IsAccurate(const Scheme& scheme, const ConvFilter& filter,
+                const SchemeChoice::IntegerBounds* integers) {
+  if (integers != nullptr)
+    return IntegerFormFits(scheme, integers->max_weight, integers->max_sum);
+  return scheme.magnification *
+             std::sqrt(filter.group_inputs / scheme.parts()) <=
+         kMaxMagnifiedError;
+}
+
+bool Allows(ConvAlgorithm algorithm, const Scheme& scheme,
+            const ConvFilter& filter) {
+  // Narrower groups have direct kernels of their own, and too little to save.
+  if (algorithm == ConvAlgorithm::kAuto)
+    return std::min(filter.group_inputs, filter.group_outputs) >=
+           8 * scheme.parts();
+  return algorithm == (scheme.parts() == 1 ? ConvAlgorithm::kWinograd
+                                           : ConvAlgorithm::kStrassen);
+}
+
+double Real(int64_t count) { return static_cast<double>(count); }
+
+double DirectCycles(const ConvFilter& filter, const Shape& output,
+                    int64_t lanes, const DirectRate& rate) {
+  const double pixels = Real(output[0] * output[2] * output[3]);
+  const double words = Real(CeilDiv(filter.depth(), rate.elements_per_word));
+  const double staged_vectors =
+      filter.taps() == 1
+          ? 0
+          : pixels *
+                Real(filter.y.stride * filter.x.stride * filter.in_channels()) /
+                Real(lanes * rate.elements_per_word);
+  return staged_vectors * kStagingCycles +
+         Real(filter.groups * CeilDiv(filter.group_outputs, lanes)) *
+             std::max(pixels * (words * rate.cycles_per_word +
+                                kDirectEpilogueCycles),
+                      words * Real(lanes * kWordBytes) / kWeightBytesPerCycle);
+}
+
+double SchemeCycles(const ConvFilter& filter, const Shape& output,
+                    const Scheme& scheme, const BilinearKernels& kernels) {
+  const ProductShape shape(filter, scheme, kernels);
+  const double cells = Real(output[0] * CellsPerImage(filter, scheme, output));
+  // For one vector of outputs at one point, given its weights or not.
+  const double product =
+      cells *
+      (Real(shape.input_vectors * shape.lanes) * kernels.cycles_per_word +
+       kProductTileCycles / Real(std::min<int64_t>(shape.output_vectors,
+                                                   kernels.panel_vectors)));
+  const double first_product =
+      std::max(product, Real(shape.vector_weight_bytes) /
+                            scheme.weight_points() / kWeightBytesPerCycle);
+  const double products = scheme.weight_points() * (first_product - product) +
+                          scheme.points() * product;
+
+  const AxisRule& longer =
+      scheme.y.points() > scheme.x.points() ? scheme.y : scheme.x;
+  const double input =
+      InputCycles(longer) +
+      (shape.inputs % shape.input_lanes != 0 ? kStagingCycles : 0);
+  const double result = OutputCycles(longer) +
+                        (shape.outputs % shape.lanes != 0 ? kStagingCycles : 0);
+  const double points = cells * scheme.points();
+  return cells * kCellCycles +
+         Real(filter.groups) *
+             (Real(shape.output_vectors) * (products + points * result) +
+              Real(shape.input_vectors) * points * input);
+}
+
+}  // namespace
+
+absl::StatusOr<SchemeChoice> SchemeChoice::Create(
+    const ConvFilter& filter, ConvAlgorithm algorithm,
+    const IntegerBounds* integers) {
+  SchemeChoice choice(filter, algorithm == ConvAlgorithm::kWinograd ||
+                                  algorithm == ConvAlgorithm::kStrassen);
+  bool inaccurate = false;
+  for (int i = 0; i < kSchemeCount; ++i) {
+    const Scheme& scheme = kSchemes[i];
+    if (!Allows(algorithm, scheme, filter) || !Computes(scheme, filter))
+      continue;
+    choice.candidates_[i] = IsAccurate(scheme, filter, integers);
+    inaccurate = !choice.candidates_[i];
+  }
+  if (!choice.forced_ || choice.candidates_.any()) return choice;
+  const bool winograd = algorithm == ConvAlgorithm::kWinograd;
+  return absl::InvalidArgumentError(absl::StrCat(
+      "the layer has a ", filter.y.kernel, "x", filter.x.kernel,
+      " kernel, stride ", filter.y.stride, "x", filter.x.stride, " and ",
+      filter.groups, " group(s) of ", filter.group_inputs, " to ",
+      filter.group_outputs, " channels, but ",
+      winograd ? "Winograd " : "Strassen ",
+      inaccurate
+          ? (integers != nullptr ? "would not be exact for it"
+                                 : "would not be accurate enough for so many")
+      : winograd
+          ? absl::StrCat(
+                "needs 3x3 at stride 1 or (undilated) 2, or 5x5, 1x7 or 7x1 at "
+                "stride 1, and at most ",
+                kMaxDepth, " input channels a group")
+          : absl::StrCat(
+                "needs 1x1, one group and even numbers of channels, at most ",
+                2 * kMaxDepth, " of the input")));
+}
+
+const Scheme* SchemeChoice::For(const Shape& output,
+                                const BilinearKernels& kernels,
+                                const DirectRate& direct) const {
+  if (always_direct()) return nullptr;
+  const Scheme* best = nullptr;
+  double least =
+      forced_ ? std::numeric_limits<double>::infinity()
+              : DirectCycles(filter_, output, kernels.lanes, direct) / kMinGain;
+  for (int i = 0; i < kSchemeCount; ++i) {
+    if (!candidates_[i]) continue;
+    const double cycles = SchemeCycles(filter_, output, kSchemes[i], kernels);
+    if (cycles < least) {
+      least = cycles;
+      best = &kSchemes[i];
+    }
+  }
+  return best;
+}
+
+}  // namespace strider::internal

@@ -1,0 +1,273 @@
+#include "strider/ops/cpu/bilinear/filter.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <type_traits>
+#include <vector>
+
+#include "strider/core/status_macros.h"
+#include "strider/ops/cpu/channel_array.h"
+
+namespace strider::internal {
+namespace {
+
+constexpr int kMaxTaps = 7;
+constexpr int64_t kMaxPanelChannels = kMaxPanelVectors * kMaxLanes;
+
+// What each tap contributes to each of an axis's weight points.
+using TapFactors = std::vector<std::array<double, kMaxTaps>>;
+
+TapFactors FactorsOf(const AxisRule& rule, bool integer) {
+  if (rule.strassen) {
+    return {{1, 0, 0, 1}, {1, 0, 0, 0}, {0, 1, 0, -1}, {-1, 0, 1, 0},
+            {0, 0, 0, 1}, {1, 1, 0, 0}, {0, 0, 1, 1}};
+  }
+  std::vector<double> samples = {0};
+  for (int pair = 0; pair < rule.pairs(); ++pair) {
+    const double sample = SampleOf(rule, pair, integer);
+    samples.insert(samples.end(), {sample, -sample});
+  }
+  const double scale = integer ? IntegerScale(rule) : 1;
+  TapFactors factors;
+  // The filter's value at the sample, over that of the input's polynomial.
+  for (const double sample : samples) {
+    double divisor = 1;
+    for (const double other : samples)
+      divisor *= other == sample ? 1 : sample - other;
+    auto& row = factors.emplace_back();
+    double factor = scale / divisor;
+    for (int tap = 0; tap < rule.taps; tap += rule.stride, factor *= sample)
+      row[tap] = factor;
+  }
+  const double early = integer ? scale / LateIntegerScale(rule) : 1;
+  if (rule.samples_infinity()) factors.emplace_back()[rule.taps - 1] = early;
+  if (rule.stride == 2) factors.emplace_back()[1] = early;
+  return factors;
+}
+
+// `weight(output channel, tap, input channel of the group)`.
+template <typename Operand, typename Source>
+class Packer {
+ public:
+  Packer(const ConvFilter& filter, BilinearFilter& packed, const Source& weight)
+      : filter_(filter),
+        packed_(packed),
+        scheme_(*packed.scheme),
+        shape_(packed.shape),
+        weight_(weight),
+        down_(FactorsOf(scheme_.y, kInteger)),
+        across_(FactorsOf(scheme_.x, kInteger)) {}
+
+  void Run() {
+    auto* to = packed_.weights.data<Operand>();
+    const int64_t panel = packed_.kernels->panel_vectors * shape_.lanes;
+    const int64_t depth = shape_.input_vectors * shape_.input_lanes;
+    for (int64_t group = 0; group < filter_.groups; ++group) {
+      for (int64_t first = 0; first < shape_.outputs; first += panel) {
+        const int64_t channels = std::min(panel, shape_.outputs - first);
+        const int64_t width = RoundUp(channels, shape_.lanes);
+        for (int64_t k = 0; k < shape_.inputs; ++k) {
+          PackInput(group * shape_.outputs + first, channels, k,
+                    to + k / kPerWord * kPerWord * width + k % kPerWord,
+                    depth * width);
+        }
+        to += scheme_.weight_points() * depth * width;
+      }
+    }
+  }
+
+ private:
+  static constexpr bool kInteger = std::is_integral_v<Operand>;
+  static constexpr int64_t kPerWord = kWordBytes / sizeof(Operand);
+  // Integers this small are exact in floats.
+  using Real = std::conditional_t<kInteger, float, double>;
+  using Row = std::array<Real, kMaxPanelChannels>;
+
+  Real Tap(int64_t channel, int row, int column, int64_t input) const {
+    if (scheme_.parts() == 1)
+      return weight_(channel, row * scheme_.x.taps + column, input);
+    // The weights' rows are input channels, and their columns output channels.
+    return weight_(channel + scheme_.PartOf(row, column) * shape_.outputs, 0,
+                   input + scheme_.PartOf(row / 2, column / 2) * shape_.inputs);
+  }
+
+  static void Combine(const std::array<double, kMaxTaps>& factors, int taps,
+                      const Row* rows, int64_t channels, Row& sum) {
+    std::fill_n(sum.begin(), channels, 0);
+    for (int tap = 0; tap < taps; ++tap) {
+      if (factors[tap] == 0) continue;
+      const auto factor = static_cast<Real>(factors[tap]);
+      for (int64_t c = 0; c < channels; ++c) sum[c] += factor * rows[tap][c];
+    }
+  }
+
+  // One input channel of one panel, so that the loops run along its channels.
+  void PackInput(int64_t first, int64_t channels, int64_t input, Operand* to,
+                 int64_t point_stride) const {
+    Row taps[kMaxTaps][kMaxTaps];
+    for (int r = 0; r < scheme_.y.taps; ++r) {
+      for (int column = 0; column < scheme_.x.taps; ++column) {
+        for (int64_t c = 0; c < channels; ++c)
+          taps[r][column][c] = Tap(first + c, r, column, input);
+      }
+    }
+    for (const auto& across : across_) {
+      Row rows[kMaxTaps];
+      for (int r = 0; r < scheme_.y.taps; ++r)
+        Combine(across, scheme_.x.taps, taps[r], channels, rows[r]);
+      for (const auto& down : down_) {
+        Row point;
+        Combine(down, scheme_.y.taps, rows, channels, point);
+        for (int64_t c = 0; c < channels; ++c)
+          to[c * kPerWord] = static_cast<Operand>(point[c]);
+        to += point_stride;
+      }
+    }
+  }
+
+  const ConvFilter& filter_;
+  BilinearFilter& packed_;
+  const Scheme& scheme_;
+  const ProductShape& shape_;
+  const Source& weight_;
+  const TapFactors down_;
+  const TapFactors across_;
+};
+
+template <typename Operand, typename Source>
+absl::StatusOr<BilinearFilter> PackAs(const ConvFilter& filter,
+                                      const Scheme& scheme,
+                                      const BilinearKernels& kernels,
+                                      const Source& weight) {
+  BilinearFilter packed = {&scheme, &kernels, {filter, scheme, kernels}};
+  STRIDER_ASSIGN_OR_RETURN(
+      packed.weights,
+      Buffer::Allocate(filter.groups * packed.shape.output_vectors *
+                       packed.shape.vector_weight_bytes));
+  std::memset(packed.weights.data(), 0, packed.weights.size());
+  const int down = scheme.y.weight_points();
+  for (int point = 0; point < scheme.points(); ++point) {
+    packed.weight_points[point] = static_cast<uint8_t>(
+        std::min(point / scheme.y.points(), scheme.x.weight_points() - 1) *
+            down +
+        std::min(point % scheme.y.points(), down - 1));
+  }
+  Packer<Operand, Source>(filter, packed, weight).Run();
+  return packed;
+}
+
+// Far enough inside float's range for the reciprocal to be normal too.
+float PowerOfTwoNear(double magnitude) {
+  if (magnitude == 0) return 0;
+  if (!std::isfinite(magnitude)) return 1;
+  return std::ldexp(1.0F,
+                    std::clamp(std::ilogb(magnitude * M_SQRT2), -100, 100));
+}
+
+std::vector<double> Reciprocals(const std::vector<float>& scales) {
+  std::vector<double> reciprocals(scales.size());
+  std::transform(scales.begin(), scales.end(), reciprocals.begin(),
+                 [](double scale) { return scale == 0 ? 0 : 1 / scale; });
+  return reciprocals;
+}
+
+// Scales under which every row and column of a matrix has a mean magnitude near
+// 1. Each round evens out one side given the other; two are enough to settle.
+struct Balance {
+  Balance(const float* weights, int64_t outputs, int64_t inputs)
+      : of_input(inputs), of_output(outputs, 1) {
+    for (int round = 0; round < 2; ++round) {
+      std::vector<double> factors = Reciprocals(of_output);
+      std::vector<double> sums(inputs);
+      for (int64_t c = 0; c < outputs; ++c) {
+        for (int64_t k = 0; k < inputs; ++k)
+          sums[k] += std::abs(weights[c * inputs + k]) * factors[c];
+      }
+      for (int64_t k = 0; k < inputs; ++k)
+        of_input[k] = PowerOfTwoNear(sums[k] / static_cast<double>(outputs));
+      factors = Reciprocals(of_input);
+      for (int64_t c = 0; c < outputs; ++c) {
+        double sum = 0;
+        for (int64_t k = 0; k < inputs; ++k)
+          sum += std::abs(weights[c * inputs + k]) * factors[k];
+        of_output[c] = PowerOfTwoNear(sum / static_cast<double>(inputs));
+      }
+    }
+  }
+
+  std::vector<float> of_input;
+  std::vector<float> of_output;
+};
+
+absl::StatusOr<Buffer> ChannelArrayOf(const std::vector<float>& values) {
+  return MakeChannelArray<float>(std::ssize(values),
+                                 [&](int64_t c) { return values[c]; });
+}
+
+}  // namespace
+
+absl::StatusOr<BilinearFilter> BilinearFilter::Pack(
+    const ConvFilter& filter, const Scheme& scheme,
+    const BilinearKernels& kernels, const float* weights) {
+  const int64_t inputs = filter.group_inputs;
+  const int64_t depth = filter.depth();
+  if (scheme.parts() == 1) {
+    return PackAs<float>(filter, scheme, kernels,
+                         [=](int64_t c, int64_t tap, int64_t k) {
+                           return weights[c * depth + tap * inputs + k];
+                         });
+  }
+  const Balance balance(weights, filter.out_channels(), inputs);
+  const std::vector<double> by_input = Reciprocals(balance.of_input);
+  const std::vector<double> by_output = Reciprocals(balance.of_output);
+  STRIDER_ASSIGN_OR_RETURN(
+      BilinearFilter packed,
+      PackAs<float>(
+          filter, scheme, kernels, [&](int64_t c, int64_t /*tap*/, int64_t k) {
+            return weights[c * inputs + k] * by_input[k] * by_output[c];
+          }));
+  STRIDER_ASSIGN_OR_RETURN(packed.input_scales,
+                           ChannelArrayOf(balance.of_input));
+  STRIDER_ASSIGN_OR_RETURN(packed.output_scales,
+                           ChannelArrayOf(balance.of_output));
+  return packed;
+}
+
+absl::StatusOr<BilinearFilter> BilinearFilter::Pack(
+    const ConvFilter& filter, const Scheme& scheme,
+    const BilinearKernels& kernels, const int8_t* weights,
+    const int32_t* zero_points) {
+  return PackAs<int16_t>(
+      filter, scheme, kernels,
+      [=, inputs = filter.group_inputs, depth = filter.depth()](
+          int64_t c, int64_t tap, int64_t k) {
+        return static_cast<float>(weights[c * depth + tap * inputs + k] -
+                                  zero_points[c]);
+      });
+}
+
+bool IntegerFormFits(const Scheme& scheme, int64_t max_weight,
+                     int64_t max_sum) {
+  if (!scheme.has_integer_form) return false;
+  auto max_point = static_cast<double>(max_weight);
+  for (const AxisRule& rule : {scheme.y, scheme.x}) {
+    double growth = 0;
+    for (const auto& factors : FactorsOf(rule, /*integer=*/true)) {
+      double sum = 0;
+      for (const double factor : factors) sum += std::abs(factor);
+      growth = std::max(growth, sum);
+    }
+    max_point *= growth;
+  }
+  // Sums wrap around. The odd part of their scale has an inverse, but each
+  // factor of two costs a bit.
+  const int lost_bits = std::countr_zero(
+      static_cast<uint32_t>(IntegerScale(scheme.y) * IntegerScale(scheme.x)));
+  return max_point <= std::numeric_limits<int16_t>::max() &&
+         max_sum <= std::numeric_limits<int32_t>::max() >> lost_bits;
+}
+
+}  // namespace strider::internal

@@ -1,0 +1,74 @@
+// Weights, transformed and packed for one scheme.
+
+#ifndef STRIDER_OPS_CPU_BILINEAR_FILTER_H_
+#define STRIDER_OPS_CPU_BILINEAR_FILTER_H_
+
+#include <array>
+#include <cstdint>
+
+#include "absl/status/statusor.h"
+#include "strider/core/arithmetic.h"
+#include "strider/core/memory.h"
+#include "strider/ops/conv_geometry.h"
+#include "strider/ops/cpu/bilinear/kernels.h"
+#include "strider/ops/cpu/kernel.h"
+
+namespace strider::internal {
+
+// The sizes of the product at each point, for each group.
+struct ProductShape {
+  ProductShape(const ConvFilter& filter, const Scheme& scheme,
+               const BilinearKernels& kernels)
+      : inputs(filter.group_inputs / scheme.parts()),
+        outputs(filter.group_outputs / scheme.parts()),
+        lanes(kernels.lanes),
+        input_lanes(kernels.integer ? 2 * lanes : lanes),
+        input_vectors(CeilDiv(inputs, input_lanes)),
+        output_vectors(CeilDiv(outputs, lanes)),
+        vector_bytes(lanes * kWordBytes),
+        vector_weight_bytes(scheme.weight_points() * input_vectors * lanes *
+                            vector_bytes) {}
+
+  int64_t inputs;
+  int64_t outputs;
+  int64_t lanes;
+  int64_t input_lanes;
+  int64_t input_vectors;
+  int64_t output_vectors;
+  int64_t vector_bytes;
+  int64_t vector_weight_bytes;  // For one vector of outputs, at all points.
+};
+
+struct BilinearFilter {
+  // `weights` are channels-last. The scheme must suit the filter.
+  static absl::StatusOr<BilinearFilter> Pack(const ConvFilter& filter,
+                                             const Scheme& scheme,
+                                             const BilinearKernels& kernels,
+                                             const float* weights);
+  // The weights less their channel's zero point must fit IntegerFormFits().
+  static absl::StatusOr<BilinearFilter> Pack(const ConvFilter& filter,
+                                             const Scheme& scheme,
+                                             const BilinearKernels& kernels,
+                                             const int8_t* weights,
+                                             const int32_t* zero_points);
+
+  const Scheme* scheme;  // One of kSchemes.
+  const BilinearKernels* kernels;
+  ProductShape shape;
+  Buffer weights;  // For each group, as in ProductArgs.
+  std::array<uint8_t, kMaxCellSize> weight_points;
+
+  // Strassen adds different channels, so a large one would drown a small one.
+  // For floats these powers of two, one for each channel, even them out: the
+  // weights are divided by them, and inputs and sums multiplied.
+  Buffer input_scales;
+  Buffer output_scales;
+};
+
+// Whether the scheme is exact for weights within `max_weight` of their zero
+// point whose sums are within `max_sum` of zero.
+bool IntegerFormFits(const Scheme& scheme, int64_t max_weight, int64_t max_sum);
+
+}  // namespace strider::internal
+
+#endif  // STRIDER_OPS_CPU_BILINEAR_FILTER_H_

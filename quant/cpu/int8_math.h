@@ -1,0 +1,62 @@
+// The arithmetic of integer register tiles: each a `Math` for gemm_tile.h.
+
+#ifndef STRIDER_QUANT_CPU_INT8_MATH_H_
+#define STRIDER_QUANT_CPU_INT8_MATH_H_
+
+#include "strider/core/simd/simd.h"
+
+namespace strider::STRIDER_ISA_NAMESPACE {
+
+struct PairMath {
+  using Word = int32_t;
+  using Vector = I32;
+  // NEON splits each operand in two; x86 without VNNI holds a product.
+  static constexpr int kSpareRegisters =
+      kIsa == Isa::kNeon || kIsa == Isa::kNeonDot         ? 6
+      : kIsa == Isa::kAvxVnni || kIsa == Isa::kAvx512Vnni ? 0
+                                                          : 1;
+  static constexpr double kCyclesPerWord = kSpareRegisters == 0   ? 0.53
+                                           : kSpareRegisters == 1 ? 0.68
+                                                                  : 1;
+  static constexpr bool kDoubled = false;
+  static constexpr bool kTakesExtraWords = false;
+
+  static STRIDER_INLINE I32 Accumulate(I32 sum, I32 x, I32 w) {
+    return DotPairs(sum, x, w);
+  }
+};
+
+struct QuadMath {
+  using Word = int32_t;
+  using Vector = I32;
+  // The saturating sequence holds a product and a vector of ones.
+  static constexpr int kSpareRegisters =
+      kQuadDot == QuadDot::kUnsignedSaturating ? 2 : 0;
+  static constexpr double kCyclesPerWord = kSpareRegisters == 0 ? 0.53 : 1.1;
+  static constexpr bool kDoubled = false;
+  static constexpr bool kTakesExtraWords =
+      kQuadDot == QuadDot::kUnsignedSaturating;
+
+  static STRIDER_INLINE I32 Accumulate(I32 sum, I32 x, I32 w) {
+    return DotQuads(sum, x, w);
+  }
+};
+
+// Where DotQuads saturates, adding two words' products in int16 saves half of
+// the multiplications that only widen.
+struct DoubledQuadMath : QuadMath {
+  static constexpr int kSpareRegisters = 3;
+  static constexpr double kCyclesPerWord = 0.95;
+  static constexpr bool kDoubled = true;
+
+  static STRIDER_INLINE I32 AccumulateTwo(I32 sum, I32 x0, I32 w0, I32 x1,
+                                          I32 w1) {
+    const U16 products = reinterpret_cast<U16>(MultiplyBytePairs(x0, w0)) +
+                         reinterpret_cast<U16>(MultiplyBytePairs(x1, w1));
+    return DotPairs(sum, reinterpret_cast<I32>(products), Splat(0x00010001));
+  }
+};
+
+}  // namespace strider::STRIDER_ISA_NAMESPACE
+
+#endif  // STRIDER_QUANT_CPU_INT8_MATH_H_
