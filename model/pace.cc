@@ -1,6 +1,7 @@
 #include "strider/model/pace.h"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <numeric>
 
@@ -9,25 +10,29 @@ namespace {
 
 constexpr int kFewestToWaitFor = 10;
 
-// An idle machine repeats its best speed to well within this, and one that
-// shares its cores seldom does twice in a row.
-constexpr double kSteadyShare = 0.99;
+// An idle machine repeats its best speed to within the first. One that is a
+// little busy, or whose clock wanders, is not worth all the patience.
+constexpr double kFirstTolerance = 0.01;
+constexpr double kLastTolerance = 0.1;
+
+constexpr double kAllThreadsRan = 0.75;
 
 }  // namespace
 
 // A run is as calm as the slower of the loops around it.
 std::vector<double> PaceLog::ByRun() const {
   std::vector<double> paces;
-  for (size_t i = 1; i < speeds_.size(); ++i) {
-    paces.push_back(std::min(speeds_[i - 1], speeds_[i]));
+  for (size_t i = 1; i < samples_.size(); ++i) {
+    paces.push_back(std::min(samples_[i - 1].reading, samples_[i].reading));
   }
   return paces;
 }
 
-bool PaceLog::IsSteady(int wanted) const {
+bool PaceLog::IsSteady(int wanted, double waited) const {
   if (wanted < kFewestToWaitFor) return true;
   const Pace pace = Summary(wanted);
-  return pace.held >= kSteadyShare * pace.best;
+  const double tolerance = std::lerp(kFirstTolerance, kLastTolerance, waited);
+  return pace.held >= (1 - tolerance) * pace.best;
 }
 
 std::vector<int> PaceLog::Calmest(int wanted) const {
@@ -45,9 +50,15 @@ Pace PaceLog::Summary(int wanted) const {
   std::vector<double> paces = ByRun();
   const auto fifth = paces.begin() + (wanted - 1) / 5;
   std::nth_element(paces.begin(), fifth, paces.end(), std::greater<>());
-  return {.best = *std::max_element(speeds_.begin(), speeds_.end()),
-          .held = *fifth,
-          .repeated_runs = static_cast<int>(paces.size()) - wanted};
+  Pace pace = {.held = *fifth,
+               .repeated_runs = static_cast<int>(paces.size()) - wanted};
+  for (const auto& [reading, exchange] : samples_) {
+    pace.best = std::max(pace.best, reading);
+    // Threads that take turns on one core exchange quickly, but to no avail.
+    if (reading < kAllThreadsRan * pace.held) continue;
+    pace.exchange = std::max(pace.exchange, exchange);
+  }
+  return pace;
 }
 
 }  // namespace strider::model

@@ -122,11 +122,12 @@ struct TensorLife {
   int last_step = 0;
 };
 
-// The speed of a fixed loop between the runs, in operations a second. It falls
-// when something else takes a share of the processor.
+// The speed of fixed loops between the runs, in bytes a second. It falls when
+// something else takes a share of the processor.
 struct Pace {
-  double best = 0;
-  double held = 0;  // Before and after the calmest fifth of the runs.
+  double best = 0;      // Of reading the nearest cache.
+  double held = 0;      // Likewise, around the calmest fifth of the runs.
+  double exchange = 0;  // The best, between threads. 0 if there is only one.
   int repeated_runs = 0;
 };
 

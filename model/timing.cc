@@ -7,7 +7,7 @@
 #include <numeric>
 
 #include "absl/functional/function_ref.h"
-#include "strider/core/roofs/roofs.h"
+#include "strider/core/roofs/probe.h"
 #include "strider/core/status_macros.h"
 #include "strider/model/engine.h"
 #include "strider/model/errors.h"
@@ -70,12 +70,12 @@ absl::Status MakeRuns(Context& context, double seconds,
                       absl::FunctionRef<absl::Status()> measure,
                       Timing& timing) {
   const bool paced = options.patience_seconds && !context.device().is_gpu();
+  Probe probe(context);
   PaceLog log;
   const auto take_pace = [&]() -> absl::Status {
     if (!paced) return absl::OkStatus();
-    STRIDER_ASSIGN_OR_RETURN(const double speed,
-                             SampleThreads(context, /*int8=*/false));
-    log.Add(speed);
+    STRIDER_ASSIGN_OR_RETURN(const Probe::Speeds speeds, probe.Sample());
+    log.Add(speeds);
     return absl::OkStatus();
   };
   const auto run = [&]() -> absl::Status {
@@ -92,9 +92,11 @@ absl::Status MakeRuns(Context& context, double seconds,
     std::iota(timing.counted_runs.begin(), timing.counted_runs.end(), 0);
     return absl::OkStatus();
   }
-  const double deadline =
-      std::min(seconds, SecondsSince(start) + *options.patience_seconds);
-  while (SecondsSince(start) < deadline && !log.IsSteady(runs)) {
+  const double patience =
+      std::min(seconds - SecondsSince(start), *options.patience_seconds);
+  for (const Clock::time_point since = Clock::now();;) {
+    const double waited = SecondsSince(since);
+    if (waited >= patience || log.IsSteady(runs, waited / patience)) break;
     STRIDER_RETURN_IF_ERROR(run());
   }
   timing.counted_runs = log.Calmest(runs);

@@ -104,13 +104,7 @@ absl::StatusOr<std::optional<Roofs>> RoofsFor(
   if (!report.timed || context.device().is_gpu()) return std::nullopt;
   ProgressLine line;
   line.Show("measuring the machine");
-  STRIDER_ASSIGN_OR_RETURN(Roofs roofs, MeasureRoofs(context));
-  // The pace is the same loop, and had longer to find a quiet moment.
-  for (const model::Profile& profile : report.profiles) {
-    if (!profile.pace) continue;
-    roofs.float32 = std::max(roofs.float32, profile.pace->best);
-  }
-  return roofs;
+  return MeasureRoofs(context);
 }
 
 }  // namespace strider::cli

@@ -5,8 +5,12 @@ package(default_visibility = ["//visibility:private"])
 
 strider_library(
     name = "roofs",
-    srcs = ["roofs.cc"],
+    srcs = [
+        "probe.cc",
+        "roofs.cc",
+    ],
     hdrs = [
+        "probe.h",
         "read.h",
         "roofs.h",
     ],

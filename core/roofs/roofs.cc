@@ -37,6 +37,18 @@ absl::Status Raise(double& roof, double seconds,
   return absl::OkStatus();
 }
 
+// The threads' operations a second, over a fraction of a millisecond.
+absl::StatusOr<double> SampleThreads(Context& context, bool int8) {
+  constexpr int32_t kSteps = 4000;  // About 8 microseconds.
+  const PeakLoop& loop = LoopFor(context.isa(), int8);
+  const int64_t tasks = int64_t{32} * context.threads();
+  const Clock::time_point start = Clock::now();
+  STRIDER_RETURN_IF_ERROR(
+      context.ParallelFor({.name = "peak", .tasks = tasks},
+                          [&](int64_t, std::byte*) { loop.run(kSteps); }));
+  return tasks * kSteps * loop.operations_per_step / SecondsSince(start);
+}
+
 absl::StatusOr<double> SampleReading(Context& context, ReadKernel kernel,
                                      absl::Span<const float> values) {
   const Clock::time_point start = Clock::now();
@@ -71,6 +83,11 @@ absl::StatusOr<Roofs> MeasureRoofs(Context& context) {
                 [&] { return SampleThreads(context, int8); }));
     }
   }
+  // The smallest sizes mostly time the threads' start, which is no limit.
+  for (size_t i = roofs.bandwidths.size() - 1; i > 0; --i) {
+    double& smaller = roofs.bandwidths[i - 1].bytes_per_second;
+    smaller = std::max(smaller, roofs.bandwidths[i].bytes_per_second);
+  }
   return roofs;
 }
 
@@ -87,17 +104,6 @@ double SamplePeak(Isa isa, bool int8) {
     best = std::max(best, operations / SecondsSince(start));
   }
   return best;
-}
-
-absl::StatusOr<double> SampleThreads(Context& context, bool int8) {
-  constexpr int32_t kSteps = 4000;  // About 8 microseconds.
-  const PeakLoop& loop = LoopFor(context.isa(), int8);
-  const int64_t tasks = int64_t{32} * context.threads();
-  const Clock::time_point start = Clock::now();
-  STRIDER_RETURN_IF_ERROR(
-      context.ParallelFor({.name = "peak", .tasks = tasks},
-                          [&](int64_t, std::byte*) { loop.run(kSteps); }));
-  return tasks * kSteps * loop.operations_per_step / SecondsSince(start);
 }
 
 // In pieces of 1 MiB, which reads faster than one piece for each thread.

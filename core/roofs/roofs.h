@@ -33,9 +33,6 @@ absl::StatusOr<Roofs> MeasureRoofs(Context& context);
 // One core's operations a second, over a few milliseconds.
 double SamplePeak(Isa isa, bool int8);
 
-// The threads' operations a second, over a fraction of a millisecond.
-absl::StatusOr<double> SampleThreads(Context& context, bool int8);
-
 // Shares out the reading of `values`, whose size is a multiple of 256.
 absl::Status ReadInParallel(Context& context, ReadKernel kernel,
                             absl::Span<const float> values);

@@ -20,39 +20,58 @@ using model::Row;
 // These were chosen on a shared two-core machine, and tools/check_compare.py
 // tests them on any other.
 
-// Each process gets other pages of memory, and so other cache conflicts, which
-// no spread within one profile shows. Over a whole model they partly cancel.
-constexpr double kLeastTotalNoise = 0.02;
-constexpr double kLeastLayerNoise = 0.05;
+// The noise that no spread within one profile shows. Over a whole model, that
+// of its layers partly cancels.
+struct Allowance {
+  // Each process gets other pages of memory, and so other cache conflicts.
+  double least;
+  // For threads on cores that share less cache than in the other profile, which
+  // can last for minutes, and slows the layers with large activations.
+  double apart;
+};
+constexpr Allowance kForTotal = {.least = 0.02, .apart = 0.08};
+constexpr Allowance kForLayer = {.least = 0.06, .apart = 0.16};
+constexpr double kSlowerExchange =
+    1.5;  // Threads are apart from this ratio on.
 // For a profile that cannot say whether the machine was busy throughout.
-constexpr double kUnknownBusyness = 0.04;
+constexpr double kUnknownHandicap = 0.03;
+constexpr double kNearItsBest = 0.95;
 // Fewer runs have no spread to speak of.
 constexpr int kFewestRuns = 5;
 constexpr double kNoiseOfFewRuns = 0.25;
 // Smaller layers are too many, and too short, for none to stray by chance.
 constexpr double kLeastShare = 0.02;
-// Worth a warning.
-constexpr double kBusy = 0.05;
+// A lower share of the best pace is worth a warning.
+constexpr double kCalm = 0.9;
 
-// What is known of the circumstances of one profile.
+// What is known of the circumstances of one profile, beside another.
 struct Conditions {
   Conditions(const Profile& own, const Profile& other) : runs(own.runs) {
     if (!own.pace) return;
-    const double best =
-        std::max(own.pace->best, other.pace ? other.pace->best : 0);
-    busyness = best / own.pace->held - 1;
+    const model::Pace& rival = other.pace ? *other.pace : *own.pace;
+    share_of_best = own.pace->held / std::max(own.pace->best, rival.best);
+    // The other's fastest run was at the pace that it held or, if it was very
+    // uneven, near its best.
+    const double pace = std::max(rival.held, kNearItsBest * rival.best);
+    handicap = std::max(0.0, pace / own.pace->held - 1);
+    apart = own.pace->exchange > 0 &&
+            rival.exchange > kSlowerExchange * own.pace->exchange;
   }
 
-  // How far the fastest run may lie above an undisturbed one.
-  double NoiseOf(const Measurement& times, double least) const {
-    const double spread = times.lat_min > 0 ? times.lat_q1 / times.lat_min : 1;
-    return std::max(runs < kFewestRuns ? kNoiseOfFewRuns : least, spread - 1) +
-           busyness;
+  // How much of the fastest run's time the other profile may have been spared.
+  double NoiseOf(const Measurement& times, const Allowance& allowance) const {
+    // Fastest runs repeat to within half their distance from the quartile.
+    const double spread =
+        times.lat_min > 0 ? (times.lat_q1 / times.lat_min - 1) / 2 : 0;
+    return std::max(runs < kFewestRuns ? kNoiseOfFewRuns : allowance.least,
+                    spread) +
+           handicap + (apart ? allowance.apart : 0);
   }
 
   int runs;
-  // How much slower than at its best the machine was in the calmest runs.
-  double busyness = kUnknownBusyness;
+  double share_of_best = 1;
+  double handicap = kUnknownHandicap;  // By how much the machine was slower.
+  bool apart = false;
 };
 
 class Judge {
@@ -61,13 +80,13 @@ class Judge {
       : before_(before, after), after_(after, before), threshold_(threshold) {}
 
   Change Of(const std::string& name, const Row& old_row, const Row& new_row,
-            double least_noise) const {
+            const Allowance& allowance) const {
     const Measurement& was = *old_row.measured;
     const Measurement& is = *new_row.measured;
     const bool slower = is.lat_min > was.lat_min;
     // Noise only adds time, so only the slower side can have it to blame.
-    const double noise = slower ? after_.NoiseOf(is, least_noise)
-                                : before_.NoiseOf(was, least_noise);
+    const double noise = slower ? after_.NoiseOf(is, allowance)
+                                : before_.NoiseOf(was, allowance);
     const double high = std::max(was.lat_min, is.lat_min);
     const double low = std::min(was.lat_min, is.lat_min);
     Verdict verdict = slower ? Verdict::kSlower : Verdict::kFaster;
@@ -85,11 +104,17 @@ class Judge {
             "noise.",
             which, side.runs, kFewestRuns));
       }
-      if (side.busyness > kBusy) {
+      if (side.apart) {
+        warnings.push_back(absl::StrFormat(
+            "The %s profile's threads ran on cores further apart, which can "
+            "hide a layer's change. With --threads 1 that cannot happen.",
+            which));
+      }
+      if (side.share_of_best < kCalm) {
         warnings.push_back(absl::StrFormat(
             "The machine kept only %.0f%% of its best pace during the %s "
             "profile, which can hide a change: take that again.",
-            100 / (1 + side.busyness), which));
+            100 * side.share_of_best, which));
       }
     }
   }
@@ -151,7 +176,7 @@ Change ChangeOf(const Match& match, const Judge& judge, const Change& total) {
             .verdict = Verdict::kRemoved};
   }
   Change change =
-      judge.Of(match.name, *match.old_row, *match.new_row, kLeastLayerNoise);
+      judge.Of(match.name, *match.old_row, *match.new_row, kForLayer);
   if (*change.old_ms < kLeastShare * *total.old_ms &&
       *change.new_ms < kLeastShare * *total.new_ms) {
     change.verdict = Verdict::kMinor;
@@ -187,7 +212,7 @@ absl::StatusOr<ModelComparison> CompareProfiles(const Profile& old_profile,
   const Judge judge(old_profile, new_profile, options.threshold);
   ModelComparison result = {.total =
                                 judge.Of(new_profile.name, old_profile.total,
-                                         new_profile.total, kLeastTotalNoise)};
+                                         new_profile.total, kForTotal)};
   for (const Match& match : MatchRows(old_profile.layers, new_profile.layers)) {
     result.layers.push_back(ChangeOf(match, judge, result.total));
   }

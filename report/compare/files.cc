@@ -35,6 +35,7 @@ void MakePacesRelative(ProfileFile& file) {
   for (Profile& profile : file.profiles) {
     if (!profile.pace || profile.pace->best == 0) continue;
     profile.pace->held /= std::exchange(profile.pace->best, 1);
+    profile.pace->exchange = 0;
   }
 }
 

@@ -154,7 +154,8 @@ model::Profile ReadProfile(const Place& place) {
   }
   if (const Place pace = place["pace"]; pace.exists() && !pace.is_null()) {
     profile.pace = model::Pace{.best = pace["best"].Number(),
-                               .held = pace["held"].Number()};
+                               .held = pace["held"].Number(),
+                               .exchange = pace["exchange"].Number()};
   }
   return profile;
 }

@@ -45,6 +45,7 @@ Json ModelJson(const model::Profile& profile, const ProfileReport& report) {
   if (const std::optional<model::Pace>& pace = profile.pace) {
     object["pace"] = {{"best", pace->best},
                       {"held", pace->held},
+                      {"exchange", pace->exchange},
                       {"repeated_runs", pace->repeated_runs}};
   }
   object["total"] = RowJson(profile.total, fields);

@@ -234,17 +234,25 @@ TEST(PaceTest, WaitsForRunsBetweenTwoFastLoops) {
   PaceLog log;
   // Only run 3 has the best speed on both sides.
   for (const double speed : {50, 100, 60, 100, 100, 50, 50, 50, 50, 50, 50}) {
-    log.Add(speed);
+    log.Add({speed, /*exchange=*/speed == 50 ? 9.0 : 7.0});
   }
-  EXPECT_FALSE(log.IsSteady(10));
-  EXPECT_TRUE(log.IsSteady(9));
+  EXPECT_FALSE(log.IsSteady(10, 0));
+  EXPECT_TRUE(log.IsSteady(9, 0));
   EXPECT_EQ(log.Summary(10).held, 60);
-  log.Add(99.5);
-  EXPECT_FALSE(log.IsSteady(10));
-  log.Add(100);
-  EXPECT_TRUE(log.IsSteady(10));
+  log.Add({99.5});
+  EXPECT_FALSE(log.IsSteady(10, 0));
+  log.Add({100});
+  EXPECT_TRUE(log.IsSteady(10, 0));
   EXPECT_THAT(log.Calmest(10), ElementsAre(0, 1, 2, 3, 4, 5, 6, 7, 8, 11));
-  EXPECT_THAT(log.Summary(10), testing::FieldsAre(100, 99.5, 2));
+  EXPECT_THAT(log.Summary(10), testing::FieldsAre(100, 99.5, 7, 2));
+}
+
+TEST(PaceTest, AsksLessAsItWaits) {
+  PaceLog log;
+  log.Add({100});
+  for (int run = 0; run < 10; ++run) log.Add({95});
+  EXPECT_FALSE(log.IsSteady(10, 0.4));
+  EXPECT_TRUE(log.IsSteady(10, 0.5));
 }
 
 TEST(PaceTest, CountsTheRunsThatWereAskedFor) {

@@ -70,9 +70,9 @@ TEST(CompareTest, NeedsTheThresholdAndTheNoise) {
 }
 
 TEST(CompareTest, BlamesOnlyTheSlowerSidesSpread) {
-  EXPECT_EQ(OnTotal(Taking(100), Taking(120, 0.2)), kUnclear);
-  EXPECT_EQ(OnTotal(Taking(100, 0.2), Taking(120)), kSlower);
-  EXPECT_EQ(OnTotal(Taking(120, 0.2), Taking(100)), kUnclear);
+  EXPECT_EQ(OnTotal(Taking(100), Taking(120, 0.4)), kUnclear);
+  EXPECT_EQ(OnTotal(Taking(100, 0.4), Taking(120)), kSlower);
+  EXPECT_EQ(OnTotal(Taking(120, 0.4), Taking(100)), kUnclear);
 }
 
 TEST(CompareTest, SeesAMachineThatWasBusyThroughout) {
@@ -84,6 +84,29 @@ TEST(CompareTest, SeesAMachineThatWasBusyThroughout) {
   EXPECT_EQ(result.total.verdict, kUnclear);
   EXPECT_THAT(result.warnings,
               ElementsAre(HasSubstr("50% of its best pace during the new")));
+}
+
+TEST(CompareTest, DoesNotExcuseAMachineThatWasAsBusyBefore) {
+  Profile before = Taking(100);
+  Profile after = Taking(110);
+  after.pace->held = 96;
+  EXPECT_EQ(OnTotal(before, after), kUnclear);
+  before.pace->held = 96;
+  EXPECT_EQ(OnTotal(before, after), kSlower);
+}
+
+TEST(CompareTest, AllowsForThreadsThatRanFurtherApart) {
+  Profile before = Of({Layer("a", 30), Layer("b", 70)});
+  Profile after = Of({Layer("a", 37), Layer("b", 72)});
+  before.pace->exchange = 50;
+  after.pace->exchange = 45;
+  EXPECT_TRUE(CompareProfiles(before, after)->regressed());
+  after.pace->exchange = 18;
+  EXPECT_FALSE(CompareProfiles(before, after)->regressed());
+  EXPECT_THAT(CompareProfiles(before, after)->warnings,
+              ElementsAre(HasSubstr("new profile's threads")));
+  after.total = Layer("net", 120);
+  EXPECT_EQ(OnTotal(before, after), kSlower);
 }
 
 TEST(CompareTest, DistrustsFewRuns) {
