@@ -21,6 +21,17 @@ void AddAndClamp(const float* sums, const float* residual, Activation clamp,
   }
 }
 
+absl::StatusOr<Operator> Pack(const FloatWeights& weights, Activation clamp) {
+  // The bias has room after it already.
+  const absl::Span<const float> values = weights.values.elements<float>();
+  STRIDER_ASSIGN_OR_RETURN(
+      Buffer padded,
+      Buffer::Allocate(values.size() * sizeof(float) + kOverread));
+  std::copy(values.begin(), values.end(), padded.data<float>());
+  return Operator::Float(weights.filter, padded.data<float>(),
+                         weights.bias.data<float>(), clamp.min, clamp.max);
+}
+
 class Conv final : public FloatConv {
  public:
   explicit Conv(const FloatWeights& weights) : weights_(weights) {}
@@ -54,12 +65,7 @@ class Conv final : public FloatConv {
       job.epilogue.emplace(epilogue);
     const Activation fused = job.epilogue ? Activation() : clamp;
     return operators_.Use(
-        context, {fused.min, fused.max},
-        [&] {
-          return Operator::Float(weights_.filter, weights_.values.data<float>(),
-                                 weights_.bias.data<float>(), fused.min,
-                                 fused.max);
-        },
+        context, {fused.min, fused.max}, [&] { return Pack(weights_, fused); },
         [&](Runtime& runtime, Operator& op) {
           return Drive(job, runtime, op);
         });

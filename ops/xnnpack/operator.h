@@ -15,7 +15,7 @@ struct xnn_operator;
 
 namespace strider::internal::xnnpack {
 
-// How far past the end of its input an operator may read.
+// How far XNNPACK may read past the end of any array that it is given.
 inline constexpr int64_t kOverread = 16;
 
 // Channels-last images.
@@ -37,8 +37,8 @@ struct IntegerArgs {
   const float* multipliers;  // From 2^-32 to below 256.
 };
 
-// Holds its own packing of the weights, which are given channels-last. Not
-// thread-safe.
+// Holds its own packing of the weights, which are given channels-last.
+// Every array needs kOverread readable bytes after it. Not thread-safe.
 class Operator {
  public:
   // `min` is below `max`.

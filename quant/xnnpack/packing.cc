@@ -116,9 +116,10 @@ absl::StatusOr<Operator> Pack(const Int8Weights& weights, DType activations,
   const auto zero_point =
       static_cast<uint8_t>(is_signed ? 0 : weights.params(0).zero_point + 128);
   STRIDER_ASSIGN_OR_RETURN(
-      Buffer values, Buffer::Allocate(filter.out_channels() * filter.depth()));
-  std::vector<int32_t> bias(filter.out_channels());
-  std::vector<float> multipliers(filter.out_channels());
+      Buffer values,
+      Buffer::Allocate(filter.out_channels() * filter.depth() + kOverread));
+  std::vector<int32_t> bias(filter.out_channels() + kOverread);
+  std::vector<float> multipliers(bias.size());
   const auto centered = weights.Centered();
   for (int64_t c = 0; c < filter.out_channels(); ++c) {
     STRIDER_ASSIGN_OR_RETURN(const Channel channel,

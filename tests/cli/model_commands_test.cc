@@ -320,6 +320,13 @@ TEST_F(ModelCommandsTest, XnnpackRunsTheConvolutionsAndAgreesWithNative) {
                   "--fields name,backend"),
             "name,backend\nrelu,native\nconv,xnnpack\nbn,native\n");
 
+  if (Shell("./strider profile --backend xnnpack --trace t " +
+            std::string(kSmall))
+          .err.find("compiled out") == std::string::npos) {
+    EXPECT_THAT(Shell("cat t/*.json").out,
+                ContainsRegex("\"backend\": ?\"xnnpack\""));
+  }
+
   std::vector<float> image(size_t{3} * 224 * 224);
   for (size_t i = 0; i < image.size(); ++i) image[i] = std::sin(i * i % 9973);
   Write("image.npy", image, {1, 3, 224, 224});
