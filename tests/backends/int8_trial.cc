@@ -102,8 +102,8 @@ absl::StatusOr<reference::Mismatches> Int8Trial::Run(
   }
   const TensorView output(out.view().raw_data(), output_type, before.shape(),
                           output_layout, context.device());
-  const absl::Status status = conv.Run(context, {in.view(), input_params},
-                                       {output, output_params}, post);
+  absl::Status status = conv.Run(context, {in.view(), input_params},
+                                 {output, output_params}, post);
   EXPECT_OK(context.Synchronize());
   EXPECT_TRUE(SameBits(in.Read(), input));
   EXPECT_TRUE(!residual || SameBits(addend->Read(), *residual));
