@@ -8,6 +8,9 @@
 // output = activation(convolution(input) + bias + residual), in that order.
 // The bits of the result depend on the instruction set and the algorithm, but
 // never on the number of threads or the layout.
+//
+// The context's backend runs it. What this file says of bits, NaN, packing and
+// memory is promised by the native one; docs/backends.md compares the others.
 
 #ifndef STRIDER_OPS_CONV2D_H_
 #define STRIDER_OPS_CONV2D_H_
@@ -46,7 +49,7 @@ struct PostOps {
 class Conv2d {
  public:
   // `weights` is {out channels, in channels / groups, height, width} in either
-  // layout, and `bias` is {out channels}. Both are copied.
+  // layout, and `bias` is {out channels}. Both are on the CPU, and are copied.
   static absl::StatusOr<Conv2d> Create(
       const ConvOptions& options, const ConstTensorView& weights,
       const std::optional<ConstTensorView>& bias = std::nullopt);
@@ -62,10 +65,10 @@ class Conv2d {
   absl::StatusOr<std::string> KernelName(const Context& context,
                                          const Shape& input) const;
 
-  // Input and output may each have either layout (channels-last is faster),
-  // and must not overlap. Allocates nothing once the context has run this
-  // shape, and needs under 8 MiB of scratch a thread (for up to half a million
-  // weights an output channel).
+  // The tensors are on the context's device. Input and output may each have
+  // either layout (channels-last is faster), and must not overlap. Allocates
+  // nothing once the context has run this shape, and needs under 8 MiB of
+  // scratch a thread (for up to half a million weights an output channel).
   absl::Status Run(Context& context, const ConstTensorView& input,
                    const TensorView& output, const PostOps& post = {}) const;
 

@@ -39,6 +39,7 @@ struct Padding {
   friend bool operator==(const Padding&, const Padding&) = default;
 };
 
+// A backend that does not have the one that is asked for fails.
 enum class ConvAlgorithm {
   kAuto,  // Whichever is estimated to be fastest for the input's shape.
   // Each output is the plain sum of its own products, so a NaN or infinity

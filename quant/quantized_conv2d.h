@@ -8,6 +8,10 @@
 //
 // docs/quantization.md gives the arithmetic, which is PyTorch's fbgemm
 // engine's.
+//
+// The context's backend runs it. Exactness, and what this file says of packing
+// and memory, are promised by the native one; docs/backends.md has the others'
+// bounds and refusals.
 
 #ifndef STRIDER_QUANT_QUANTIZED_CONV2D_H_
 #define STRIDER_QUANT_QUANTIZED_CONV2D_H_
@@ -55,7 +59,8 @@ class QuantizedConv2d {
 
   // `weights` is int8, {out channels, in channels / groups, height, width},
   // quantized per tensor or along axis 0; `bias` is float32, {out channels}.
-  // Both are copied. Refuses weights whose sums could overflow int32.
+  // Both are on the CPU, and are copied. Refuses weights whose sums could
+  // overflow int32.
   static absl::StatusOr<QuantizedConv2d> Create(
       const ConvOptions& options, const ConstTensorView& weights,
       const Quantization& quantization,
@@ -76,10 +81,11 @@ class QuantizedConv2d {
   absl::StatusOr<std::string> KernelName(const Context& context,
                                          const QuantizedInput& input) const;
 
-  // Input and output may each have either type and either layout (channels-last
-  // is faster), and must not overlap. After Prepare(), allocates nothing once
-  // the context's scratch has grown to fit, which is under 8 MiB a thread (for
-  // up to half a million weights an output channel).
+  // The tensors are on the context's device. Input and output may each have
+  // either type and either layout (channels-last is faster), and must not
+  // overlap. After Prepare(), allocates nothing once the context's scratch has
+  // grown to fit, which is under 8 MiB a thread (for up to half a million
+  // weights an output channel).
   absl::Status Run(Context& context, const QuantizedInput& input,
                    const QuantizedOutput& output,
                    const QuantizedPostOps& post = {}) const;
