@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -98,6 +99,25 @@ inline testing::AssertionResult IsRefusal(const absl::Status& status,
                                           Backend backend) {
   if (absl::IsUnimplemented(status)) return Fails(status, BackendName(backend));
   return testing::AssertionFailure() << "the status is " << status;
+}
+
+// A layer that asks for each algorithm other than direct, and its name.
+inline std::vector<std::pair<ConvCase, std::string>> FastAlgorithmCases() {
+  return {
+      {{{.algorithm = ConvAlgorithm::kWinograd}, {1, 16, 8, 8}, {32, 16, 3, 3}},
+       "winograd"},
+      {{{.algorithm = ConvAlgorithm::kStrassen}, {1, 64, 8, 8}, {64, 64, 1, 1}},
+       "strassen"}};
+}
+
+inline testing::AssertionResult IsUsedOrRefused(
+    const std::string& algorithm, const absl::StatusOr<std::string>& kernel,
+    Backend backend) {
+  if (!kernel.ok()) return IsRefusal(kernel.status(), backend);
+  if (kernel->find(algorithm) != std::string::npos) {
+    return testing::AssertionSuccess();
+  }
+  return testing::AssertionFailure() << *kernel << " is not " << algorithm;
 }
 
 }  // namespace strider::test

@@ -145,16 +145,13 @@ TEST_P(FloatConformance, AnExplicitAlgorithmIsUsedOrRefused) {
   EXPECT_OK(
       FloatLayer(Small(ConvAlgorithm::kDirect), random).Check(context, random));
 
-  const FloatLayer layer(Small(ConvAlgorithm::kWinograd), random);
-  const absl::Status status = layer.Check(context, random);
-  const auto name = layer.conv().KernelName(context, Small().input);
-  EXPECT_EQ(layer.conv().Prepare(context, Small().input), status);
-  EXPECT_EQ(name.status(), status);
-  if (name.ok()) {
-    EXPECT_THAT(*name, testing::HasSubstr("winograd"));
-  } else {
-    EXPECT_TRUE(IsRefusal(status, GetParam()));
-    EXPECT_TRUE(Fails(status, "Winograd"));
+  for (const auto& [shapes, algorithm] : FastAlgorithmCases()) {
+    const FloatLayer layer(shapes, random);
+    const absl::Status status = layer.Check(context, random);
+    const auto name = layer.conv().KernelName(context, shapes.input);
+    EXPECT_EQ(layer.conv().Prepare(context, shapes.input), status);
+    EXPECT_EQ(name.status(), status);
+    EXPECT_TRUE(IsUsedOrRefused(algorithm, name, GetParam()));
   }
 }
 

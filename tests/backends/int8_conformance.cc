@@ -140,6 +140,20 @@ TEST_P(Int8Conformance, ExtremeShapes) {
   }
 }
 
+TEST_P(Int8Conformance, AnExplicitAlgorithmIsUsedOrRefused) {
+  Context context = NewContext();
+  Random random(4);
+  for (const auto& [shapes, algorithm] : FastAlgorithmCases()) {
+    const Int8Trial trial = Int8Trial::Plain(shapes, random);
+    const QuantizedConv2d conv = trial.Create();
+    Placed input(context, trial.input, Layout::kChannelsLast, random);
+    const auto name =
+        conv.KernelName(context, {input.view(), trial.input_params});
+    EXPECT_TRUE(IsUsedOrRefused(algorithm, name, GetParam()));
+    EXPECT_EQ(trial.Run(conv, context, random).status(), name.status());
+  }
+}
+
 TEST_P(Int8Conformance, OneOperatorServesAnySizeAndScalesInTurn) {
   Context context = NewContext();
   Random random(2);
