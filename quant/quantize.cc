@@ -25,16 +25,22 @@ constexpr int64_t kTaskElements = int64_t{1} << 17;
 // length on. Shorter ones share a call, with parameters for each element.
 constexpr int64_t kMinRun = 128;
 
+enum class Conversion { kByReciprocal, kByDivision, kBack };
+
 // One direction of conversion, on tensors that have been checked.
 class Mapping {
  public:
   Mapping(const ConstTensorView& input, const TensorView& output,
-          const Quantization& quantization, const QuantizeKernels& kernels)
+          const Quantization& quantization, Conversion conversion,
+          const QuantizeKernels& kernels)
       : input_(input),
         output_(output),
         params_(quantization.params),
-        quantizes_(input.dtype() == DType::kFloat32),
-        kernel_(quantizes_ ? kernels.quantize : kernels.dequantize),
+        quantizes_(conversion != Conversion::kBack),
+        by_reciprocal_(conversion == Conversion::kByReciprocal),
+        kernel_(by_reciprocal_ ? kernels.quantize
+                : quantizes_   ? kernels.quantize_by_division
+                               : kernels.dequantize),
         elements_(input.shape().num_elements()),
         run_(params_.size() == 1
                  ? elements_
@@ -61,7 +67,7 @@ class Mapping {
   int64_t channels() const { return static_cast<int64_t>(params_.size()); }
 
   float Factor(const QParams& params) const {
-    return quantizes_ ? 1 / params.scale : params.scale;
+    return by_reciprocal_ ? 1 / params.scale : params.scale;
   }
 
   // Whole periods of the channels, so that one table serves the whole task.
@@ -116,14 +122,15 @@ class Mapping {
   const TensorView& output_;
   const std::vector<QParams>& params_;
   const bool quantizes_;
+  const bool by_reciprocal_;
   void (*const kernel_)(const QuantizeArgs&);
   const int64_t elements_;
   const int64_t run_;  // Neighbouring elements that belong to one channel.
 };
 
 absl::Status Convert(Context& context, const ConstTensorView& input,
-                     const TensorView& output,
-                     const Quantization& quantization) {
+                     const TensorView& output, const Quantization& quantization,
+                     Conversion conversion) {
   STRIDER_RETURN_IF_ERROR(
       CheckSameArrangement("output", output, "input", input));
   STRIDER_RETURN_IF_ERROR(CheckDisjoint("input", input, "output", output));
@@ -131,7 +138,7 @@ absl::Status Convert(Context& context, const ConstTensorView& input,
       input.dtype() == DType::kFloat32 ? "quantize" : "dequantize",
       profiler::Category::kOperator);
   scope.AddInput(input);
-  return Mapping(input, output, quantization,
+  return Mapping(input, output, quantization, conversion,
                  KernelsFor<QuantizeKernels>(context.isa()))
       .Run(context);
 }
@@ -151,7 +158,17 @@ absl::Status Quantize(Context& context, const ConstTensorView& input,
                        " but must have a finite reciprocal"));
     }
   }
-  return Convert(context, input, output, quantization);
+  return Convert(context, input, output, quantization,
+                 Conversion::kByReciprocal);
+}
+
+absl::Status QuantizeLinear(Context& context, const ConstTensorView& input,
+                            const TensorView& output,
+                            const Quantization& quantization) {
+  STRIDER_RETURN_IF_ERROR(CheckView("input", input, DType::kFloat32));
+  STRIDER_RETURN_IF_ERROR(
+      internal::CheckQuantized("output", output, quantization));
+  return Convert(context, input, output, quantization, Conversion::kByDivision);
 }
 
 absl::Status Dequantize(Context& context, const ConstTensorView& input,
@@ -160,7 +177,7 @@ absl::Status Dequantize(Context& context, const ConstTensorView& input,
   STRIDER_RETURN_IF_ERROR(
       internal::CheckQuantized("input", input, quantization));
   STRIDER_RETURN_IF_ERROR(CheckView("output", output, DType::kFloat32));
-  return Convert(context, input, output, quantization);
+  return Convert(context, input, output, quantization, Conversion::kBack);
 }
 
 absl::StatusOr<QuantizedTensor> Quantize(Context& context,

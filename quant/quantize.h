@@ -32,6 +32,12 @@ absl::Status Dequantize(Context& context, const ConstTensorView& input,
                         const Quantization& quantization,
                         const TensorView& output);
 
+// As ONNX's operator of this name: it divides by the scale, and so can differ
+// from Quantize() on near ties.
+absl::Status QuantizeLinear(Context& context, const ConstTensorView& input,
+                            const TensorView& output,
+                            const Quantization& quantization);
+
 // These allocate their result.
 absl::StatusOr<QuantizedTensor> Quantize(Context& context,
                                          const ConstTensorView& input,

@@ -29,14 +29,15 @@ STRIDER_INLINE void ForEachVector(const QuantizeArgs args, Map map) {
   if (i < args.count) map(i, args.count - i, factors, zero_points);
 }
 
+template <bool kDivides>
 void Quantize(const QuantizeArgs& args) {
   const auto* from = reinterpret_cast<const float*>(args.from);
   auto* to = reinterpret_cast<uint8_t*>(args.to);
   const int32_t min = args.min;
   ForEachVector(args, [=](int64_t i, int64_t count, F32 factors,
                           I32 zero_points) {
-    F32 x = (count == kLanes ? Load(from + i) : LoadFirst(from + i, count)) *
-            factors;
+    F32 x = count == kLanes ? Load(from + i) : LoadFirst(from + i, count);
+    x = kDivides ? x / factors : x * factors;
     x = x == x ? x
                : F32{};  // NOLINT(misc-redundant-expression): false for NaN.
     const F32 low = ToFloat(min - zero_points);
@@ -59,7 +60,8 @@ void Dequantize(const QuantizeArgs& args) {
       });
 }
 
-constexpr internal::QuantizeKernels kKernels = {Quantize, Dequantize};
+constexpr internal::QuantizeKernels kKernels = {Quantize<false>, Quantize<true>,
+                                                Dequantize};
 
 }  // namespace
 }  // namespace strider::STRIDER_ISA_NAMESPACE

@@ -13,7 +13,7 @@ struct QuantizeArgs {
   const std::byte* from;
   std::byte* to;
   int64_t count;
-  const float* factors;  // The scale, or its reciprocal to quantize.
+  const float* factors;  // The scale, or for `quantize` its reciprocal.
   const int32_t* zero_points;
   bool per_element;  // Whether those two hold `count` values each, or one.
   int32_t min;       // Of the integer type: 0 or -128.
@@ -21,6 +21,7 @@ struct QuantizeArgs {
 
 struct QuantizeKernels {
   void (*quantize)(const QuantizeArgs& args);
+  void (*quantize_by_division)(const QuantizeArgs& args);
   void (*dequantize)(const QuantizeArgs& args);
 };
 

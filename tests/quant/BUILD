@@ -42,3 +42,14 @@ strider_test(
         "//tests/support:status_matchers",
     ],
 )
+
+strider_test(
+    name = "nn_test",
+    deps = [
+        "//quant",
+        "//quant/nn",
+        "//tests/support:conv_cases",
+        "//tests/support:guarded_tensor",
+        "//tests/support:status_matchers",
+    ],
+)

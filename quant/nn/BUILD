@@ -1,0 +1,42 @@
+load("//bazel:defs.bzl", "strider_library")
+load("//bazel:simd.bzl", "strider_simd_library")
+
+strider_library(
+    name = "nn",
+    srcs = [
+        "elementwise.cc",
+        "linear.cc",
+        "pool.cc",
+    ],
+    hdrs = ["nn.h"],
+    visibility = [
+        "//model:__subpackages__",
+        "//tests:__subpackages__",
+    ],
+    deps = [
+        ":kernel_table",
+        ":kernels",
+        "//core",
+        "//core:arithmetic",
+        "//core:status_macros",
+        "//core/simd:dispatch",
+        "//ops",
+        "//ops/nn",
+        "//profiler:scope",
+        "//quant",
+        "//quant:qparams_checks",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+strider_library(
+    name = "kernel_table",
+    hdrs = ["kernels.h"],
+)
+
+strider_simd_library(
+    name = "kernels",
+    srcs = ["kernels.cc"],
+    deps = [":kernel_table"],
+)

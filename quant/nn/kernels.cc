@@ -1,0 +1,159 @@
+#include "strider/quant/nn/kernels.h"
+
+#include "strider/core/simd/simd.h"
+
+namespace strider::STRIDER_ISA_NAMESPACE {
+namespace {
+
+using int8::Coding;
+using int8::SumArgs;
+using int8::WindowArgs;
+
+constexpr int kBytes = sizeof(I32);
+
+using U32 = uint32_t __attribute__((vector_size(kBytes)));
+using I16 = int16_t __attribute__((vector_size(kBytes)));
+using U16 = uint16_t __attribute__((vector_size(kBytes)));
+
+STRIDER_INLINE U32 FlipEachByte(U32 bytes, const Coding& coding) {
+  return bytes ^ (static_cast<uint32_t>(coding.flip) * 0x01010101U);
+}
+
+STRIDER_INLINE F32 Real(U32 bytes, int shift, const Coding& coding) {
+  const auto byte = reinterpret_cast<I32>((bytes >> shift) & 0xFFU);
+  return ToFloat(byte - coding.zero_point) * coding.scale;
+}
+
+// Takes each lane's four bytes apart with shifts, which are cheaper than
+// widening and narrowing across lanes.
+template <bool kTwoTerms>
+STRIDER_INLINE U32 SumOf(const SumArgs& args, U32 a, U32 b) {
+  a = FlipEachByte(a, args.a_coding);
+  b = FlipEachByte(b, args.b_coding);
+  const F32 low = ToFloat(Splat(args.low));
+  const F32 high = ToFloat(Splat(args.high));
+  const Coding& coding = args.output_coding;
+  // Adding is like setting bytes, since each ends up from 0 to 255.
+  U32 bytes = U32{} + static_cast<uint32_t>(coding.zero_point) * 0x01010101U;
+  STRIDER_UNROLL
+  for (int shift = 0; shift < 32; shift += 8) {
+    F32 real = Real(a, shift, args.a_coding);
+    if (kTwoTerms) real += Real(b, shift, args.b_coding);
+    const I32 steps = RoundToInt(Min(Max(real / coding.scale, low), high));
+    bytes += reinterpret_cast<U32>(steps) << shift;
+  }
+  return FlipEachByte(bytes, coding);
+}
+
+template <bool kTwoTerms>
+void SumTerms(const SumArgs args) {
+  int64_t i = 0;
+  for (; i + kBytes <= args.count; i += kBytes) {
+    const U32 b = kTwoTerms ? LoadAs<U32>(args.b + i) : U32{};
+    Store(args.output + i, SumOf<kTwoTerms>(args, LoadAs<U32>(args.a + i), b));
+  }
+  if (i == args.count) return;
+  U32 a = {};
+  U32 b = {};
+  __builtin_memcpy(&a, args.a + i, args.count - i);
+  if (kTwoTerms) __builtin_memcpy(&b, args.b + i, args.count - i);
+  const U32 sum = SumOf<kTwoTerms>(args, a, b);
+  __builtin_memcpy(args.output + i, &sum, args.count - i);
+}
+
+void Sum(const SumArgs& args) {
+  args.b != nullptr ? SumTerms<true>(args) : SumTerms<false>(args);
+}
+
+// With the widest vectors that the channels fill. The last overlaps its
+// neighbour.
+template <int kWidth>
+void Maximum(const WindowArgs& given) {
+  if constexpr (kWidth > 1) {
+    if (given.channels < kWidth) return Maximum<kWidth / 2>(given);
+  }
+  // NOLINTNEXTLINE(modernize-use-using): gcc drops the attribute from `using`.
+  typedef uint8_t Bytes __attribute__((vector_size(kWidth)));
+  const WindowArgs args = given;
+  const auto flip = static_cast<uint8_t>(args.input_coding.flip);
+  for (int64_t next = 0; next < args.channels; next += kWidth) {
+    const int64_t channel = Min(next, args.channels - kWidth);
+    Bytes most = {};
+    for (int64_t row = 0; row < args.rows; ++row) {
+      const uint8_t* taps = args.corner + row * args.row_step + channel;
+      for (int64_t column = 0; column < args.columns; ++column) {
+        Bytes tap;
+        __builtin_memcpy(&tap, taps + column * args.column_step, kWidth);
+        tap ^= flip;
+        most = tap > most ? tap : most;
+      }
+    }
+    most ^= flip;
+    __builtin_memcpy(args.output + channel, &most, kWidth);
+  }
+}
+
+// Of kLanes channels, or else of one.
+template <bool kVector>
+STRIDER_INLINE void AverageChannels(const WindowArgs& args, int64_t channel) {
+  const Coding& from = args.input_coding;
+  const Coding& to = args.output_coding;
+  I32 sum =
+      Splat(static_cast<int32_t>(-from.zero_point * args.rows * args.columns));
+  for (int64_t row = 0; row < args.rows; ++row) {
+    const uint8_t* taps = args.corner + row * args.row_step + channel;
+    for (int64_t column = 0; column < args.columns; ++column) {
+      const uint8_t* tap = taps + column * args.column_step;
+      sum += (kVector ? LoadBytes(tap) : Splat(int32_t{*tap})) ^ from.flip;
+    }
+  }
+  const F32 steps = ToFloat(sum) * (from.scale / to.scale) / args.divisor;
+  const F32 low = ToFloat(Splat(-to.zero_point));
+  const I32 bytes =
+      (RoundToInt(Min(Max(steps, low), low + 255)) + to.zero_point) ^ to.flip;
+  if (kVector) return StoreBytes(args.output + channel, bytes);
+  args.output[channel] = static_cast<uint8_t>(bytes[0]);
+}
+
+void Average(const WindowArgs& given) {
+  const WindowArgs args = given;
+  int64_t c = 0;
+  for (; c + kLanes <= args.channels; c += kLanes) {
+    AverageChannels<true>(args, c);
+  }
+  for (; c < args.channels; ++c) AverageChannels<false>(args, c);
+}
+
+// A classifier reads each weight once, so they stay bytes and are widened here.
+void Product(const int8::PanelArgs& args) {
+  constexpr int64_t kVectors = int8::kPanelFeatures / kLanes;
+  I32 sums[kVectors] = {};
+  for (int64_t quad = 0; quad < args.quads; ++quad) {
+    const I32 even_inputs = Splat(LoadAs<int32_t>(args.inputs + 4 * quad));
+    const I32 odd_inputs = Splat(LoadAs<int32_t>(args.inputs + 4 * quad + 2));
+    STRIDER_UNROLL
+    for (int64_t v = 0; v < kVectors; ++v) {
+      const U16 pairs =
+          LoadAs<U16>(args.weights + (quad * kVectors + v) * kBytes);
+      const I16 even = reinterpret_cast<I16>(pairs << 8) >> 8;
+      const I16 odd = reinterpret_cast<I16>(pairs) >> 8;
+      sums[v] = DotPairs(sums[v], even_inputs, reinterpret_cast<I32>(even));
+      sums[v] = DotPairs(sums[v], odd_inputs, reinterpret_cast<I32>(odd));
+    }
+  }
+  const int8::Panel& panel = *args.panel;
+  STRIDER_UNROLL
+  for (int64_t v = 0; v < kVectors; ++v) {
+    const int64_t at = v * kLanes;
+    const I32 exact = sums[v] - args.input_sum * Load(panel.zero_points + at);
+    const F32 scales = args.input_scale * Load(panel.scales + at);
+    Store(args.output + at, ToFloat(exact) * scales + Load(panel.bias + at));
+  }
+}
+
+constexpr int8::Kernels kKernels = {Sum, Maximum<kBytes>, Average, Product};
+
+}  // namespace
+}  // namespace strider::STRIDER_ISA_NAMESPACE
+
+STRIDER_EXPORT_KERNELS(int8::Kernels, kKernels);

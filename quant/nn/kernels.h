@@ -1,0 +1,78 @@
+// The loops of one instruction set: KernelsFor<int8::Kernels>(isa).
+
+#ifndef STRIDER_QUANT_NN_KERNELS_H_
+#define STRIDER_QUANT_NN_KERNELS_H_
+
+#include <cstdint>
+
+namespace strider::int8 {
+
+// Kernels see both types as unsigned: a byte stands for
+// scale * ((byte ^ flip) - zero_point).
+struct Coding {
+  float scale;
+  int32_t zero_point;
+  int32_t flip;
+};
+
+// `least` is that of the integer type: 0 or -128.
+constexpr Coding CodingOf(float scale, int32_t zero_point, int32_t least) {
+  return {scale, zero_point - least, -least};
+}
+
+struct SumArgs {
+  const uint8_t* a;
+  const uint8_t* b;  // Null if there is one term.
+  uint8_t* output;
+  int64_t count;
+  Coding a_coding;
+  Coding b_coding;
+  Coding output_coding;
+  int32_t low;  // The output's bounds, less its zero point.
+  int32_t high;
+};
+
+// One output pixel, with its channels next to each other.
+struct WindowArgs {
+  const uint8_t* corner;
+  uint8_t* output;
+  int64_t channels;
+  int64_t rows;  // Of the taps that lie within the input.
+  int64_t columns;
+  int64_t row_step;
+  int64_t column_step;
+  Coding input_coding;
+  Coding output_coding;
+  float divisor;  // Of an average.
+};
+
+// The weights of kPanelFeatures outputs lie as [depth / 4][feature][4].
+inline constexpr int64_t kPanelFeatures = 16;
+
+struct Panel {
+  float scales[kPanelFeatures];
+  float bias[kPanelFeatures];
+  int32_t zero_points[kPanelFeatures];
+};
+
+struct PanelArgs {
+  // Less their zero point, each four in the order 0, 2, 1, 3.
+  const int16_t* inputs;
+  int32_t input_sum;
+  float input_scale;
+  int64_t quads;
+  const int8_t* weights;
+  const Panel* panel;
+  float* output;  // For kPanelFeatures results.
+};
+
+struct Kernels {
+  void (*sum)(const SumArgs&);
+  void (*maximum)(const WindowArgs&);
+  void (*average)(const WindowArgs&);
+  void (*product)(const PanelArgs&);
+};
+
+}  // namespace strider::int8
+
+#endif  // STRIDER_QUANT_NN_KERNELS_H_
