@@ -96,6 +96,7 @@ strider_library(
     srcs = [
         "fuse_epilogues.cc",
         "fuse_idioms.cc",
+        "fuse_quantized.cc",
         "program.cc",
         "rewriter.cc",
     ],
@@ -109,6 +110,7 @@ strider_library(
         ":graph",
         "//core:status_macros",
         "//model/operators",
+        "@abseil-cpp//absl/container:flat_hash_map",
         "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",

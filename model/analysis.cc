@@ -53,13 +53,9 @@ class Analyzer {
         values_[id].type = inputs_.Resolve(*graph_.values[id].declared);
       }
     } else {
-      if (layer.binding->count_only) {
-        NoteUnsupported(node, "counted only");
-      } else {
-        STRIDER_ASSIGN_OR_RETURN(const bool folded,
-                                 FoldConstants(node, *layer.binding, values_));
-        if (folded) return absl::OkStatus();
-      }
+      STRIDER_ASSIGN_OR_RETURN(const bool folded,
+                               FoldConstants(node, *layer.binding, values_));
+      if (folded) return absl::OkStatus();
       const std::vector<TensorType>& types = layer.binding->outputs;
       for (size_t i = 0; i < types.size(); ++i) {
         if (node.outputs[i] != kNoValue)
@@ -72,7 +68,7 @@ class Analyzer {
   }
 
   Analysis Finish() && {
-    NameLayers(graph_.modules, layers_);
+    NameLayers(graph_, layers_);
     return {.graph = &graph_,
             .values = std::move(values_),
             .layers = std::move(layers_),

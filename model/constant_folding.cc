@@ -96,6 +96,14 @@ absl::StatusOr<bool> FoldConstants(const Node& node, const Binding& binding,
     folded.work += input.work;
     small = small && input.parameters.empty() && IsSmall(*input.type);
   }
+  if (binding.learnable) {  // Integers that stand for weights, without scales.
+    folded.parameters.clear();
+    for (const int input : *binding.learnable) {
+      const ValueId id = node.inputs[input];
+      if (values[id].type->shape.rank() > 0) folded.parameters.push_back(id);
+    }
+    small = small && folded.parameters.empty();
+  }
   if (node.op == "Identity") {  // How an exporter shares equal weights.
     set_output(0, values[node.inputs[0]]);
     return true;

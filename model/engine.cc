@@ -56,6 +56,7 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(const Analysis& analysis,
                                                        bool fuse) {
   STRIDER_ASSIGN_OR_RETURN(Program program, Program::Of(analysis));
   if (fuse) {
+    FuseQuantized(analysis, program);
     FuseIdioms(analysis, program);
     FuseEpilogues(analysis, program);
   }

@@ -7,6 +7,10 @@
 
 namespace strider::model {
 
+// Runs on int8 kernels what stands between DequantizeLinear and QuantizeLinear
+// nodes. It must come first.
+void FuseQuantized(const Analysis& analysis, Program& program);
+
 // Finds what exporters spell out in several nodes: SiLU, hard swish, GELU and
 // the channel shuffle.
 void FuseIdioms(const Analysis& analysis, Program& program);

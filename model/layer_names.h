@@ -14,7 +14,10 @@ namespace strider::model {
 // Sets each layer's name and module. A node without a name takes its module's
 // if it is all that a call of the module does, and otherwise its operator's, in
 // lower case and numbered: "layer1.0.add", "layer1.0.add_1".
-void NameLayers(const ModuleTree& modules, std::vector<Layer>& layers);
+//
+// So that quantizing a model renames nothing, conversions to and from integers
+// do not count, and go by the layer before them: "layer1.0.conv1.quantize".
+void NameLayers(const Graph& graph, std::vector<Layer>& layers);
 
 // "name" within `module`, dotted.
 std::string PathIn(const ModuleTree& modules, int module,

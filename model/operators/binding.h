@@ -65,8 +65,6 @@ struct Binding {
   Cost cost;
   // The inputs that are parameters, where that is not just the float tensors.
   std::optional<std::vector<int>> learnable;
-  // The layer has shapes and costs, but a run is refused.
-  bool count_only = false;
   // A CPU backend other than native runs only the kernels that set this.
   bool follows_backend = false;
 

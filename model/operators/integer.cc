@@ -83,21 +83,30 @@ absl::StatusOr<Binding> CastTo(const TensorType& input) {
   if (input.dtype == DType::kInt64) binding.run = RunCast<int64_t, To>;
   if (input.dtype == DType::kUInt8) binding.run = RunCast<uint8_t, To>;
   if (!binding.run) return Unsupported("from ", DTypeName(input.dtype));
-  if (binding.outputs[0] == input) {
-    binding.cost = {.bytes_read = 0, .bytes_written = 0};
-    binding.relabel = [](Layout layout) { return layout; };
-  }
   return binding;
 }
 
+Binding CastToItself(const TensorType& type) {
+  return {.outputs = {type},
+          .cost = {.bytes_read = 0, .bytes_written = 0},
+          .run =
+              [](const KernelArgs& args) {
+                return nn::Copy(args.context, args.in[0], args.out[0]);
+              },
+          .relabel = [](Layout layout) { return layout; }};
+}
+
 absl::StatusOr<Binding> BindCast(Call& call) {
-  call.Ignore("saturate");                         // It concerns 8-bit floats.
-  switch (const int64_t to = call.Int("to", 0)) {  // ONNX's codes.
-    case 1:
+  call.Ignore("saturate");  // It concerns 8-bit floats.
+  const int64_t to = call.Int("to", 0);
+  // PyTorch's quantized models cast their bytes to the type that they have.
+  if (to == OnnxCode(call.type(0).dtype)) return CastToItself(call.type(0));
+  switch (to) {
+    case OnnxCode(DType::kFloat32):
       return CastTo<float>(call.type(0));
-    case 6:
+    case OnnxCode(DType::kInt32):
       return CastTo<int32_t>(call.type(0));
-    case 7:
+    case OnnxCode(DType::kInt64):
       return CastTo<int64_t>(call.type(0));
     default:
       return Unsupported("to element type ", to);

@@ -8,6 +8,12 @@
 
 namespace strider::model {
 
+// The number by which attributes and files name the type.
+constexpr int OnnxCode(DType dtype) {
+  constexpr int kCodes[] = {1, 2, 3, 6, 7};  // In the order of the enumerators.
+  return kCodes[static_cast<int>(dtype)];
+}
+
 // On two inputs of the output's element type that broadcast to its shape.
 absl::StatusOr<Binding> IntegerArithmetic(nn::BinaryOp op,
                                           const TensorType& output);

@@ -6,37 +6,40 @@
 
 #include "strider/core/status_macros.h"
 #include "strider/model/errors.h"
+#include "strider/model/operators/int8.h"
 #include "strider/model/operators/table.h"
 #include "strider/model/operators/window.h"
 #include "strider/ops/nn/reduce.h"
+#include "strider/quant/nn/nn.h"
 
 namespace strider::model {
 namespace {
 
 template <bool kMax>
 absl::StatusOr<Binding> BindPool(Call& call) {
-  STRIDER_ASSIGN_OR_RETURN(const Window window, ReadWindow(call, std::nullopt));
+  const DType dtype = call.type(0).dtype;
+  if (dtype != DType::kFloat32 && !IsByte(dtype)) {
+    return Unsupported(DTypeName(dtype), " input");
+  }
+  STRIDER_ASSIGN_OR_RETURN(const nn::PoolOptions options,
+                           ReadPoolOptions(call));
   call.Ignore("storage_order");  // It concerns the indices, which are refused.
-  const nn::PoolOptions options = {
-      .kernel = window.kernel,
-      .stride = window.stride,
-      .padding = window.padding,
-      .dilation = window.dilation,
-      .ceil_mode = call.Int("ceil_mode", 0) != 0,
-      .count_include_pad = call.Int("count_include_pad", 0) != 0};
   STRIDER_ASSIGN_OR_RETURN(const Shape output,
                            nn::PoolOutputShape(options, call.shape(0)));
   STRIDER_RETURN_IF_ERROR(output.ByteSize(DType::kFloat32).status());
-  const int64_t taps = window.kernel.height * window.kernel.width;
-  return Binding{
-      .outputs = {{DType::kFloat32, output}},
+  const int64_t taps = options.kernel.height * options.kernel.width;
+  const auto pool = IsByte(dtype) ? int8::MaxPool
+                    : kMax        ? nn::MaxPool
+                                  : nn::AveragePool;
+  Binding binding = {
+      .outputs = {{dtype, output}},
       .cost = {.flops = Times(output.num_elements(), kMax ? taps - 1 : taps)},
-      .run =
-          [options](const KernelArgs& args) {
-            return (kMax ? nn::MaxPool : nn::AveragePool)(
-                args.context, options, args.in[0], args.out[0]);
-          },
-      .layout = Layout::kChannelsLast};
+      .run = [=](const KernelArgs& args) {
+        return pool(args.context, options, args.in[0], args.out[0]);
+      }};
+  // The int8 kernel keeps its input's layout.
+  if (!IsByte(dtype)) binding.layout = Layout::kChannelsLast;
+  return binding;
 }
 
 // Not one of ONNX's: torch.nn.AdaptiveAvgPool2d.
@@ -117,7 +120,7 @@ constexpr Operator kOperators[] = {
     {"AveragePool", BindPool<false>},
     {"GlobalAveragePool", BindGlobalAveragePool},
     {"GlobalMaxPool", BindGlobalMaxPool},
-    {"MaxPool", BindPool<true>},
+    {.name = "MaxPool", .bind = BindPool<true>, .float_inputs = 0},
     {.name = "ReduceMean",
      .bind = BindReduceMean,
      .max_inputs = 2,

@@ -83,6 +83,17 @@ absl::StatusOr<Window> ReadWindow(Call& call, std::optional<Size2d> kernel) {
                             .right = pads[3]}};
 }
 
+absl::StatusOr<nn::PoolOptions> ReadPoolOptions(Call& call) {
+  STRIDER_ASSIGN_OR_RETURN(const Window window, ReadWindow(call, std::nullopt));
+  return nn::PoolOptions{
+      .kernel = window.kernel,
+      .stride = window.stride,
+      .padding = window.padding,
+      .dilation = window.dilation,
+      .ceil_mode = call.Int("ceil_mode", 0) != 0,
+      .count_include_pad = call.Int("count_include_pad", 0) != 0};
+}
+
 Attributes WindowAttributes(const Window& window) {
   const auto list = [](Size2d size) {
     return Integers{size.height, size.width};

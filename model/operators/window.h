@@ -8,6 +8,7 @@
 #include "absl/status/statusor.h"
 #include "strider/model/operators/call.h"
 #include "strider/ops/conv_options.h"
+#include "strider/ops/nn/pool.h"
 
 namespace strider::model {
 
@@ -20,6 +21,8 @@ struct Window {
 
 // For a window over input 0. A convolution passes the kernel of its weights.
 absl::StatusOr<Window> ReadWindow(Call& call, std::optional<Size2d> kernel);
+
+absl::StatusOr<nn::PoolOptions> ReadPoolOptions(Call& call);
 
 // The attributes that ReadWindow() turns into `window`.
 Attributes WindowAttributes(const Window& window);

@@ -70,12 +70,26 @@ absl::StatusOr<std::vector<Tensor>> ReadTensors(const fs::path& folder,
   }
 }
 
+// These cases pass as inputs the scales and weights that models hold fixed.
+bool IsQuantized(const std::string& name) {
+  return name.starts_with("test_quantizelinear") ||
+         name.starts_with("test_dequantizelinear") ||
+         name == "test_qlinearconv" || name == "test_qlinearmatmul_2D";
+}
+
 absl::StatusOr<std::vector<Tensor>> Answer(const fs::path& folder,
                                            Context& context) {
   STRIDER_ASSIGN_OR_RETURN(const Model model, LoadOnnx(folder / "model.onnx"));
-  STRIDER_ASSIGN_OR_RETURN(const std::vector<Tensor> inputs,
+  STRIDER_ASSIGN_OR_RETURN(std::vector<Tensor> inputs,
                            ReadTensors(folder, "input"));
-  return RunModel(model, context,
+  Graph graph = ModelAccess::GraphOf(model);
+  while (IsQuantized(folder.filename()) && inputs.size() > 1) {
+    graph.values[graph.inputs.back()].constant =
+        ConstantOf(std::move(inputs.back()));
+    graph.inputs.pop_back();
+    inputs.pop_back();
+  }
+  return RunModel(ModelAccess::ModelOf(std::move(graph)), context,
                   std::vector<ConstTensorView>(inputs.begin(), inputs.end()));
 }
 
@@ -123,6 +137,7 @@ TEST(ConformanceTest, EveryCaseIsRightOrRefused) {
       if (!actual.ok()) {
         ++refused;
         EXPECT_TRUE(absl::IsUnimplemented(actual.status())) << actual.status();
+        EXPECT_FALSE(IsQuantized(name)) << actual.status();
         EXPECT_TRUE(!MustPass(folder) || exceptions.erase(name) == 1)
             << name << " " << actual.status();
         continue;

@@ -132,7 +132,8 @@ TEST_F(OnnxTest, AnInt8ConvolutionCostsWhatAFloatOneDoes) {
   EXPECT_EQ(profile.total.flops, 15552);
   EXPECT_EQ(profile.total.params, 222);
   EXPECT_EQ(profile.total.unknown_layers, 0);
-  EXPECT_TRUE(Fails(TimeModel(model, context), "QLinearConv (counted only)"));
+  // The product of its scales of 2.4e-38 is no float.
+  EXPECT_TRUE(Fails(TimeModel(model, context), "must be normal"));
 }
 
 TEST_F(OnnxTest, NoDamagedByteCrashesIt) {
