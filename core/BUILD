@@ -31,7 +31,10 @@ strider_library(
 strider_library(
     name = "npy",
     srcs = ["npy.cc"],
-    hdrs = ["npy.h"],
+    hdrs = [
+        "npy.h",
+        "npy_rows.h",
+    ],
     visibility = ["//visibility:public"],
     deps = [
         ":arithmetic",

@@ -23,6 +23,7 @@
 #include "absl/strings/strip.h"
 #include "strider/core/arithmetic.h"
 #include "strider/core/atomic_file.h"
+#include "strider/core/npy_rows.h"
 #include "strider/core/status_macros.h"
 #include "strider/core/transpose.h"
 #include "strider/core/view_checks.h"
@@ -273,18 +274,64 @@ std::string FormatHeader(DType dtype, const Shape& shape) {
   return absl::StrCat(kMagic, version_and_size, text, "\n");
 }
 
-}  // namespace
+absl::StatusOr<Tensor> ReadRow(std::FILE* file, int64_t row) {
+  STRIDER_ASSIGN_OR_RETURN(Header header, ReadHeader(file));
+  STRIDER_RETURN_IF_ERROR(CheckLength(file, header));
+  Shape& shape = header.shape;
+  if (shape.rank() == 0 || row < 0 || row >= shape[0]) {
+    return Invalid("its shape ", shape.ToString(), " has no row ", row);
+  }
+  shape[0] = 1;
+  const int64_t before = row * shape.num_elements();
+  const DType dtype = header.type.dtype;
+  if (header.fortran_order) {
+    if (fseeko(file, 0, SEEK_SET) != 0) return Invalid("it is not seekable");
+    STRIDER_ASSIGN_OR_RETURN(const Tensor whole, ReadArray(file));
+    const auto* bytes = static_cast<const std::byte*>(whole.view().raw_data());
+    return Tensor::CopyOf({bytes + before * SizeOf(dtype), dtype, shape},
+                          Layout::kContiguous);
+  }
+  if (fseeko(file, before * header.type.size, SEEK_CUR) != 0) {
+    return Invalid("it is not seekable");
+  }
+  STRIDER_ASSIGN_OR_RETURN(Tensor tensor, Tensor::Allocate(dtype, shape));
+  STRIDER_RETURN_IF_ERROR(ReadElements(file, header, tensor));
+  return tensor;
+}
 
-absl::StatusOr<Tensor> ReadNpy(const std::string& path) {
+template <typename T, typename Reader>
+absl::StatusOr<T> ReadFile(const std::string& path, Reader read) {
   const std::string cannot_read = absl::StrCat("cannot read ", path);
   std::FILE* file = std::fopen(path.c_str(), "rb");
   if (file == nullptr) return absl::ErrnoToStatus(errno, cannot_read);
   const absl::Cleanup close = [file] { std::fclose(file); };
-  absl::StatusOr<Tensor> tensor = ReadArray(file);
-  if (tensor.ok()) return tensor;
+  absl::StatusOr<T> result = read(file);
+  if (result.ok()) return result;
   return absl::Status(
-      tensor.status().code(),
-      absl::StrCat(cannot_read, ": ", tensor.status().message()));
+      result.status().code(),
+      absl::StrCat(cannot_read, ": ", result.status().message()));
+}
+
+}  // namespace
+
+absl::StatusOr<Tensor> ReadNpy(const std::string& path) {
+  return ReadFile<Tensor>(path, ReadArray);
+}
+
+absl::StatusOr<internal::NpyType> internal::ReadNpyType(
+    const std::string& path) {
+  return ReadFile<NpyType>(
+      path, [](std::FILE* file) -> absl::StatusOr<NpyType> {
+        STRIDER_ASSIGN_OR_RETURN(const Header header, ReadHeader(file));
+        STRIDER_RETURN_IF_ERROR(CheckLength(file, header));
+        return NpyType{header.type.dtype, header.shape};
+      });
+}
+
+absl::StatusOr<Tensor> internal::ReadNpyRow(const std::string& path,
+                                            int64_t row) {
+  return ReadFile<Tensor>(path,
+                          [&](std::FILE* file) { return ReadRow(file, row); });
 }
 
 absl::Status WriteNpy(const std::string& path, const ConstTensorView& tensor) {

@@ -46,7 +46,10 @@ strider_library(
         "options.h",
         "state.h",
     ],
-    visibility = [":__subpackages__"],
+    visibility = [
+        ":__subpackages__",
+        "//model/quantize:__pkg__",
+    ],
     deps = ["//core:tensor"],
 )
 
@@ -56,6 +59,7 @@ strider_library(
     visibility = [
         "//benchmarks:__pkg__",
         "//cli:__subpackages__",
+        "//model/quantize:__pkg__",
         "//tests:__subpackages__",
     ],
     deps = [

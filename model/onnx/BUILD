@@ -29,6 +29,25 @@ strider_library(
 )
 
 strider_library(
+    name = "save",
+    srcs = ["save.cc"],
+    hdrs = ["save.h"],
+    implementation_deps = [
+        ":reader",
+        "//core:atomic_file",
+        "//core:status_macros",
+        "//model:graph",
+        "//model/operators",
+        "@abseil-cpp//absl/container:flat_hash_map",
+    ],
+    visibility = ["//visibility:public"],
+    deps = [
+        "//model/quantize",
+        "@abseil-cpp//absl/status",
+    ],
+)
+
+strider_library(
     name = "reader",
     srcs = [
         "model_file.cc",

@@ -51,6 +51,7 @@ absl::string_view OwnerOfWeights(const proto::NodeProto& node) {
   if (node.op_type() != "Conv" && node.op_type() != "Gemm") return {};
   if (node.input_size() < 2) return {};
   absl::string_view name = node.input(1);
+  absl::ConsumeSuffix(&name, "_DequantizeLinear_Output");  // ONNX Runtime's.
   return absl::ConsumeSuffix(&name, ".weight") ? name : absl::string_view();
 }
 
@@ -80,6 +81,15 @@ void PlaceInModule(const proto::NodeProto& source, ModuleTree& modules,
   } else if (paths.empty()) {
     node.name = source.name();
   }
+}
+
+std::string ScopedName(const ModuleTree& modules, const Node& node) {
+  if (node.module == 0 && !node.name.empty()) return node.name;
+  std::string name = node.name.empty() ? node.op : node.name + "/" + node.op;
+  for (int i = node.module; i > 0; i = modules[i].parent) {
+    name.insert(0, modules[i].name + "/");
+  }
+  return "/" + name;
 }
 
 }  // namespace strider::model

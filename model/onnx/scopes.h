@@ -3,6 +3,8 @@
 #ifndef STRIDER_MODEL_ONNX_SCOPES_H_
 #define STRIDER_MODEL_ONNX_SCOPES_H_
 
+#include <string>
+
 #include "strider/model/graph.h"
 #include "strider/model/onnx/schema.h"
 
@@ -11,6 +13,9 @@ namespace strider::model {
 // Sets the node's module, or its name if the file tells of no module.
 void PlaceInModule(const proto::NodeProto& source, ModuleTree& modules,
                    Node& node);
+
+// A name from which PlaceInModule() gets the node's place back.
+std::string ScopedName(const ModuleTree& modules, const Node& node);
 
 }  // namespace strider::model
 

@@ -6,6 +6,12 @@ filegroup(
     visibility = ["//tests:__subpackages__"],
 )
 
+filegroup(
+    name = "quantized",
+    srcs = glob(["quantized/*"]),
+    visibility = ["//tests:__subpackages__"],
+)
+
 strider_test(
     name = "profile_test",
     deps = [
@@ -29,6 +35,22 @@ strider_test(
 )
 
 strider_test(
+    name = "quantize_test",
+    srcs = [
+        "qdq_test.cc",
+        "quantize_test.cc",
+    ],
+    deps = [
+        "//model",
+        "//model:graph",
+        "//model/quantize",
+        "//tests/support:conv_cases",
+        "//tests/support:heap_counter",
+        "//tests/support:status_matchers",
+    ],
+)
+
+strider_test(
     name = "onnx_test",
     tags = ["protobuf"],
     deps = [
@@ -42,12 +64,18 @@ strider_test(
 
 strider_test(
     name = "exported_test",
-    data = [":fixtures"],
+    data = [
+        ":fixtures",
+        ":quantized",
+    ],
     tags = ["protobuf"],
     deps = [
         "//core:npy",
         "//model",
+        "//model:graph",
         "//model/onnx",
+        "//model/onnx:save",
+        "//model/quantize",
         "//tests/support:heap_counter",
         "//tests/support:status_matchers",
     ],

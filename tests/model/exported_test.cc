@@ -1,15 +1,19 @@
-// The files of tools/make_onnx_fixtures.py.
+// The files of tools/make_onnx_fixtures.py and make_quantized_fixtures.py.
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <map>
 #include <string>
 #include <vector>
 
 #include "strider/core/npy.h"
 #include "strider/model/executor.h"
+#include "strider/model/graph.h"
 #include "strider/model/onnx/onnx.h"
+#include "strider/model/onnx/save.h"
 #include "strider/model/profile.h"
+#include "strider/model/quantize/quantize.h"
 #include "strider/tests/support/heap_counter.h"
 #include "strider/tests/support/status_matchers.h"
 
@@ -107,6 +111,137 @@ TEST_P(ExportedTest, HasPyTorchsNamesAndFuses) {
   EXPECT_EQ(alone["Sigmoid"], 1);  // The gate of a squeeze-and-excitation.
   EXPECT_EQ(alone["HardSigmoid"], 1);
 }
+
+TEST_P(ExportedTest, QuantizesToAFileThatIsTheModel) {
+  const Tensor inputs[] = {Stored("input0", Layout::kContiguous),
+                           Stored("input1", Layout::kContiguous)};
+  const auto read = [&](int64_t index) {
+    std::vector<Tensor> sample;
+    for (const Tensor& input : inputs) {
+      Shape shape = input.shape();
+      shape[0] = 1;
+      const float* row = input.data<float>() + index * shape.num_elements();
+      sample.push_back(
+          Tensor::CopyOf({row, shape}, Layout::kContiguous).value());
+    }
+    return sample;
+  };
+  ASSERT_OK_AND_ASSIGN(
+      const QuantizedModel quantized,
+      QuantizeModel(model, context, {3, read}, {.timed_runs = 0}));
+  const std::string path = testing::TempDir() + "/int8.onnx";
+  ASSERT_OK(SaveOnnx(quantized, path));
+  ASSERT_OK_AND_ASSIGN(const Model file, LoadOnnx(path));
+  EXPECT_EQ(file.input_names(), model.input_names());
+  EXPECT_EQ(file.output_names(), model.output_names());
+
+  ASSERT_OK_AND_ASSIGN(const std::vector<Tensor> out,
+                       RunModel(file, context, {inputs[0], inputs[1]}));
+  const double error =
+      std::max(RelativeError(out[0], Stored("output0", Layout::kContiguous)),
+               RelativeError(out[1], Stored("output1", Layout::kContiguous)));
+  EXPECT_NEAR(-20 * std::log10(error), quantized.report.output_sqnr_db, 0.1);
+  EXPECT_GT(quantized.report.output_sqnr_db, 10);
+
+  ASSERT_OK_AND_ASSIGN(const Profile before, CountModel(model));
+  ASSERT_OK_AND_ASSIGN(const Profile after,
+                       TimeModel(file, context, {}, {.warmup = 0, .runs = 1}));
+  EXPECT_EQ(after.total.macs, before.total.macs);
+  const auto products = [](const Profile& profile) {
+    std::map<std::string, int64_t> params;
+    for (const Row& row : profile.layers) {
+      if (row.macs > 0) params[row.name] = row.params;
+    }
+    return params;
+  };
+  EXPECT_EQ(products(after), products(before));
+  for (const Row& row : after.layers) {
+    if (row.macs > 0) {
+      EXPECT_THAT(row.measured->kernel,
+                  testing::ContainsRegex("_(i8|i16|f32)"));
+    }
+  }
+}
+
+// The same graph, with the integers that each layer rounds as its outputs.
+Graph WithRoundedOutputs(Graph graph) {
+  graph.outputs.clear();
+  for (const Node& node : graph.nodes) {
+    if (node.op.find('Q') == std::string::npos) continue;
+    graph.outputs.push_back({"", node.outputs[0]});
+  }
+  return graph;
+}
+
+// Makes the layers read `given` in place of the graph's outputs.
+void Feed(absl::Span<const Tensor> given, Graph& graph) {
+  for (size_t i = 0; i < given.size(); ++i) {
+    graph.inputs.push_back(
+        graph.AddValue({.declared = DeclaredType{given[i].dtype()}}));
+    for (Node& node : graph.nodes) {
+      std::ranges::replace(node.inputs, graph.outputs[i].value,
+                           graph.inputs.back());
+    }
+  }
+}
+
+class QuantizedFileTest : public testing::TestWithParam<std::string> {
+ protected:
+  const std::string folder = "tests/model/quantized/";
+  Model model = LoadOnnx(folder + GetParam() + ".onnx").value();
+  Context context = Context::Create({.threads = 2}).value();
+};
+
+TEST_P(QuantizedFileTest, EachLayerIsWithinAStepOfOnnxRuntime) {
+  ASSERT_OK_AND_ASSIGN(const Tensor images, ReadNpy(folder + "images.npy"));
+  ASSERT_OK_AND_ASSIGN(const Tensor stored,
+                       ReadNpy(folder + GetParam() + ".npy"));
+  Graph graph = WithRoundedOutputs(ModelAccess::GraphOf(model));
+  // This run only finds the shapes.
+  ASSERT_OK_AND_ASSIGN(
+      std::vector<Tensor> expected,
+      RunModel(ModelAccess::ModelOf(graph), context, {images}));
+  std::vector<ConstTensorView> inputs = {images};
+  absl::Span<const uint8_t> rest = stored.elements<uint8_t>();
+  for (Tensor& tensor : expected) {
+    const size_t bytes = tensor.shape().num_elements();
+    ASSERT_LE(bytes, rest.size());
+    std::memcpy(tensor.view().raw_data(), rest.data(), bytes);
+    rest.remove_prefix(bytes);
+    inputs.push_back(tensor);
+  }
+  ASSERT_TRUE(rest.empty());
+
+  Feed(expected, graph);
+  ASSERT_OK_AND_ASSIGN(const std::vector<Tensor> actual,
+                       RunModel(ModelAccess::ModelOf(graph), context, inputs));
+  const auto integer = [](const Tensor& tensor, int64_t i) -> int {
+    if (tensor.dtype() == DType::kUInt8) return tensor.data<uint8_t>()[i];
+    return tensor.data<int8_t>()[i];
+  };
+  for (size_t t = 0; t < actual.size(); ++t) {
+    for (int64_t i = 0; i < actual[t].shape().num_elements(); ++i) {
+      ASSERT_NEAR(integer(actual[t], i), integer(expected[t], i), 1) << t;
+    }
+  }
+}
+
+TEST_P(QuantizedFileTest, StaysInIntegers) {
+  ASSERT_OK_AND_ASSIGN(const Profile profile,
+                       TimeModel(model, context, {}, {.warmup = 0, .runs = 1}));
+  EXPECT_EQ(profile.total.params, 224 + 296 + 36 + 156 + 130);
+  const auto converts = [](const Row& row) {
+    return row.type.ends_with("uantizeLinear") &&
+           row.measured->fused_into.empty();
+  };
+  // That file has a Concat and an AveragePool in float.
+  EXPECT_EQ(std::ranges::count_if(profile.layers, converts),
+            GetParam() == "operators" ? 5 : 2);
+}
+
+INSTANTIATE_TEST_SUITE_P(, QuantizedFileTest,
+                         testing::Values("qdq_uint8", "qdq_int8", "operators"),
+                         [](const auto& info) { return info.param; });
 
 INSTANTIATE_TEST_SUITE_P(, ExportedTest,
                          testing::Values("torchscript9", "torchscript11",

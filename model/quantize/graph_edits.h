@@ -1,0 +1,63 @@
+// Small changes to a graph, and facts about it, that the quantizer's stages
+// share.
+
+#ifndef STRIDER_MODEL_QUANTIZE_GRAPH_EDITS_H_
+#define STRIDER_MODEL_QUANTIZE_GRAPH_EDITS_H_
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "strider/model/graph.h"
+
+namespace strider::model {
+
+template <typename T>
+ConstantPtr ConstantWith(const Shape& shape, std::vector<T> values) {
+  const TensorType type = {DTypeOf(values.data()), shape};
+  return MakeConstant({type, [kept = std::move(values)](const TensorView& to) {
+                         std::ranges::copy(kept, to.data<T>());
+                         return absl::OkStatus();
+                       }});
+}
+
+inline void SetInput(Node& node, int input, ValueId value) {
+  if (std::ssize(node.inputs) <= input) node.inputs.resize(input + 1, kNoValue);
+  node.inputs[input] = value;
+}
+
+// For each value, how often nodes read it or it is an output.
+inline std::vector<int> CountReads(const Graph& graph) {
+  std::vector<int> reads(graph.values.size());
+  for (const Node& node : graph.nodes) {
+    for (const ValueId id : node.inputs) {
+      if (id != kNoValue) ++reads[id];
+    }
+  }
+  for (const Output& output : graph.outputs) ++reads[output.value];
+  return reads;
+}
+
+// Drops the nodes and the constants on which no output depends.
+inline void Prune(Graph& graph) {
+  std::vector<bool> needed(graph.values.size());
+  for (const Output& output : graph.outputs) needed[output.value] = true;
+  const auto is_idle = [&](const Node& node) {
+    return std::ranges::none_of(
+        node.outputs, [&](ValueId id) { return id != kNoValue && needed[id]; });
+  };
+  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+    if (is_idle(*node)) continue;
+    for (const ValueId id : node->inputs) {
+      if (id != kNoValue) needed[id] = true;
+    }
+  }
+  std::erase_if(graph.nodes, is_idle);
+  for (size_t id = 0; id < needed.size(); ++id) {
+    if (!needed[id]) graph.values[id].constant = nullptr;
+  }
+}
+
+}  // namespace strider::model
+
+#endif  // STRIDER_MODEL_QUANTIZE_GRAPH_EDITS_H_

@@ -1,0 +1,79 @@
+#include "strider/model/quantize/weights.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "strider/core/status_macros.h"
+#include "strider/model/errors.h"
+#include "strider/model/operators/fused.h"
+#include "strider/model/quantize/graph_edits.h"
+#include "strider/observers/observer.h"
+#include "strider/quant/quantize.h"
+
+namespace strider::model {
+namespace {
+
+// Leaves room in int32 for the sums to which other engines add the bias.
+constexpr double kMostBiasSteps = 0x1p30;
+
+}  // namespace
+
+absl::StatusOr<IntegerWeights> QuantizeWeights(Context& context,
+                                               const Analysis& analysis,
+                                               const Unit& product,
+                                               float input_scale,
+                                               bool reduce_range) {
+  const std::vector<Operand> operands =
+      OperandsOf(product.head().node->inputs, analysis.values);
+  STRIDER_ASSIGN_OR_RETURN(const Tensor weights, operands[1].constant->Load());
+  const int32_t largest = reduce_range ? 64 : 127;
+  STRIDER_ASSIGN_OR_RETURN(Observer observer,
+                           PerChannelMinMaxObserver::Create(
+                               {.dtype = DType::kInt8,
+                                .qscheme = QScheme::kPerChannelSymmetric,
+                                .quant_min = -largest,
+                                .quant_max = largest,
+                                .ch_axis = product.channel_axis}));
+  STRIDER_RETURN_IF_ERROR(observer.Observe(context, weights));
+  if (observer.counts().finite != weights.shape().num_elements()) {
+    return Invalid("a weight is NaN or infinite");
+  }
+  Quantization quantization = observer.CalculateQParams();
+  const Shape row = {std::ssize(quantization.params)};
+
+  IntegerWeights result;
+  if (operands.size() > kBiasInput) {
+    STRIDER_ASSIGN_OR_RETURN(const Tensor bias,
+                             operands[kBiasInput].constant->Load());
+    std::vector<int32_t> words;
+    std::vector<float> steps;
+    for (const double value : bias.elements<float>()) {
+      // A channel whose weights have all but died still needs its bias.
+      float& scale = quantization.params[words.size()].scale;
+      scale = static_cast<float>(std::max<double>(
+          scale, std::abs(value) / (kMostBiasSteps * input_scale)));
+      const float step = steps.emplace_back(input_scale * scale);
+      if (!std::isfinite(value) || !std::isnormal(step)) {
+        return Invalid("a bias of ", value, " does not fit an integer");
+      }
+      words.push_back(static_cast<int32_t>(std::rint(value / step)));
+    }
+    result.bias = {ConstantWith(row, std::move(words)),
+                   ConstantWith(row, std::move(steps))};
+  }
+  STRIDER_ASSIGN_OR_RETURN(
+      QuantizedTensor bytes,
+      Quantize(context, weights, DType::kInt8, quantization));
+  std::vector<float> scales;
+  scales.reserve(row[0]);
+  for (const QParams& params : quantization.params) {
+    scales.push_back(params.scale);
+  }
+  result.weights = {ConstantOf(std::move(bytes.values)),
+                    ConstantWith(row, std::move(scales)),
+                    ConstantWith(row, std::vector<int8_t>(row[0]))};
+  return result;
+}
+
+}  // namespace strider::model
