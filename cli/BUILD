@@ -31,6 +31,7 @@ strider_library(
         "//cli/compare",
         "//cli/model",
         "//cli/observe",
+        "//cli/quantize",
         "//observers:catalog",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",

@@ -23,6 +23,7 @@ Command DefineObserve(CLI::App& app);
 Command DefineProfile(CLI::App& app);
 Command DefineCompare(CLI::App& app);
 Command DefineRun(CLI::App& app);
+Command DefineQuantize(CLI::App& app);
 Command DefineList(CLI::App& app);
 
 }  // namespace strider::cli

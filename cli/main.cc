@@ -39,6 +39,8 @@ constexpr Subcommand kSubcommands[] = {
     {"compare", "Tell whether a model got slower between two profiles",
      DefineCompare, kUsageError},
     {"run", "Run a model on the tensors in .npy files", DefineRun},
+    {"quantize", "Make an int8 model, and show what each layer gained and cost",
+     DefineQuantize},
     {"list", "Name the built-in models and the backends", DefineList},
 };
 

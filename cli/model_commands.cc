@@ -1,4 +1,4 @@
-// The flags of `strider profile`, `compare`, `run` and `list`.
+// The flags of the commands that take models or their profiles.
 
 #include <memory>
 #include <string>
@@ -8,6 +8,7 @@
 #include "strider/cli/compare/compare.h"
 #include "strider/cli/model/commands.h"
 #include "strider/cli/option.h"
+#include "strider/cli/quantize/quantize.h"
 
 namespace strider::cli {
 namespace {
@@ -89,6 +90,52 @@ Command DefineRun(CLI::App& app) {
       ->required();
   AddEngineFlags(app, flags->engine);
   return [flags] { return RunOnFiles(*flags); };
+}
+
+Command DefineQuantize(CLI::App& app) {
+  auto flags = std::make_shared<QuantizeFlags>();
+  AddOption(app, "model", flags->model, "MODEL",
+            "A float ONNX file or a built-in model")
+      ->required();
+  AddOption(app, "--data", flags->data, "PATH",
+            "To calibrate on: folders, or JPEG, PNG and .npy files")
+      ->required();
+  AddOption(app, "-o,--output", flags->output, "OUT.onnx", "The int8 model")
+      ->required();
+  AddOption(app, "-i,--input", flags->input, "SHAPE",
+            "The size of images, if the model leaves it open");
+  AddOption(app, "--resize", flags->resize, "N",
+            "An image's shorter side before its centre is cut out\n"
+            "(default 256 for an input of 224)");
+  AddOption(app, "--mean", flags->mean, "R,G,B",
+            "Taken off pixels from 0 to 1 (default ImageNet's)");
+  AddOption(app, "--std", flags->std, "R,G,B",
+            "Then divides them (default ImageNet's)");
+  AddOption(app, "--observer", flags->observer, "NAME",
+            "minmax|moving_average|histogram|percentile (default histogram)");
+  app.add_flag("--reduce-range", flags->reduce_range,
+               "7-bit weights, which are faster on x86 without VNNI");
+  app.add_flag("--separate-add", flags->separate_add,
+               "Round before residual adds, as ONNX Runtime needs for speed");
+  AddOption(app, "--skip", flags->skip, "PATTERN",
+            "Leave in float: a layer, module or operator; * and ? match")
+      ->allow_extra_args(false);
+  AddOption(app, "--min-sqnr", flags->min_sqnr, "DB",
+            "Leave the worst layers in float until the output reaches this");
+  AddOption(app, "--eval-data", flags->eval_data, "PATH",
+            "To measure errors on (default --data)");
+  AddOption(app, "--eval-samples", flags->eval_samples, "N",
+            "The most samples to measure errors on (default 64)");
+  AddOption(app, "--runs", flags->runs, "N",
+            "Timed runs of each model, or 0 (default 12)");
+  AddOption(app, "--threads", flags->engine.threads, "N",
+            "Threads (default one for each CPU)");
+  AddOption(app, "--format", flags->format, "NAME",
+            "table|markdown|csv|json|html\n"
+            "(default by --report's extension, or table)");
+  AddOption(app, "--report", flags->report, "FILE",
+            "Write the report to this file, and print the table");
+  return [flags] { return QuantizeToFile(*flags); };
 }
 
 Command DefineList(CLI::App& /*app*/) { return List; }

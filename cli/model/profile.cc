@@ -1,6 +1,5 @@
 #include <unistd.h>
 
-#include <cstdio>
 #include <filesystem>
 #include <map>
 #include <ostream>
@@ -12,6 +11,7 @@
 #include "absl/strings/str_split.h"
 #include "strider/cli/model/commands.h"
 #include "strider/cli/model/model_files.h"
+#include "strider/cli/model/report_flags.h"
 #include "strider/cli/model/terminal.h"
 #include "strider/cli/model/timing.h"
 #include "strider/core/atomic_file.h"
@@ -19,7 +19,6 @@
 #include "strider/core/status_macros.h"
 #include "strider/report/html/page.h"
 #include "strider/report/profile/report.h"
-#include "strider/report/terminal_text.h"
 
 namespace strider::cli {
 namespace {
@@ -27,23 +26,6 @@ namespace {
 using report::ProfileReport;
 
 constexpr int kLongestPatience = 3600;
-
-enum class Format { kTable, kMarkdown, kCsv, kJson, kHtml };
-
-// Without --format, the output file's extension decides.
-absl::StatusOr<Format> FormatOf(const ProfileFlags& flags) {
-  const bool given = !flags.format.empty();
-  const std::string name = absl::AsciiStrToLower(
-      given ? "." + flags.format
-            : std::filesystem::path(flags.output).extension().string());
-  if (name == ".markdown" || name == ".md") return Format::kMarkdown;
-  if (name == ".csv") return Format::kCsv;
-  if (name == ".json") return Format::kJson;
-  if (name == ".html" || name == ".htm") return Format::kHtml;
-  if (name == ".table" || !given) return Format::kTable;
-  return BadFlag("--format is '", flags.format,
-                 "' but must be table, markdown, csv, json or html");
-}
 
 absl::StatusOr<model::View> ViewNamed(const std::string& given) {
   const std::string name = absl::AsciiStrToLower(given);
@@ -63,11 +45,6 @@ absl::Status CheckDevice(const std::string& given) {
   }
   return BadFlag("--device is '", given,
                  "' but must be cpu, a GPU's number or all");
-}
-
-absl::Status CheckAtLeast(const char* flag, std::optional<int> value, int min) {
-  if (!value || *value >= min) return absl::OkStatus();
-  return BadFlag(flag, " is ", *value, " but must be at least ", min);
 }
 
 absl::Status CreateTraceFolder(const std::string& folder) {
@@ -170,10 +147,6 @@ void TellNamesakesApart(const std::vector<std::string>& typed,
   }
 }
 
-void Note(const std::string& text) {
-  std::fprintf(stderr, "strider: note: %s\n", TerminalSafe(text).c_str());
-}
-
 std::string Render(const ProfileReport& report, Format format, bool to_file,
                    const std::optional<Roofs>& roofs) {
   if (format == Format::kHtml) return ProfileHtml(report, roofs);
@@ -193,7 +166,8 @@ absl::StatusOr<std::string> Profile(const ProfileFlags& flags) {
   const std::vector<std::string> names = ExpandGroups(flags.models);
   const bool to_file = !flags.output.empty() && flags.output != "-";
   STRIDER_RETURN_IF_ERROR(CheckDevice(flags.device));
-  STRIDER_ASSIGN_OR_RETURN(const Format format, FormatOf(flags));
+  STRIDER_ASSIGN_OR_RETURN(const Format format,
+                           FormatOf(flags.format, flags.output));
   STRIDER_ASSIGN_OR_RETURN(ProfileReport report,
                            ReportFor(flags, names.size()));
   STRIDER_ASSIGN_OR_RETURN(Context context, ContextFor(flags.engine));

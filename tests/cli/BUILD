@@ -43,3 +43,26 @@ strider_test(
         "@nlohmann_json//:json",
     ],
 )
+
+strider_test(
+    name = "quantize_test",
+    srcs = [
+        "command_test.h",
+        "quantize_test.cc",
+    ],
+    data = [
+        "data/quantization_v1.json",
+        "//cli:strider",
+        "//tests/model:quantized",
+        "//tests/npy:fixtures",
+    ],
+    tags = ["protobuf"],
+    deps = [
+        "//core:npy",
+        "//model",
+        "//model/quantize:sample_files",
+        "//tests/support:status_matchers",
+        "@nlohmann_json//:json",
+        "@stb",
+    ],
+)

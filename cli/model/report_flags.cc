@@ -1,0 +1,35 @@
+#include "strider/cli/model/report_flags.h"
+
+#include <cstdio>
+#include <filesystem>
+
+#include "absl/strings/ascii.h"
+#include "strider/cli/model/flags.h"
+#include "strider/report/terminal_text.h"
+
+namespace strider::cli {
+
+absl::StatusOr<Format> FormatOf(const std::string& flag,
+                                const std::string& file) {
+  const bool given = !flag.empty();
+  const std::string name = absl::AsciiStrToLower(
+      given ? "." + flag : std::filesystem::path(file).extension().string());
+  if (name == ".markdown" || name == ".md") return Format::kMarkdown;
+  if (name == ".csv") return Format::kCsv;
+  if (name == ".json") return Format::kJson;
+  if (name == ".html" || name == ".htm") return Format::kHtml;
+  if (name == ".table" || !given) return Format::kTable;
+  return BadFlag("--format is '", flag,
+                 "' but must be table, markdown, csv, json or html");
+}
+
+absl::Status CheckAtLeast(const char* flag, std::optional<int> value, int min) {
+  if (!value || *value >= min) return absl::OkStatus();
+  return BadFlag(flag, " is ", *value, " but must be at least ", min);
+}
+
+void Note(const std::string& text) {
+  std::fprintf(stderr, "strider: note: %s\n", TerminalSafe(text).c_str());
+}
+
+}  // namespace strider::cli

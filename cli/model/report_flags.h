@@ -1,0 +1,26 @@
+// What the commands that measure a model and report on it share.
+
+#ifndef STRIDER_CLI_MODEL_REPORT_FLAGS_H_
+#define STRIDER_CLI_MODEL_REPORT_FLAGS_H_
+
+#include <optional>
+#include <string>
+
+#include "absl/status/statusor.h"
+
+namespace strider::cli {
+
+enum class Format { kTable, kMarkdown, kCsv, kJson, kHtml };
+
+// Without --format's `flag`, the extension of the report's `file` decides.
+absl::StatusOr<Format> FormatOf(const std::string& flag,
+                                const std::string& file);
+
+absl::Status CheckAtLeast(const char* flag, std::optional<int> value, int min);
+
+// Prints on standard error what the report has no place for.
+void Note(const std::string& text);
+
+}  // namespace strider::cli
+
+#endif  // STRIDER_CLI_MODEL_REPORT_FLAGS_H_

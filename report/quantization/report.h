@@ -1,0 +1,29 @@
+// The report of a quantization, in each output format.
+// docs/quantizing-models.md describes the results.
+
+#ifndef STRIDER_REPORT_QUANTIZATION_REPORT_H_
+#define STRIDER_REPORT_QUANTIZATION_REPORT_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "strider/model/quantize/report.h"
+#include "strider/report/profile/report.h"
+
+namespace strider::report {
+
+// With a `width`, the table fits in that many columns of a terminal.
+std::string QuantizationText(const model::QuantizationReport& report,
+                             const Machine& machine,
+                             std::optional<int64_t> width);
+std::string QuantizationMarkdown(const model::QuantizationReport& report,
+                                 const Machine& machine);
+// The layers, and last the whole model. Has no notices.
+std::string QuantizationCsv(const model::QuantizationReport& report);
+std::string QuantizationJson(const model::QuantizationReport& report,
+                             const Machine& machine);
+
+}  // namespace strider::report
+
+#endif  // STRIDER_REPORT_QUANTIZATION_REPORT_H_

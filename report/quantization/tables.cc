@@ -1,0 +1,168 @@
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "strider/report/quantization/report.h"
+#include "strider/report/table.h"
+#include "strider/report/terminal_text.h"
+#include "strider/report/units.h"
+
+namespace strider::report {
+namespace {
+
+using model::QuantizationReport;
+using model::QuantizedLayer;
+
+bool IsTimed(const QuantizationReport& report) {
+  return report.times.speedup().has_value();
+}
+
+Cell Fixed(std::optional<double> value, int decimals, double factor = 1) {
+  return value ? Cell::Fixed(*value * factor, decimals) : Cell();
+}
+
+Table LayerTable(const QuantizationReport& report) {
+  std::vector<Column> columns = {{"name", Align::kLeft},
+                                 {"type", Align::kLeft}};
+  if (IsTimed(report)) {
+    columns.insert(columns.end(), {{"float ms"}, {"int8 ms"}, {"speed-up"}});
+  }
+  columns.insert(columns.end(), {{"own dB"}, {"total dB"}, {"clipped %"}});
+  const bool any_float =
+      !std::ranges::all_of(report.layers, &QuantizedLayer::quantized);
+  if (any_float) columns.push_back({"in float", Align::kLeft});
+  Table table(columns);
+  for (const QuantizedLayer& layer : report.layers) {
+    Table::Row row = {layer.name, layer.type};
+    if (IsTimed(report)) {
+      row.insert(row.end(),
+                 {Fixed(layer.times.float_ms, 3), Fixed(layer.times.int8_ms, 3),
+                  Fixed(layer.times.speedup(), 2)});
+    }
+    row.insert(row.end(), {Fixed(layer.own_sqnr_db, 1),
+                           Fixed(layer.accumulated_sqnr_db, 1),
+                           Fixed(layer.clipped, 4, 100)});
+    if (any_float) row.emplace_back(layer.why_float);
+    table.AddRow(std::move(row)).IgnoreError();  // It has every column.
+  }
+  return table;
+}
+
+std::string Counted(int64_t count, const char* noun) {
+  return absl::StrCat(count, " ", noun, count == 1 ? "" : "s");
+}
+
+std::string Heading(const QuantizationReport& report) {
+  return absl::StrCat(report.name, ", calibrated on ",
+                      Counted(report.calibration_samples, "sample"), " by the ",
+                      report.observer, " observer",
+                      report.reduce_range ? ", with 7-bit weights" : "");
+}
+
+std::vector<std::string> Summary(const QuantizationReport& report,
+                                 const Machine& machine) {
+  std::vector<std::string> lines = {absl::StrCat(
+      "Layers: ",
+      std::ranges::count_if(report.layers, &QuantizedLayer::quantized), " of ",
+      report.layers.size(), " in int8")};
+  if (const std::optional<double> speedup = report.times.speedup()) {
+    lines.push_back(absl::StrFormat("Latency: %s to %s, %.2fx as fast",
+                                    HumanTime(report.times.float_ms),
+                                    HumanTime(report.times.int8_ms), *speedup));
+  }
+  lines.push_back(absl::StrCat("Size: ", HumanBytes(report.float_bytes), " to ",
+                               HumanBytes(report.int8_bytes)));
+  std::string& output = lines.emplace_back(
+      absl::StrFormat("Output: SQNR %.1f dB", report.output_sqnr_db));
+  if (report.top1_agreement) {
+    absl::StrAppendFormat(&output, ", top-1 agreement %.1f%%",
+                          100 * *report.top1_agreement);
+  }
+  absl::StrAppend(&output, ", on ",
+                  Counted(report.evaluation_samples, "sample"));
+  for (const std::string& notice : report.notices) {
+    lines.push_back("Note: " + notice);
+  }
+  if (IsTimed(report)) {
+    lines.push_back(absl::StrCat("Measured on ", machine.cpu, " (", machine.isa,
+                                 ") with ", Counted(machine.threads, "thread"),
+                                 "."));
+  }
+  return lines;
+}
+
+}  // namespace
+
+std::string QuantizationText(const QuantizationReport& report,
+                             const Machine& machine,
+                             std::optional<int64_t> width) {
+  const Table table = LayerTable(report);
+  std::string text =
+      absl::StrCat(TerminalSafe(Heading(report)), "\n\n",
+                   width ? RenderText(table, *width) : RenderText(table), "\n");
+  for (const std::string& line : Summary(report, machine)) {
+    absl::StrAppend(&text, TerminalSafe(line), "\n");
+  }
+  return text;
+}
+
+std::string QuantizationMarkdown(const QuantizationReport& report,
+                                 const Machine& machine) {
+  std::string text = absl::StrCat("### ", MarkdownSafe(Heading(report)), "\n\n",
+                                  RenderMarkdown(LayerTable(report)), "\n");
+  for (const std::string& line : Summary(report, machine)) {
+    absl::StrAppend(&text, "- ", MarkdownSafe(line), "\n");
+  }
+  return text;
+}
+
+std::string QuantizationCsv(const QuantizationReport& report) {
+  Table table({{"name"},
+               {"type"},
+               {"quantized"},
+               {"why_float"},
+               {"float_ms"},
+               {"int8_ms"},
+               {"speedup"},
+               {"own_sqnr_db"},
+               {"accumulated_sqnr_db"},
+               {"clipped"},
+               {"float_bytes"},
+               {"int8_bytes"},
+               {"top1_agreement"}});
+  const auto number = [](std::optional<double> value, bool known = true) {
+    return value && known ? Cell::Significant(*value, 15) : Cell();
+  };
+  const auto row_of = [&](const QuantizedLayer& layer) -> Table::Row {
+    return {layer.name,
+            layer.type,
+            Cell::Integer(layer.quantized ? 1 : 0),
+            layer.why_float,
+            number(layer.times.float_ms, IsTimed(report)),
+            number(layer.times.int8_ms, IsTimed(report)),
+            number(layer.times.speedup()),
+            number(layer.own_sqnr_db),
+            number(layer.accumulated_sqnr_db),
+            number(layer.clipped)};
+  };
+  for (const QuantizedLayer& layer : report.layers) {
+    Table::Row row = row_of(layer);
+    row.resize(table.columns().size());
+    table.AddRow(std::move(row)).IgnoreError();
+  }
+  Table::Row total = row_of({.name = report.name,
+                             .type = "Model",
+                             .quantized = std::ranges::any_of(
+                                 report.layers, &QuantizedLayer::quantized),
+                             .times = report.times,
+                             .accumulated_sqnr_db = report.output_sqnr_db});
+  total.insert(total.end(), {Cell::Integer(report.float_bytes),
+                             Cell::Integer(report.int8_bytes),
+                             number(report.top1_agreement)});
+  table.AddRow(std::move(total)).IgnoreError();
+  return RenderCsv(table);
+}
+
+}  // namespace strider::report
