@@ -21,6 +21,7 @@ strider_library(
         "float_math.h",
         "gemm_tile.h",
         "lanewise_tile.h",
+        "opaque.h",
         "sliding_tile.h",
         "tile_loop.h",
         "tile_store.h",

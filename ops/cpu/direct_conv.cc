@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "strider/core/arithmetic.h"
+#include "strider/core/cpu.h"
 #include "strider/core/transpose.h"
 #include "strider/ops/cpu/panel_loop.h"
 #include "strider/ops/cpu/sliding_conv.h"
@@ -17,6 +18,10 @@ namespace {
 
 // With fewer, there is no later call to fetch for.
 constexpr int64_t kMinStreamedPixels = 64;
+
+// An input smaller than this many second-level caches is probably in the third,
+// and staging gains nothing from fetching it ahead.
+constexpr int64_t kMinFetchedCaches = 8;
 
 // The spans of a tile's changes of layout, in traces.
 constexpr const char* kToChannelsLast = "to channels-last";
@@ -116,7 +121,7 @@ class DirectConv {
           channels.begin * output_element_bytes_);
       whole.destination.step = step;
       return RunPanels(packed_, tile, whole, output_element_bytes_,
-                       StreamedPixelBytes());
+                       UpcomingAfter(tile));
     }
 
     Destination& staged = whole.destination;
@@ -141,8 +146,7 @@ class DirectConv {
                       planes.residual, image_pixels(), image, channels.size);
           });
     }
-    RunPanels(packed_, tile, whole, output_element_bytes_,
-              StreamedPixelBytes());
+    RunPanels(packed_, tile, whole, output_element_bytes_, UpcomingAfter(tile));
     for_each_image(
         kToContiguous, [&](const Destination& planes, const std::byte* image) {
           Transpose(output_element_bytes_, pixels, channels.size, image,
@@ -172,13 +176,36 @@ class DirectConv {
     return as_kernels_read && whole_words && offsets_fit && !collides;
   }
 
-  // The size of a pixel if kernels read the input itself from end to end, else
-  // 0.
-  int64_t StreamedPixelBytes() const {
-    const bool streamed =
-        !stages_input_ && IsFlat(filter_) && filter_.groups == 1 &&
-        image_pixels() * args_.output.shape()[0] >= kMinStreamedPixels;
-    return streamed ? filter_.in_channels() * source_.element_bytes : 0;
+  Upcoming UpcomingAfter(const Tile& tile) const {
+    const int64_t pixel_bytes = filter_.in_channels() * source_.element_bytes;
+    if (!stages_input_) {
+      const bool streamed =
+          IsFlat(filter_) && filter_.groups == 1 &&
+          image_pixels() * args_.output.shape()[0] >= kMinStreamedPixels;
+      return {streamed ? pixel_bytes : 0, source_.data};
+    }
+    const int64_t image_bytes = source_.height * source_.width * pixel_bytes;
+    if (source_.channel_stride != 1 ||
+        tile.columns.size != output_size_.width ||
+        filter_.y.stride > filter_.y.kernel ||
+        image_bytes * args_.input.shape()[0] <
+            kMinFetchedCaches * L2CacheBytes()) {
+      return {.start = source_.data};
+    }
+    // As many rows again as this tile's, of which each tile beside it takes a
+    // share. Reading whole pixels in order is what memory does best.
+    const int64_t row_bytes = source_.width * pixel_bytes;
+    const int64_t bytes =
+        tile.images.size *
+        std::min(tile.rows.size * filter_.y.stride, source_.height) * row_bytes;
+    const int64_t end_row = (tile.rows.end() - 1) * filter_.y.stride -
+                            filter_.y.pad_before + filter_.y.span();
+    const int64_t share = bytes / std::ssize(layout_.panels);
+    return {
+        .start = source_.data + (tile.images.end() - 1) * image_bytes +
+                 std::clamp<int64_t>(end_row, 0, source_.height) * row_bytes +
+                 tile.panels.begin * share,
+        .bytes = tile.panels.size * share};
   }
 
   int64_t image_pixels() const {

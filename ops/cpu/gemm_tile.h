@@ -15,6 +15,7 @@
 
 #include "strider/core/simd/simd.h"
 #include "strider/ops/cpu/kernel.h"
+#include "strider/ops/cpu/opaque.h"
 #include "strider/ops/cpu/tile_loop.h"
 #include "strider/ops/cpu/tile_store.h"
 
@@ -102,9 +103,7 @@ struct GemmTile {
     Vector sums[kRows][kVectors];
     STRIDER_UNROLL
     for (int r = 0; r < kRows; ++r) {
-      windows[r] = args.input + offsets[r];
-      // Or gcc adds `input` to each word's offset instead, in the loop.
-      asm("" : "+r"(windows[r]));
+      windows[r] = Opaque(args.input + offsets[r]);
       STRIDER_UNROLL
       for (int v = 0; v < kVectors; ++v) sums[r][v] = Vector{};
     }

@@ -75,6 +75,11 @@ struct LanewiseTile {
                                  const int64_t* offsets,
                                  const Destination& to) {
     Prefetch<kRows, kLanes * Epilogue::kElementBytes>(to);
+    const std::byte* ahead =
+        args.ahead.start +
+        (offsets - args.window_offsets) * args.ahead.pixel_step;
+    for (int64_t at = 0; at < kRows * args.ahead.pixel_step; at += 64)
+      __builtin_prefetch(ahead + at, /*rw=*/0, /*locality=*/2);
     const std::byte* weights = args.weights;
     F32 sums[kRows][1];
     STRIDER_UNROLL

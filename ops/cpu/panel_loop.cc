@@ -31,27 +31,32 @@ int64_t BlockPanels(const PanelLayout& layout) {
 
 void RunPanels(const PackedFilter& packed, const Tile& tile,
                const KernelArgs& whole, int64_t output_element_bytes,
-               int64_t streamed_pixel_bytes) {
+               const Upcoming& upcoming) {
   const PanelLayout& layout = packed.layout;
   const int64_t call_pixels = CallPixels(layout);
   const int64_t block_panels = BlockPanels(layout);
   const int64_t first_channel = layout.panels[tile.panels.begin].first_channel;
   const int64_t slice_bytes = layout.slice_inputs * layout.element_bytes;
   const Destination& to = whole.destination;
+  const int64_t streamed = upcoming.streamed_pixel_bytes;
   KernelArgs call = whole;
+  call.ahead.start = upcoming.start;
   for (int64_t block = tile.panels.begin; block < tile.panels.end();
        block += block_panels) {
     const int64_t panels = std::min(block_panels, tile.panels.end() - block);
-    // Each panel of the block fetches its share of the next call's input.
-    call.ahead.pixel_step = streamed_pixel_bytes / panels;
+    // Each panel of the block fetches its share.
+    call.ahead.pixel_step =
+        streamed != 0
+            ? streamed / panels
+            : CeilDiv(upcoming.bytes, whole.pixels * tile.panels.size);
     call.ahead.word_step =
         CeilDiv(call.ahead.pixel_step * kTypicalTileRows, whole.words);
     for (int64_t pixel = 0; pixel < whole.pixels; pixel += call.pixels) {
       const int64_t left = whole.pixels - pixel;
       call.pixels = left < call_pixels * 3 / 2 ? left : call_pixels;
       call.window_offsets = whole.window_offsets + pixel;
-      call.ahead.start =
-          whole.input + (pixel + call.pixels) * streamed_pixel_bytes;
+      if (streamed != 0)
+        call.ahead.start = whole.input + (pixel + call.pixels) * streamed;
       for (int64_t p = block; p < block + panels; ++p) {
         const Panel& panel = layout.panels[p];
         const int64_t at =

@@ -12,13 +12,21 @@
 
 namespace strider::internal {
 
+// What the kernels fetch while they work: at most one of these.
+struct Upcoming {
+  // The input is consecutive pixels of this size, which no copy has brought
+  // into cache.
+  int64_t streamed_pixel_bytes = 0;
+  // Part of what later tiles are going to stage.
+  const std::byte* start = nullptr;
+  int64_t bytes = 0;
+};
+
 // `whole` has all the tile's pixels, with the input at its first slice and the
 // destination at its first channel; what belongs to a panel is filled in here.
-// If the input is consecutive pixels of `streamed_pixel_bytes` that no copy has
-// brought into cache, the kernels fetch ahead. Otherwise pass 0.
 void RunPanels(const PackedFilter& packed, const Tile& tile,
                const KernelArgs& whole, int64_t output_element_bytes,
-               int64_t streamed_pixel_bytes);
+               const Upcoming& upcoming);
 
 }  // namespace strider::internal
 

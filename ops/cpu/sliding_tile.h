@@ -14,7 +14,9 @@
 #define STRIDER_OPS_CPU_SLIDING_TILE_H_
 
 #include "strider/core/simd/simd.h"
+#include "strider/ops/cpu/float_math.h"
 #include "strider/ops/cpu/kernel.h"
+#include "strider/ops/cpu/opaque.h"
 #include "strider/ops/cpu/tile_store.h"
 
 namespace strider::STRIDER_ISA_NAMESPACE {
@@ -34,12 +36,15 @@ class SlidingTile {
       const int64_t first = any.first_column + pixel * kStride;
       const bool whole = pixel + kPixels <= any.pixels && first >= 0 &&
                          first + kColumns <= any.columns;
-      for (int r = 0; r < count; ++r) {
-        const std::byte* ahead = r + 1 < count
-                                     ? NewestInput(rows[r + 1], pixel)
-                                     : NewestInput(rows[0], pixel + kPixels);
-        whole ? Run<false>(rows[r], pixel, ahead)
-              : Run<true>(rows[r], pixel, ahead);
+      const int64_t block = kBlocksChannels ? 64 : any.channels;
+      for (int64_t channel = 0; channel < any.channels; channel += block) {
+        const int64_t end = Min(any.channels, channel + block);
+        for (int r = 0; r < count; ++r) {
+          const std::byte* ahead = r + 1 < count
+                                       ? NewestInput(rows[r + 1], pixel)
+                                       : NewestInput(rows[0], pixel + kPixels);
+          (whole ? Run<false> : Run<true>)(rows[r], pixel, channel, end, ahead);
+        }
       }
     }
   }
@@ -48,6 +53,10 @@ class SlidingTile {
   static constexpr int kColumns = (kPixels - 1) * kStride + kTaps;
   static constexpr int64_t kInputBytes = kLanes * Reader::kElementBytes;
   static constexpr int64_t kOutputBytes = kLanes * Epilogue::kElementBytes;
+
+  // The windows of all the channels would not stay in the first-level cache.
+  static constexpr bool kBlocksChannels =
+      kTaps > 3 && Reader::kElementBytes > 1;
 
   // Other filters are bound by their products, or by the cache's bandwidth.
   static constexpr bool kFetchesAhead = kTaps == 3 && kStride == 1;
@@ -83,18 +92,20 @@ class SlidingTile {
         continue;
       }
       const F32 x = InRegister(reader.Read(input));
-      input += step;
+      input = Opaque(input + step);
       STRIDER_UNROLL
       for (int p = 0; p < kPixels; ++p) {
         const int t = j - p * kStride;
-        if (t >= 0 && t < kTaps) sums[p][0] = MulAdd(x, w[t], sums[p][0]);
+        if (t >= 0 && t < kTaps)
+          sums[p][0] = FloatMath::Accumulate(sums[p][0], x, w[t]);
       }
     }
   }
 
   template <bool kEdge>
   static __attribute__((noinline)) void Run(const SlidingRow& given,
-                                            int64_t pixel,
+                                            int64_t pixel, int64_t channel,
+                                            int64_t end,
                                             const std::byte* ahead) {
     const SlidingRow row = given;  // Stores could otherwise change it.
     const Reader reader(row);
@@ -105,11 +116,13 @@ class SlidingTile {
     const int64_t kernel_rows = columns != 0 ? row.kernel_rows : 0;
     const std::byte* input =
         row.input + (kernel_rows != 0 ? Max(first, 0) * row.column_step : 0);
-    const float* weights = row.weights;
-    Destination to = Advance(row.destination, pixel * row.destination.step);
+    input += channel * Reader::kElementBytes;
+    const float* weights = row.weights + channel / kLanes * row.vector_weights;
+    Destination to =
+        Advance(row.destination, pixel * row.destination.step +
+                                     channel * Epilogue::kElementBytes);
 
-    for (int64_t channel = 0; channel < row.channels;
-         channel += int64_t{kVectors} * kLanes) {
+    for (; channel < end; channel += int64_t{kVectors} * kLanes) {
       STRIDER_UNROLL
       for (int at = 0; kFetchesAhead && at < kVectors * kPixels * kInputBytes;
            at += 64, ahead += 64)

@@ -27,7 +27,8 @@ struct Bytes {
   class Reader {
    public:
     STRIDER_INLINE Reader(const InputTransformArgs& args, int64_t vector)
-        : flip_(U16{} + uint16_t{args.flip}), at_(vector * 2 * kLanes) {}
+        : flip_(U16{} + uint16_t{args.flip}),
+          at_(args.shift + vector * 2 * kLanes) {}
 
     STRIDER_INLINE U16 Read(const std::byte* input, int /*part*/) const {
       return flip_ ^ reinterpret_cast<U16>(LoadBytePairs(
@@ -73,8 +74,8 @@ struct Bytes {
     }
 
    private:
-    static constexpr uint32_t kScale =
-        IntegerScale(kSchemes[kScheme].y) * IntegerScale(kSchemes[kScheme].x);
+    static constexpr uint32_t kScale = kSchemes[kScheme].y.integer_scale() *
+                                       kSchemes[kScheme].x.integer_scale();
     static constexpr int kTwos = __builtin_ctz(kScale);
     static constexpr uint32_t kOddInverse = InverseOf(kScale >> kTwos);
 

@@ -206,13 +206,13 @@ TEST_P(QuantizedConv2dTest,
     return kernel_;
   };
   // Sums of 25 bits.
-  EXPECT_THAT(run(115, 127, 0), StartsWith("winograd4"));
-  EXPECT_THAT(run(116, 127, 0), StartsWith("winograd2"));
-  EXPECT_THAT(run(114, -128, 0), StartsWith("winograd4"));
-  EXPECT_THAT(run(115, -128, 0), StartsWith("winograd2"));
+  EXPECT_THAT(run(115, 127, 0), StartsWith("winograd4_"));
+  EXPECT_THAT(run(116, 127, 0), StartsWith("winograd4x2_"));
+  EXPECT_THAT(run(114, -128, 0), StartsWith("winograd4_"));
+  EXPECT_THAT(run(115, -128, 0), StartsWith("winograd4x2_"));
   // Transformed weights of 15 bits.
-  EXPECT_THAT(run(32, 127, -100), StartsWith("winograd4"));
-  EXPECT_THAT(run(32, 127, -101), StartsWith("winograd2"));
+  EXPECT_THAT(run(32, 127, -100), StartsWith("winograd4_"));
+  EXPECT_THAT(run(32, 127, -101), StartsWith("winograd4x2_"));
 }
 
 TEST_P(QuantizedConv2dTest, TheProofSeesPaddingAndTheLastValue) {

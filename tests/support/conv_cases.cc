@@ -105,10 +105,9 @@ ConvCase ConvCase::Draw(Random& random) {
 }
 
 ConvCase ConvCase::DrawForScheme(Random& random, bool integer) {
-  const Size2d kernel =
-      integer || random.OneIn(2)
-          ? random.OneOf<Size2d>({{1, 1}, {3, 3}, {3, 3}})
-          : random.OneOf<Size2d>({{3, 3}, {5, 5}, {1, 7}, {7, 1}});
+  auto kernel = random.OneOf<Size2d>(
+      {{1, 1}, {1, 1}, {3, 3}, {3, 3}, {3, 3}, {3, 3}, {5, 5}, {1, 7}, {7, 1}});
+  if (integer && kernel.height == 5) kernel = {3, 3};
   const bool pointwise = kernel == Size2d{1, 1};
   Channels channels = DrawChannels(random);
   if (pointwise) {
@@ -215,12 +214,17 @@ std::map<std::string, ConvCase> SchemeConvCases(bool integer) {
   std::map<std::string, ConvCase> cases = {
       {"winograd2", cell({2, 2}, {3, 3}, 1, 64)},
       {"winograd4", cell({4, 4}, {3, 3}, 1, 64)},
+      {"winograd4x2", cell({4, 2}, {3, 3}, 1, 64)},
       {"winograd2_stride2", cell({2, 2}, {3, 3}, 2, 64)},
       {"winograd4_stride2", cell({4, 4}, {3, 3}, 2, 64)},
       {"winograd5_stride2", cell({5, 5}, {3, 3}, 2, 64)},
       {"strassen1", cell({1, 2}, {1, 1}, 1, 64)},
       {"strassen2", cell({2, 2}, {1, 1}, 1, 1024)}};
-  if (integer) return cases;
+  if (integer) {
+    cases.insert({{"winograd3_1x7_split", cell({1, 3}, {1, 7}, 1, 64)},
+                  {"winograd3_7x1_split", cell({3, 1}, {7, 1}, 1, 64)}});
+    return cases;
+  }
   cases.insert({{"winograd5", cell({5, 5}, {3, 3}, 1, 352)},
                 {"winograd6", cell({6, 6}, {3, 3}, 1, 120)},
                 {"winograd7_stride2", cell({7, 7}, {3, 3}, 2, 160)},

@@ -14,6 +14,7 @@ strider_library(
         "conv.cc",
         "filter.cc",
         "tasks.cc",
+        "workspace.cc",
     ],
     hdrs = [
         "cell_grid.h",
@@ -21,6 +22,7 @@ strider_library(
         "conv.h",
         "filter.h",
         "tasks.h",
+        "workspace.h",
     ],
     copts = ["-O3"],
     deps = [
@@ -62,6 +64,7 @@ strider_library(
     deps = [
         ":kernels",
         "//core/simd",
+        "//ops/cpu:tiles",
     ],
 )
 

@@ -1,5 +1,5 @@
 // What one AxisRule does to vectors of floats, or of unsigned integers, which
-// wrap around. pack.cc has the weights' side of the same algebra.
+// wrap around. filter.cc has the weights' side of the same algebra.
 
 #ifndef STRIDER_OPS_CPU_BILINEAR_AXIS_TRANSFORMS_H_
 #define STRIDER_OPS_CPU_BILINEAR_AXIS_TRANSFORMS_H_
@@ -12,6 +12,7 @@
 namespace strider::STRIDER_ISA_NAMESPACE {
 
 using internal::AxisRule;
+using internal::Segment;
 
 // factor * v + plus. Once loops are unrolled, `factor` is a constant.
 template <typename Vector>
@@ -36,69 +37,65 @@ STRIDER_INLINE Vector Scaled(float factor, Vector v) {
 // A point of the input is its dot product with the polynomial that vanishes at
 // every other sample. Output i is the sum of the products, each times the i-th
 // power of its sample. Opposite samples share the even and the odd terms.
-template <AxisRule kRule, bool kInteger>
-class WinogradAxis {
+template <Segment kSegment, bool kInteger, int kLateScale>
+class SegmentTransform {
  public:
-  static constexpr int kInputs = kRule.inputs();
-  static constexpr int kPoints = kRule.points();
-  static constexpr int kOutputs = kRule.outputs;
-
+  // `inputs` are the whole rule's, and `t` the segment's own points.
   template <typename Vector>
-  static STRIDER_INLINE void ToPoints(const Vector (&d)[kInputs],
-                                      Vector (&t)[kPoints]) {
+  static STRIDER_INLINE void ToPoints(const Vector* inputs, Vector* t) {
+    const auto d = [&](int i) STRIDER_INLINE_LAMBDA {
+      return inputs[kFirstTap + i * kStride];
+    };
     // The dot product of every other input, from `first`, with a polynomial in
     // the square that has `degree` + 1 coefficients, the last of them 1.
     const auto dot = [&](const float* coefficients, int degree,
                          int first) STRIDER_INLINE_LAMBDA {
-      Vector sum = d[(first + 2 * degree) * kStride];
+      Vector sum = d(first + 2 * degree);
       STRIDER_UNROLL
       for (int i = degree - 1; i >= 0; --i)
-        sum = AddScaled(coefficients[i], d[(first + 2 * i) * kStride], sum);
+        sum = AddScaled(coefficients[i], d(first + 2 * i), sum);
       return sum;
     };
-    t[0] = dot(kTable.vanishing[kPairs], kPairs, 0);
-    STRIDER_UNROLL
-    for (int p = 0; p < kPairs; ++p) {
-      const Vector odd = dot(kTable.vanishing[p], kPairs - 1, 1);
-      const Vector even = dot(kTable.vanishing[p], kPairs - 1, 2);
-      t[1 + 2 * p] = AddScaled(kTable.powers[p][1], odd, even);
-      t[2 + 2 * p] = AddScaled(-kTable.powers[p][1], odd, even);
+    if constexpr (kPlain) {
+      STRIDER_UNROLL
+      for (int i = 0; i < kOutputs; ++i) t[i] = d(i);
+    } else {
+      t[0] = dot(kTable.vanishing[kPairs], kPairs, 0);
+      STRIDER_UNROLL
+      for (int p = 0; p < kPairs; ++p) {
+        const Vector odd = dot(kTable.vanishing[p], kPairs - 1, 1);
+        const Vector even = dot(kTable.vanishing[p], kPairs - 1, 2);
+        t[1 + 2 * p] = AddScaled(kTable.powers[p][1], odd, even);
+        t[2 + 2 * p] = AddScaled(-kTable.powers[p][1], odd, even);
+      }
+      if constexpr (kInfinity)
+        t[1 + 2 * kPairs] = dot(kTable.vanishing[kPairs], kPairs, 1);
     }
-    if constexpr (kInfinity)
-      t[kSamples - 1] = dot(kTable.vanishing[kPairs], kPairs, 1);
-    STRIDER_UNROLL
-    for (int i = kSamples; i < kPoints; ++i) t[i] = d[2 * (i - kSamples) + 1];
   }
 
-  template <typename Vector>
-  static STRIDER_INLINE void FromPoints(const Vector (&m)[kPoints],
-                                        Vector (&y)[kOutputs]) {
-    STRIDER_UNROLL
-    for (int i = 0; i < kOutputs; ++i) {
-      bool started = false;
-      Vector sum = {};
-      const auto add = [&](float factor, Vector v) STRIDER_INLINE_LAMBDA {
-        sum = started ? AddScaled(factor, v, sum) : Scaled(factor, v);
-        started = true;
-      };
+  // Calls add(factor, vector) for each term of output `i`.
+  template <typename Vector, typename Add>
+  static STRIDER_INLINE void AddTerms(const Vector* m, int i, Add add) {
+    if constexpr (kPlain) {
+      add(kLateScale, m[i]);
+    } else {
       if (i == 0) add(1, m[0]);
-      if constexpr (kPoints > kSamples) add(kLate, m[kSamples + i]);
-      if (kInfinity && i == kOutputs - 1) add(kLate, m[kSamples - 1]);
+      if (kInfinity && i == kOutputs - 1) add(kLateScale, m[1 + 2 * kPairs]);
       STRIDER_UNROLL
       for (int p = 0; p < kPairs; ++p) {
         add(kTable.powers[p][i], i % 2 == 0 ? m[1 + 2 * p] + m[2 + 2 * p]
                                             : m[1 + 2 * p] - m[2 + 2 * p]);
       }
-      y[i] = sum;
     }
   }
 
  private:
-  static constexpr int kStride = kRule.stride;
-  static constexpr int kSamples = kRule.samples();
-  static constexpr int kPairs = kRule.pairs();
-  static constexpr bool kInfinity = kRule.samples_infinity();
-  static constexpr float kLate = kInteger ? LateIntegerScale(kRule) : 1;
+  static constexpr int kOutputs = kSegment.outputs;
+  static constexpr int kFirstTap = kSegment.first_tap;
+  static constexpr int kStride = kSegment.stride;
+  static constexpr int kPairs = kSegment.pairs();
+  static constexpr bool kPlain = kSegment.plain();
+  static constexpr bool kInfinity = kSegment.samples_infinity();
 
   struct Table {
     // Row p vanishes at the squares of all pairs but p, the last row at all.
@@ -109,10 +106,10 @@ class WinogradAxis {
   static constexpr Table kTable = [] {
     Table table = {};
     for (int p = 0; p <= kPairs; ++p) {
-      double product[kPairs + 2] = {1};
+      double product[kPairs + 1] = {1};
       for (int other = 0; other < kPairs; ++other) {
         if (other == p) continue;
-        const double sample = SampleOf(kRule, other, kInteger);
+        const double sample = kSegment.Sample(other, kInteger);
         for (int i = kPairs; i >= 0; --i)
           product[i] =
               (i > 0 ? product[i - 1] : 0) - sample * sample * product[i];
@@ -122,11 +119,48 @@ class WinogradAxis {
       double power = 1;
       for (int i = 0; p < kPairs && i < kOutputs; ++i) {
         table.powers[p][i] = static_cast<float>(power);
-        power *= SampleOf(kRule, p, kInteger);
+        power *= kSegment.Sample(p, kInteger);
       }
     }
     return table;
   }();
+};
+
+template <AxisRule kRule, bool kInteger>
+class WinogradAxis {
+ public:
+  static constexpr int kInputs = kRule.inputs();
+  static constexpr int kPoints = kRule.points();
+  static constexpr int kOutputs = kRule.outputs;
+
+  template <typename Vector>
+  static STRIDER_INLINE void ToPoints(const Vector (&d)[kInputs],
+                                      Vector (&t)[kPoints]) {
+    Head::ToPoints(d, t);
+    if constexpr (kHeadPoints < kPoints) Tail::ToPoints(d, t + kHeadPoints);
+  }
+
+  template <typename Vector>
+  static STRIDER_INLINE void FromPoints(const Vector (&m)[kPoints],
+                                        Vector (&y)[kOutputs]) {
+    STRIDER_UNROLL
+    for (int i = 0; i < kOutputs; ++i) {
+      bool started = false;
+      const auto add = [&](float factor, Vector v) STRIDER_INLINE_LAMBDA {
+        y[i] = started ? AddScaled(factor, v, y[i]) : Scaled(factor, v);
+        started = true;
+      };
+      if constexpr (kHeadPoints < kPoints)
+        Tail::AddTerms(m + kHeadPoints, i, add);
+      Head::AddTerms(m, i, add);
+    }
+  }
+
+ private:
+  static constexpr int kHeadPoints = kRule.head().points();
+  static constexpr int kLateScale = kInteger ? kRule.late_integer_scale() : 1;
+  using Head = SegmentTransform<kRule.head(), kInteger, kLateScale>;
+  using Tail = SegmentTransform<kRule.tail(), kInteger, kLateScale>;
 };
 
 // Strassen's own formulas, which round less than Winograd's shorter variant.

@@ -109,6 +109,24 @@ CellGrid::Pixels CellGrid::NewOutputs(Range cells) const {
           output_.column_step};
 }
 
+std::optional<CellGrid::Corner> CellGrid::CornerIfInside(int64_t cell) const {
+  if (scheme_.parts() > 1) return std::nullopt;
+  const FilterAxis& y = filter_.y;
+  const FilterAxis& x = filter_.x;
+  const int64_t image = cell / per_image_;
+  const Size2d first = FirstOutputOf(cell % per_image_);
+  const Size2d from = {first.height * y.stride - y.pad_before,
+                       first.width * x.stride - x.pad_before};
+  // A window that is inside the input has its output.
+  if (from.height < 0 || from.width < 0 ||
+      from.height + (scheme_.y.inputs() - 1) * y.dilation >= input_.height ||
+      from.width + (scheme_.x.inputs() - 1) * x.dilation >= input_.width) {
+    return std::nullopt;
+  }
+  return Corner{input_.At(image, from.height, from.width),
+                output_.At(image, first.height, first.width)};
+}
+
 void CellGrid::Locate(int64_t cell, int64_t* inputs, int64_t* outputs) const {
   const int64_t image = cell / per_image_;
   cell %= per_image_;

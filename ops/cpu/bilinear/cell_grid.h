@@ -4,6 +4,7 @@
 #define STRIDER_OPS_CPU_BILINEAR_CELL_GRID_H_
 
 #include <cstdint>
+#include <optional>
 
 #include "strider/core/tensor.h"
 #include "strider/ops/conv_geometry.h"
@@ -29,6 +30,14 @@ class CellGrid {
   // Row by row, the offset in bytes of the first channel of each of the cell's
   // inputs and outputs; negative outside the tensor.
   void Locate(int64_t cell, int64_t* inputs, int64_t* outputs) const;
+
+  // Winograd cells that lie wholly inside both tensors differ only in the
+  // offsets of their first input and output, which this gives.
+  struct Corner {
+    int64_t input;
+    int64_t output;
+  };
+  std::optional<Corner> CornerIfInside(int64_t cell) const;
 
   // Roughly the pixels that these cells reach and earlier ones do not.
   struct Pixels {

@@ -149,7 +149,7 @@ class CellTransforms {
 
 template <typename Elements, int kScheme>
 constexpr internal::Transforms TransformsOf() {
-  if constexpr (Elements::kInteger && !kSchemes[kScheme].has_integer_form) {
+  if constexpr (!kSchemes[kScheme].Serves(Elements::kInteger)) {
     return {};
   } else {
     return {CellTransforms<Elements, kScheme>::Input,

@@ -52,6 +52,7 @@ bool Computes(const Scheme& scheme, const ConvFilter& filter) {
 
 bool IsAccurate(const Scheme& scheme, const ConvFilter& filter,
                 const SchemeChoice::IntegerBounds* integers) {
+  if (!scheme.Serves(integers != nullptr)) return false;
   if (integers != nullptr)
     return IntegerFormFits(scheme, integers->max_weight, integers->max_sum);
   return scheme.magnification *

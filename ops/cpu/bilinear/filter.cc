@@ -20,18 +20,16 @@ constexpr int64_t kMaxPanelChannels = kMaxPanelVectors * kMaxLanes;
 // What each tap contributes to each of an axis's weight points.
 using TapFactors = std::vector<std::array<double, kMaxTaps>>;
 
-TapFactors FactorsOf(const AxisRule& rule, bool integer) {
-  if (rule.strassen) {
-    return {{1, 0, 0, 1}, {1, 0, 0, 0}, {0, 1, 0, -1}, {-1, 0, 1, 0},
-            {0, 0, 0, 1}, {1, 1, 0, 0}, {0, 0, 1, 1}};
-  }
-  std::vector<double> samples = {0};
-  for (int pair = 0; pair < rule.pairs(); ++pair) {
-    const double sample = SampleOf(rule, pair, integer);
+// The points that do not sample a finite number take `early` for `scale`.
+void AppendFactors(const Segment& segment, bool integer, double scale,
+                   double early, TapFactors& factors) {
+  if (segment.taps == 0) return;
+  const int last_tap = segment.first_tap + (segment.taps - 1) * segment.stride;
+  std::vector<double> samples(segment.plain() ? 0 : 1);
+  for (int pair = 0; pair < segment.pairs(); ++pair) {
+    const double sample = segment.Sample(pair, integer);
     samples.insert(samples.end(), {sample, -sample});
   }
-  const double scale = integer ? IntegerScale(rule) : 1;
-  TapFactors factors;
   // The filter's value at the sample, over that of the input's polynomial.
   for (const double sample : samples) {
     double divisor = 1;
@@ -39,12 +37,24 @@ TapFactors FactorsOf(const AxisRule& rule, bool integer) {
       divisor *= other == sample ? 1 : sample - other;
     auto& row = factors.emplace_back();
     double factor = scale / divisor;
-    for (int tap = 0; tap < rule.taps; tap += rule.stride, factor *= sample)
+    for (int tap = segment.first_tap; tap <= last_tap;
+         tap += segment.stride, factor *= sample)
       row[tap] = factor;
   }
-  const double early = integer ? scale / LateIntegerScale(rule) : 1;
-  if (rule.samples_infinity()) factors.emplace_back()[rule.taps - 1] = early;
-  if (rule.stride == 2) factors.emplace_back()[1] = early;
+  if (segment.plain() || segment.samples_infinity())
+    factors.emplace_back()[last_tap] = early;
+}
+
+TapFactors FactorsOf(const AxisRule& rule, bool integer) {
+  if (rule.strassen) {
+    return {{1, 0, 0, 1}, {1, 0, 0, 0}, {0, 1, 0, -1}, {-1, 0, 1, 0},
+            {0, 0, 0, 1}, {1, 1, 0, 0}, {0, 0, 1, 1}};
+  }
+  const double scale = integer ? rule.integer_scale() : 1;
+  const double early = integer ? scale / rule.late_integer_scale() : 1;
+  TapFactors factors;
+  for (const Segment& segment : {rule.head(), rule.tail()})
+    AppendFactors(segment, integer, scale, early, factors);
   return factors;
 }
 
@@ -251,7 +261,6 @@ absl::StatusOr<BilinearFilter> BilinearFilter::Pack(
 
 bool IntegerFormFits(const Scheme& scheme, int64_t max_weight,
                      int64_t max_sum) {
-  if (!scheme.has_integer_form) return false;
   auto max_point = static_cast<double>(max_weight);
   for (const AxisRule& rule : {scheme.y, scheme.x}) {
     double growth = 0;
@@ -264,8 +273,8 @@ bool IntegerFormFits(const Scheme& scheme, int64_t max_weight,
   }
   // Sums wrap around. The odd part of their scale has an inverse, but each
   // factor of two costs a bit.
-  const int lost_bits = std::countr_zero(
-      static_cast<uint32_t>(IntegerScale(scheme.y) * IntegerScale(scheme.x)));
+  const int lost_bits = std::countr_zero(static_cast<uint32_t>(
+      scheme.y.integer_scale() * scheme.x.integer_scale()));
   return max_point <= std::numeric_limits<int16_t>::max() &&
          max_sum <= std::numeric_limits<int32_t>::max() >> lost_bits;
 }

@@ -29,6 +29,11 @@ struct ProductShape {
         vector_weight_bytes(scheme.weight_points() * input_vectors * lanes *
                             vector_bytes) {}
 
+  // Of a vector of outputs, counted through all the groups.
+  int64_t FirstChannel(int64_t vector) const {
+    return vector / output_vectors * outputs + vector % output_vectors * lanes;
+  }
+
   int64_t inputs;
   int64_t outputs;
   int64_t lanes;

@@ -20,10 +20,12 @@ struct Floats {
   class Reader {
    public:
     STRIDER_INLINE Reader(const InputTransformArgs& args, int64_t vector)
-        : args_(args), channel_(vector * kLanes) {}
+        : args_(args),
+          channel_(vector * kLanes),
+          at_(args.shift + vector * kVectorBytes) {}
 
     STRIDER_INLINE F32 Read(const std::byte* input, int part) const {
-      const F32 x = InRegister(LoadAs<F32>(input + channel_ * sizeof(float)));
+      const F32 x = InRegister(LoadAs<F32>(input + at_));
       if constexpr (!kScaled<kScheme>) return x;
       return x * Load(args_.scales + part * args_.part_channels + channel_);
     }
@@ -31,6 +33,7 @@ struct Floats {
    private:
     const InputTransformArgs& args_;
     int64_t channel_;
+    int64_t at_;
   };
 
   template <int kScheme>

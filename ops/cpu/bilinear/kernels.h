@@ -24,6 +24,7 @@ struct Steps {
 // One cell's inputs to its points.
 struct InputTransformArgs {
   const std::byte* const* inputs;  // Row by row, at their first channel.
+  int64_t shift;                   // Bytes to add to each.
   int64_t vectors;
   std::byte* points;  // The cell's first vector of the first point.
   int64_t point_step;
@@ -92,7 +93,7 @@ struct BilinearKernels {
   int panel_vectors;
   double cycles_per_word;  // As in GemmKernels.
   void (*multiply)(const ProductArgs& args);
-  Transforms by_scheme[kSchemeCount];  // Null where there is no integer form.
+  Transforms by_scheme[kSchemeCount];  // Null unless it serves the type.
 };
 
 // Exported by float_kernels.cc.

@@ -10,6 +10,7 @@
 #include "strider/core/simd/simd.h"
 #include "strider/ops/cpu/bilinear/fetcher.h"
 #include "strider/ops/cpu/bilinear/kernels.h"
+#include "strider/ops/cpu/opaque.h"
 
 namespace strider::STRIDER_ISA_NAMESPACE {
 
@@ -17,13 +18,6 @@ using internal::kTileCells;
 using internal::ProductArgs;
 
 inline constexpr int64_t kVectorBytes = sizeof(F32);
-
-// Keeps gcc from deriving the pointer from another, which costs registers.
-template <typename T>
-STRIDER_INLINE T* Opaque(T* pointer) {
-  asm("" : "+r"(pointer));
-  return pointer;
-}
 
 // `Math` is as in gemm_tile.h.
 template <typename Math>

@@ -12,66 +12,90 @@
 
 namespace strider::internal {
 
+// Some of a filter's taps along one axis, `stride` apart like the inputs that
+// they meet. Winograd samples their polynomials at 0, at pairs of opposite
+// numbers and, if one more point is needed, at infinity.
+struct Segment {
+  // A single tap just takes one product an output, all with the same weight.
+  constexpr bool plain() const { return taps == 1; }
+  constexpr int points() const { return taps == 0 ? 0 : outputs + taps - 1; }
+  constexpr int weight_points() const { return plain() ? 1 : points(); }
+  constexpr int pairs() const { return plain() ? 0 : (points() - 1) / 2; }
+  constexpr bool samples_infinity() const { return points() % 2 == 0; }
+
+  // The positive number of a pair. For floats, short binary fractions near
+  // those that magnify rounding errors least.
+  constexpr double Sample(int pair, bool integer) const {
+    constexpr double kByPoints[][4] = {{1},
+                                       {1},
+                                       {0.75, 2.5},
+                                       {0.625, 1.5},
+                                       {0.5, 1.125, 2.5},
+                                       {0.5, 1, 2},
+                                       {0.5, 0.875, 1.5, 2.5}};
+    return integer ? pair + 1 : kByPoints[points() - 3][pair];
+  }
+
+  int outputs;
+  int first_tap;
+  int taps;
+  int stride;
+};
+
 // The default rule changes nothing.
 struct AxisRule {
   // Its four inputs, taps and outputs are the quarters of a matrix, by rows.
-  static constexpr AxisRule Strassen() { return {4, 4, 1, true}; }
+  static constexpr AxisRule Strassen() {
+    return {.outputs = 4, .taps = 4, .strassen = true};
+  }
+
+  // Winograd's is the sum of two segments: at stride 2, the even and the odd
+  // taps; otherwise, all but the last `split` taps and those.
+  constexpr Segment head() const {
+    return {outputs, 0, taps - tail().taps, stride};
+  }
+  constexpr Segment tail() const {
+    return stride == 2 ? Segment{outputs, 1, taps / 2, 2}
+                       : Segment{outputs, taps - split, split, 1};
+  }
 
   constexpr int inputs() const {
     return strassen ? 4 : (outputs - 1) * stride + taps;
   }
-
-  // Winograd samples polynomials at 0, at pairs of opposite numbers and, if
-  // one more is needed, at infinity. At stride 2 that serves the even taps,
-  // which meet only even inputs.
-  constexpr int samples() const { return outputs + (taps - 1) / stride; }
-  constexpr int pairs() const { return (samples() - 1) / 2; }
-  constexpr bool samples_infinity() const { return samples() % 2 == 0; }
-
-  // The middle tap of three at stride 2 needs one plain product an output.
-  // Those points come last, and share their weights.
   constexpr int points() const {
-    return strassen ? 7 : samples() + (stride == 2 ? outputs : 0);
+    return strassen ? 7 : head().points() + tail().points();
   }
   constexpr int weight_points() const {
-    return strassen ? 7 : samples() + (stride == 2 ? 1 : 0);
+    return strassen ? 7 : head().weight_points() + tail().weight_points();
   }
-
   // Strassen's cuts the channels, and the pixels, in two.
   constexpr int parts() const { return strassen ? 2 : 1; }
+
+  // Integer weights are multiplied by this, which clears their denominators.
+  constexpr int integer_scale() const {
+    if (strassen || head().plain()) return 1;
+    return head().pairs() == 1 ? 2 : 24;
+  }
+  // The plain points and those at infinity would then leave int16, so they get
+  // this part of the scale only after the product.
+  constexpr int late_integer_scale() const {
+    return integer_scale() == 24 ? 4 : 1;
+  }
 
   int outputs = 1;
   int taps = 1;
   int stride = 1;
+  int split = 0;
   bool strassen = false;
 };
 
-// The positive number of each pair of samples. For floats, short binary
-// fractions near those that magnify rounding errors least.
-constexpr double SampleOf(const AxisRule& rule, int pair, bool integer) {
-  constexpr double kBySamples[][4] = {{1},
-                                      {1},
-                                      {0.75, 2.5},
-                                      {0.625, 1.5},
-                                      {0.5, 1.125, 2.5},
-                                      {0.5, 1, 2},
-                                      {0.5, 0.875, 1.5, 2.5},
-                                      {0.375, 0.875, 1.25, 2.5}};
-  return integer ? pair + 1 : kBySamples[rule.samples() - 3][pair];
-}
-
-// Integer weights are multiplied by this, which clears their denominators.
-constexpr int IntegerScale(const AxisRule& rule) {
-  return rule.strassen || rule.pairs() == 0 ? 1 : rule.pairs() == 1 ? 2 : 24;
-}
-
-// The points at infinity and the plain ones would then leave int16, so they get
-// this part of the scale only after the product.
-constexpr int LateIntegerScale(const AxisRule& rule) {
-  return IntegerScale(rule) == 24 ? 4 : 1;
-}
-
 struct Scheme {
+  // The transforms of bytes fit int16 only with at most two pairs of samples.
+  enum Elements { kFloats, kIntegers, kBoth };
+
+  constexpr bool Serves(bool integers) const {
+    return elements != (integers ? kFloats : kIntegers);
+  }
   constexpr int inputs() const { return y.inputs() * x.inputs(); }
   constexpr int outputs() const { return y.outputs * x.outputs; }
   constexpr int points() const { return y.points() * x.points(); }
@@ -93,27 +117,29 @@ struct Scheme {
   const char* name;
   AxisRule y;
   AxisRule x;
-  // Of the rounding error of a sum, by the transforms.
-  double magnification;
-  // Whether the transforms of bytes fit int16.
-  bool has_integer_form;
+  Elements elements;
+  double magnification;  // Of a float sum's rounding error, by the transforms.
 };
 
+// A name comes before those that start with it.
 inline constexpr Scheme kSchemes[] = {
-    {"winograd2", {2, 3}, {2, 3}, 1.7, true},
-    {"winograd4", {4, 3}, {4, 3}, 4.8, true},
-    {"winograd5", {5, 3}, {5, 3}, 11.6, false},
-    {"winograd6", {6, 3}, {6, 3}, 20, false},
-    {"winograd2_stride2", {2, 3, 2}, {2, 3, 2}, 1.3, true},
-    {"winograd4_stride2", {4, 3, 2}, {4, 3, 2}, 2.3, true},
-    {"winograd5_stride2", {5, 3, 2}, {5, 3, 2}, 3.9, true},
-    {"winograd7_stride2", {7, 3, 2}, {7, 3, 2}, 17, false},
-    {"winograd2_5x5", {2, 5}, {2, 5}, 5.3, false},
-    {"winograd4_5x5", {4, 5}, {4, 5}, 19, false},
-    {"winograd3_1x7", {}, {3, 7}, 8.2, false},
-    {"winograd3_7x1", {3, 7}, {}, 8.2, false},
-    {"strassen1", {}, AxisRule::Strassen(), 2, true},
-    {"strassen2", AxisRule::Strassen(), AxisRule::Strassen(), 4, true},
+    {"winograd2", {2, 3}, {2, 3}, Scheme::kBoth, 1.7},
+    {"winograd4", {4, 3}, {4, 3}, Scheme::kBoth, 4.8},
+    {"winograd4x2", {4, 3}, {2, 3}, Scheme::kBoth, 2.9},
+    {"winograd5", {5, 3}, {5, 3}, Scheme::kFloats, 11.6},
+    {"winograd6", {6, 3}, {6, 3}, Scheme::kFloats, 20},
+    {"winograd2_stride2", {2, 3, 2}, {2, 3, 2}, Scheme::kBoth, 1.3},
+    {"winograd4_stride2", {4, 3, 2}, {4, 3, 2}, Scheme::kBoth, 2.3},
+    {"winograd5_stride2", {5, 3, 2}, {5, 3, 2}, Scheme::kBoth, 3.9},
+    {"winograd7_stride2", {7, 3, 2}, {7, 3, 2}, Scheme::kFloats, 17},
+    {"winograd2_5x5", {2, 5}, {2, 5}, Scheme::kFloats, 5.3},
+    {"winograd4_5x5", {4, 5}, {4, 5}, Scheme::kFloats, 19},
+    {"winograd3_1x7", {}, {3, 7}, Scheme::kFloats, 8.2},
+    {"winograd3_7x1", {3, 7}, {}, Scheme::kFloats, 8.2},
+    {"winograd3_1x7_split", {}, {3, 7, 1, 3}, Scheme::kIntegers},
+    {"winograd3_7x1_split", {3, 7, 1, 3}, {}, Scheme::kIntegers},
+    {"strassen1", {}, AxisRule::Strassen(), Scheme::kBoth, 2},
+    {"strassen2", AxisRule::Strassen(), AxisRule::Strassen(), Scheme::kBoth, 4},
 };
 
 inline constexpr int kSchemeCount = sizeof(kSchemes) / sizeof(Scheme);
