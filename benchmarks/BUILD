@@ -42,3 +42,17 @@ strider_binary(
         "@google_benchmark//:benchmark",
     ],
 )
+
+strider_binary(
+    name = "model",
+    srcs = ["model_main.cc"],
+    tags = ["protobuf"],
+    deps = [
+        "//core:npy",
+        "//core:status_macros",
+        "//core:user_path",
+        "//model",
+        "//model/onnx",
+        "@abseil-cpp//absl/strings",
+    ],
+)

@@ -1,0 +1,63 @@
+// Runs a model once for each line of standard input, and prints the
+// milliseconds, so that tools/race.py can let other engines take turns with it.
+//
+//   model FILE.onnx INPUT.npy OUTPUT.npy THREADS
+//
+// The first output is saved before any is timed, for checking.
+
+#include <chrono>
+#include <iostream>
+#include <string>
+#include <vector>
+
+#include "absl/strings/numbers.h"
+#include "strider/core/npy.h"
+#include "strider/core/status_macros.h"
+#include "strider/core/user_path.h"
+#include "strider/model/executor.h"
+#include "strider/model/onnx/onnx.h"
+
+namespace strider {
+namespace {
+
+absl::Status Serve(const std::vector<std::string>& arguments) {
+  int threads = 0;
+  if (arguments.size() != 4 || !absl::SimpleAtoi(arguments[3], &threads)) {
+    return absl::InvalidArgumentError(
+        "usage: model FILE.onnx INPUT.npy OUTPUT.npy THREADS");
+  }
+  STRIDER_RETURN_IF_ERROR(EnterUsersDirectory());
+  STRIDER_ASSIGN_OR_RETURN(const model::Model model,
+                           model::LoadOnnx(arguments[0]));
+  STRIDER_ASSIGN_OR_RETURN(const Tensor input, ReadNpy(arguments[1]));
+  STRIDER_ASSIGN_OR_RETURN(Context context,
+                           Context::Create({.threads = threads}));
+  STRIDER_ASSIGN_OR_RETURN(
+      model::Executor executor,
+      model::Executor::Create(model, context,
+                              {.input_shapes = {input.shape()}}));
+  STRIDER_ASSIGN_OR_RETURN(std::vector<Tensor> outputs,
+                           executor.AllocateOutputs());
+  const std::vector<TensorView> views(outputs.begin(), outputs.end());
+  const auto run = [&] { return executor.Run(context, {input}, views); };
+  STRIDER_RETURN_IF_ERROR(run());
+  STRIDER_RETURN_IF_ERROR(WriteNpy(arguments[2], outputs[0]));
+
+  for (std::string line; std::getline(std::cin, line);) {
+    const auto start = std::chrono::steady_clock::now();
+    STRIDER_RETURN_IF_ERROR(run());
+    const std::chrono::duration<double, std::milli> taken =
+        std::chrono::steady_clock::now() - start;
+    std::cout << taken.count() << '\n' << std::flush;
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+}  // namespace strider
+
+int main(int argc, char** argv) {
+  const absl::Status status = strider::Serve({argv + 1, argv + argc});
+  if (!status.ok()) std::cerr << "model: " << status.message() << '\n';
+  return status.ok() ? 0 : 1;
+}
