@@ -24,6 +24,7 @@ class Trial {
         activation_(
             random.OneOf({Activation{}, Activation{}, Activation::Relu(),
                           Activation::Clamp(-2, 6)})) {
+    if (shapes.clamped) activation_ = Activation::Clamp(-2, 6);
     if (!random.OneIn(3)) bias_ = random.Floats({shapes.weights[0]});
     if (random.OneIn(2)) residual_ = random.Floats(shapes.OutputShape());
     conv_ = Conv2d::Create(shapes.options, weights_, bias_).value();
@@ -104,10 +105,11 @@ TEST_P(Conv2dRandomTest, EverySchemeKeepsTheAccuracyBound) {
     EXPECT_EQ(Check(shapes, random), name);
   // The longest sums that any takes.
   EXPECT_EQ(Check({{.algorithm = ConvAlgorithm::kWinograd},
-                   {1, 2048, 14, 18},
-                   {16, 2048, 3, 3}},
+                   {1, 2048, 14, 12},
+                   {16, 2048, 3, 3},
+                   /*clamped=*/true},
                   random),
-            "winograd4");
+            "winograd4x2");
 }
 
 TEST_P(Conv2dRandomTest, ExtremeShapesMatchTheReferenceInBoundedScratch) {
@@ -120,7 +122,7 @@ TEST_P(Conv2dRandomTest, ExtremeShapesMatchTheReferenceInBoundedScratch) {
       Check(shapes, random);
   }
   const ConvOptions strassen = {.algorithm = ConvAlgorithm::kStrassen};
-  Check({strassen, {1, 8192, 10, 12}, {8, 8192, 1, 1}}, random);
+  Check({strassen, {1, 5472, 10, 12}, {8, 5472, 1, 1}}, random);
   Check({strassen, {1, 4, 3, 3}, {20000, 4, 1, 1}}, random);
   Check({{.stride = {2, 2}, .algorithm = ConvAlgorithm::kWinograd},
          {2, 2048, 21, 21},

@@ -209,11 +209,12 @@ std::map<std::string, ConvCase> SchemeConvCases(bool integer) {
              pointwise ? ConvAlgorithm::kStrassen : ConvAlgorithm::kWinograd},
         {13, channels, (outputs.height - 1) * stride + kernel.height,
          (outputs.width - 1) * stride + kernel.width},
-        {pointwise ? 256 : 32, channels, kernel.height, kernel.width}};
+        {pointwise ? 256 : 32, channels, kernel.height, kernel.width},
+        /*clamped=*/true};
   };
   std::map<std::string, ConvCase> cases = {
       {"winograd2", cell({2, 2}, {3, 3}, 1, 64)},
-      {"winograd4", cell({4, 4}, {3, 3}, 1, 64)},
+      {"winograd4", cell({4, 4}, {3, 3}, 1, integer ? 64 : 1072)},
       {"winograd4x2", cell({4, 2}, {3, 3}, 1, 64)},
       {"winograd2_stride2", cell({2, 2}, {3, 3}, 2, 64)},
       {"winograd4_stride2", cell({4, 4}, {3, 3}, 2, 64)},
@@ -225,13 +226,13 @@ std::map<std::string, ConvCase> SchemeConvCases(bool integer) {
                   {"winograd3_7x1_split", cell({3, 1}, {7, 1}, 1, 64)}});
     return cases;
   }
-  cases.insert({{"winograd5", cell({5, 5}, {3, 3}, 1, 352)},
-                {"winograd6", cell({6, 6}, {3, 3}, 1, 120)},
-                {"winograd7_stride2", cell({7, 7}, {3, 3}, 2, 160)},
+  cases.insert({{"winograd5", cell({5, 5}, {3, 3}, 1, 328)},
+                {"winograd6", cell({6, 6}, {3, 3}, 1, 160)},
+                {"winograd7_stride2", cell({7, 7}, {3, 3}, 2, 192)},
                 {"winograd2_5x5", cell({2, 2}, {5, 5}, 1, 64)},
-                {"winograd4_5x5", cell({4, 4}, {5, 5}, 1, 128)},
-                {"winograd3_1x7", cell({1, 3}, {1, 7}, 1, 704)},
-                {"winograd3_7x1", cell({3, 1}, {7, 1}, 1, 704)}});
+                {"winograd4_5x5", cell({4, 4}, {5, 5}, 1, 168)},
+                {"winograd3_1x7", cell({1, 3}, {1, 7}, 1, 520)},
+                {"winograd3_7x1", cell({3, 1}, {7, 1}, 1, 520)}});
   return cases;
 }
 

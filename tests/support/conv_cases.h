@@ -63,6 +63,8 @@ struct ConvCase {
   ConvOptions options;
   Shape input;
   Shape weights;
+  // Float only: the activation under which relative errors are largest.
+  bool clamped = false;
 };
 
 // Shapes that each push one limit of the tiling or the scratch memory.

@@ -15,9 +15,12 @@ namespace {
 // Of a point's product. Beyond this, a few cells outgrow the limit on scratch.
 constexpr int64_t kMaxDepth = 2048;
 
-// A sum's rounding error grows with the root of its length. This much of that
-// root times the scheme's magnification gives under half the accuracy bound.
-constexpr double kMaxMagnifiedError = 220;
+// A sum's rounding error grows with the root of its length. Where a clamp keeps
+// the outputs from growing too, the relative error gains a fourth root more. At
+// this much of that, times the scheme's magnification, unit weights and a clamp
+// to [-2, 6] give two thirds of the accuracy bound.
+constexpr double kErrorExponent = 0.75;
+constexpr double kMaxMagnifiedError = 900;
 
 // Rough figures for one core, from Zen 3. Weights come from the last-level
 // cache or from memory, as they do in a network.
@@ -56,7 +59,7 @@ bool IsAccurate(const Scheme& scheme, const ConvFilter& filter,
   if (integers != nullptr)
     return IntegerFormFits(scheme, integers->max_weight, integers->max_sum);
   return scheme.magnification *
-             std::sqrt(filter.group_inputs / scheme.parts()) <=
+             std::pow(filter.group_inputs / scheme.parts(), kErrorExponent) <=
          kMaxMagnifiedError;
 }
 
