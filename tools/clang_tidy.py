@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs clang-tidy on every compilation of the given files. tools/lint calls it."""
+"""Runs clang-tidy on the compilations of the given files. tools/lint calls it."""
 
 import argparse
 import json
@@ -18,6 +18,12 @@ _BACKEND_CONFIGS = ["onednn", "xnnpack"]
 
 _FINDING = re.compile(r"^(?=\S.*\b(?:error|warning): )", re.MULTILINE)
 _HEADER_LINK = re.compile(r"\S*/_virtual_includes/[^/]+/strider/")
+
+
+def _is_redundant(command: Command) -> bool:
+    """AVX2 and the portable set show all of a kernel, and the probe each vector layer."""
+    wider = any("-mavx512" in word or "-mavxvnni" in word for word in command["arguments"])
+    return wider and not command["file"].endswith("simd_probe.cc")
 
 
 def _commands_for(files: list[Path], config: str | None) -> list[Command]:
@@ -65,7 +71,7 @@ def main() -> int:
     parser.add_argument("--config", help="the Bazel config to take commands from")
     parser.add_argument("files", nargs="+", type=Path, help="relative to the top")
     options = parser.parse_args()
-    commands = _commands_for(options.files, options.config)
+    commands = [command for command in _commands_for(options.files, options.config) if not _is_redundant(command)]
     seen: set[str] = set()  # A header's findings come once from each includer.
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         for findings in pool.map(_findings, commands):

@@ -5,15 +5,17 @@
 
 // Vectors stay in registers only if everything that touches them is inlined,
 // and arrays of them only if every loop over them is unrolled.
+// Instrumented as well, a kernel would compile for minutes.
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define STRIDER_INLINE inline
+#define STRIDER_INLINE_LAMBDA
+#define STRIDER_UNROLL
+#else
 #define STRIDER_INLINE inline __attribute__((always_inline))
 #define STRIDER_INLINE_LAMBDA __attribute__((always_inline))
-#define STRIDER_NO_UNROLL _Pragma("GCC unroll 1")
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-#define STRIDER_UNROLL  // Instrumented and unrolled, a kernel compiles for
-                        // minutes.
-#else
 #define STRIDER_UNROLL _Pragma("GCC unroll 32")
 #endif
+#define STRIDER_NO_UNROLL _Pragma("GCC unroll 1")
 
 namespace strider {
 

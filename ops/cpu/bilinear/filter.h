@@ -50,7 +50,7 @@ struct BilinearFilter {
                                              const Scheme& scheme,
                                              const BilinearKernels& kernels,
                                              const float* weights);
-  // The weights less their channel's zero point must fit IntegerFormFits().
+  // The weights less their channel's zero point must pass IntegerFormFits().
   static absl::StatusOr<BilinearFilter> Pack(const ConvFilter& filter,
                                              const Scheme& scheme,
                                              const BilinearKernels& kernels,
