@@ -39,8 +39,9 @@ std::vector<int> PaceLog::Calmest(int wanted) const {
   const std::vector<double> paces = ByRun();
   std::vector<int> runs(paces.size());
   std::iota(runs.begin(), runs.end(), 0);
-  std::stable_sort(runs.begin(), runs.end(),
-                   [&](int a, int b) { return paces[a] > paces[b]; });
+  std::sort(runs.begin(), runs.end(), [&](int a, int b) {
+    return paces[a] != paces[b] ? paces[a] > paces[b] : a < b;
+  });
   runs.resize(wanted);
   std::sort(runs.begin(), runs.end());
   return runs;

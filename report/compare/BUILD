@@ -11,7 +11,6 @@ strider_library(
         ":parts",
         "//core:status_macros",
         "@abseil-cpp//absl/strings",
-        "@abseil-cpp//absl/strings:str_format",
     ],
     visibility = ["//visibility:public"],
     deps = [
@@ -23,10 +22,13 @@ strider_library(
 strider_library(
     name = "parts",
     srcs = [
+        "judge.cc",
         "matching.cc",
         "profile_file.cc",
     ],
     hdrs = [
+        "compare.h",
+        "judge.h",
         "matching.h",
         "profile_file.h",
     ],
@@ -35,6 +37,7 @@ strider_library(
         "@abseil-cpp//absl/cleanup",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:str_format",
         "@nlohmann_json//:json",
     ],
 )

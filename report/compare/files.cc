@@ -52,6 +52,9 @@ absl::StatusOr<Comparison> CompareFiles(const std::string& old_path,
                                         const CompareOptions& options) {
   STRIDER_ASSIGN_OR_RETURN(ProfileFile before, ReadProfileFile(old_path));
   STRIDER_ASSIGN_OR_RETURN(ProfileFile after, ReadProfileFile(new_path));
+  // Only a profile from a GPU names one.
+  for (ProfileFile* file : {&before, &after})
+    file->machine.emplace("gpu", "none");
   Comparison comparison;
   if (WarnIfDifferent("machines", before.machine, after.machine, comparison)) {
     MakePacesRelative(before);

@@ -109,6 +109,29 @@ TEST(CompareTest, AllowsForThreadsThatRanFurtherApart) {
   EXPECT_EQ(OnTotal(before, after), kSlower);
 }
 
+TEST(CompareTest, BlamesTheMachineOnlyAsFarAsTheOtherLayersShow) {
+  const auto with = [](double first, double others, double pace) {
+    std::vector<Row> layers(8, Layer("a", others));
+    layers[0] = Layer("first", first);
+    Profile profile = Of(layers);
+    profile.pace->held = pace;
+    return profile;
+  };
+  const auto on_first = [](const Profile& before, const Profile& after) {
+    return CompareProfiles(before, after).value().layers[0].verdict;
+  };
+  const Profile calm = with(100, 100, 100);
+  EXPECT_EQ(on_first(calm, with(120, 100, 85)), kSlower);
+  EXPECT_EQ(on_first(calm, with(120, 115, 85)), kUnclear);
+  // On an overloaded machine they show nothing.
+  EXPECT_EQ(on_first(with(100, 100, 50), with(190, 100, 50)), kUnclear);
+  // The others excuse no more than the pace allows.
+  EXPECT_EQ(on_first(calm, with(120, 120, 100)), kSlower);
+  // Others that got faster count against it only if the machine did.
+  EXPECT_EQ(on_first(with(100, 100, 90), with(108, 90, 100)), kSlower);
+  EXPECT_EQ(on_first(calm, with(108, 90, 100)), kUnclear);
+}
+
 TEST(CompareTest, DistrustsFewRuns) {
   Profile once = Taking(120, 0);
   once.runs = 1;
@@ -186,6 +209,8 @@ TEST(CompareFilesTest, ReadsVersionOne) {
 TEST(CompareFilesTest, SaysWhatElseDiffers) {
   EXPECT_THAT(WithEdit(R"("threads": 1)", R"("threads": 8)").value().warnings,
               ElementsAre("The machines differ: threads was 1 and is 8."));
+  EXPECT_THAT(WithEdit(R"("isa")", R"("gpu": "G", "isa")").value().warnings,
+              ElementsAre(HasSubstr(R"(gpu was none and is "G")")));
   EXPECT_THAT(WithEdit(R"("fuse": true)", R"("fuse": false)").value().warnings,
               ElementsAre("The settings differ: fuse was true and is false."));
   EXPECT_THAT(WithEdit("native", "xnnpack").value().models[0].warnings,
