@@ -49,7 +49,9 @@ def main() -> None:
     save(
         "no_input",
         [
-            node("Constant", [], ["a"], value=helper.make_tensor("", 1, [1, 2], [1, 2])),
+            node(
+                "Constant", [], ["a"], value=helper.make_tensor("", 1, [1, 2], [1, 2])
+            ),
         ],
         inputs="",
         outputs="a",

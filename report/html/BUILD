@@ -39,16 +39,16 @@ strider_library(
 embed_text(
     name = "embed",
     srcs = [
-        "page/style.css",
-        "page/elements.js",
-        "page/units.js",
-        "page/table.js",
         "page/chart.js",
-        "page/roofline.js",
+        "page/elements.js",
+        "page/main.js",
         "page/memory.js",
         "page/profile.js",
         "page/quantization.js",
-        "page/main.js",
+        "page/roofline.js",
+        "page/style.css",
+        "page/table.js",
+        "page/units.js",
     ],
     out = "assets.inc",
 )

@@ -112,7 +112,7 @@ Json StepJson(const model::StepProfile& step, const Roofs* roofs) {
   Json object = {{"name", Text(step.layer)}, {"type", Text(step.type)},
                  {"kernel", step.kernel},    {"int8", step.int8},
                  {"flops", step.flops},      {"bytes", step.bytes},
-                 {"lat", step.lat}};
+                 {"lat", step.lat},          {"saving", Saving(step.kernel)}};
   if (roofs == nullptr) return object;
   const Limit limit = LimitOf(step, *roofs);
   object["limit"] = {{"peak", limit.peak},

@@ -9,16 +9,6 @@
 namespace strider::report {
 namespace {
 
-// Direct convolution's multiplications over those of the kernel's scheme.
-double Saving(const std::string& kernel) {
-  double saving = 1;
-  // Of the names that the kernel's starts with, the longest comes last.
-  for (const internal::Scheme& scheme : internal::kSchemes) {
-    if (absl::StartsWith(kernel, scheme.name)) saving = scheme.saving();
-  }
-  return saving;
-}
-
 // Between two measured sizes, on logarithmic scales.
 double BandwidthAt(int64_t bytes, const std::vector<Bandwidth>& ladder) {
   const auto above =
@@ -34,6 +24,15 @@ double BandwidthAt(int64_t bytes, const std::vector<Bandwidth>& ladder) {
 }
 
 }  // namespace
+
+double Saving(const std::string& kernel) {
+  double saving = 1;
+  // Of the names that the kernel's starts with, the longest comes last.
+  for (const internal::Scheme& scheme : internal::kSchemes) {
+    if (absl::StartsWith(kernel, scheme.name)) saving = scheme.saving();
+  }
+  return saving;
+}
 
 Limit LimitOf(const model::StepProfile& step, const Roofs& roofs) {
   const double peak =

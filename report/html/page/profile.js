@@ -10,7 +10,7 @@ const FIELDS = {
   macs: ["MACs", "Multiply-accumulates", "blue"],
   flops: ["FLOPs", "Multiplies plus adds", "orange"],
   lat: ["Time", "The median, with all that the row contains", "blue"],
-  FLOPS: ["FLOPS", "FLOPs a second"],
+  FLOPS: ["FLOPs/s"],
   mem_rw: ["Bytes", "Read and written, if nothing were fused", "green"],
   kernel: ["Kernel"],
 };
@@ -34,7 +34,8 @@ function relativeName(other, name) {
   return shared < 0 ? parts.at(-1) : parts.slice(shared).join(".");
 }
 
-function layerColumns(fields, total) {
+// `rows` are the outermost, which together are the whole model.
+function layerColumns(fields, rows) {
   const isTime = ({ measured, unit }) => measured && unit !== "bytes" && unit !== "text";
   return fields.flatMap((field, index) => {
     const [title, hint, bar] = FIELDS[field.name] ?? [field.name];
@@ -48,15 +49,16 @@ function layerColumns(fields, total) {
       return field.omits_unknown && row.partial ? `≥ ${UNITS[field.unit](value(row))}` : null;
     };
     const column = { title, hint, bar, unit: field.unit, value, text };
-    if (field.name !== "lat" || !(total.lat > 0)) return [column];
-    const share = (row) => (elsewhere(row) ? null : 100 * value(row) / total.lat);
+    const whole = field.name === "lat" && sum(rows.map(value));
+    if (!(whole > 0)) return [column];
+    const share = (row) => (elsewhere(row) ? null : 100 * value(row) / whole);
     return [column, { title: "Share", hint: "Of the model's time", unit: "percent", value: share }];
   });
 }
 
 function layersSection(data, model) {
   const rows = data.nested ? treeOf(model.rows) : model.rows;
-  const table = new Table({ label: "Layers", columns: layerColumns(data.columns, model.total), rows, tools: true });
+  const table = new Table({ label: "Layers", columns: layerColumns(data.columns, rows), rows, tools: true });
   return section("layers", "Layers",
     data.timed ? "A fused layer's time is in the layer that does its work."
       : "Costs alone. Profile with -t for times, the roofline and memory.",
@@ -83,12 +85,19 @@ function circumstances({ machine, timed }, model) {
   return `${input} · ${model.on_gpu ? "on a GPU" : `${machine.cpu} (${machine.isa}), ${counted(machine.threads, "thread")}`}`;
 }
 
+// A run is interrupted more often than any one layer is, so its median suffers first.
+function disturbance({ steps, total }) {
+  const layers = sum(steps.map((step) => step.lat));
+  if (!(total.lat > 1.2 * layers && total.lat > 1)) return [];
+  return [`The layers' medians add up to only ${UNITS.ms(layers)}: something else interrupted most runs.`];
+}
+
 function profileView(data, model) {
   return {
     kind: "profile",
     name: model.name,
     remark: circumstances(data, model),
-    top: [profileFigures(model), notices(model.notices)],
+    top: [profileFigures(model), notices([...model.notices, ...disturbance(model)])],
     sections: [rooflineSection(model), memorySection(model), layersSection(data, model)],
   };
 }

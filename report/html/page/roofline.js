@@ -1,28 +1,27 @@
 // Each kernel's speed against its work per byte, under the machine's roofs.
 
-const isWinograd = (step) => step.kernel.includes("winograd");
-const colourOf = (step) => (isWinograd(step) ? "orange" : step.int8 ? "green" : "blue");
+const skipsWork = (step) => step.saving > 1;
+const colourOf = (step) => (skipsWork(step) ? "orange" : step.int8 ? "green" : "blue");
 const intensityOf = (step) => step.flops / step.bytes;
 const rateOf = (step, ms = step.lat) => 1000 * step.flops / ms;
 const recoverable = (step) => Math.max(step.lat - step.limit.ms, 0);
 const boundOf = (step) => (step.limit.memory_bound ? "memory" : "compute");
 const isPlottable = (step) => step.flops > 0 && step.bytes > 0;
 
-// The float peak, and any other that holds for some step, from the highest down.
+// The machine's peaks, and the highest limit of the kernels that can pass them, from the top down.
 function peaksOf(steps, roofs) {
-  const peaks = new Map([[roofs.float32, { colour: "blue", name: "float32 peak" }]]);
-  for (const step of steps) {
-    if (peaks.has(step.limit.peak)) continue;
-    const type = step.int8 ? "int8 " : "";
-    const name = isWinograd(step) ? `${type}${step.kernel.match(/winograd\d*/)[0]} limit` : `${type}peak`;
-    peaks.set(step.limit.peak, { colour: colourOf(step), name, derived: isWinograd(step) });
+  const peaks = [{ rate: roofs.float32, style: "blue", name: "float32 peak" }];
+  if (steps.some((step) => step.int8)) peaks.push({ rate: roofs.int8, style: "green", name: "int8 peak" });
+  const [highest] = steps.filter(skipsWork).sort((a, b) => b.limit.peak - a.limit.peak);
+  if (highest) {
+    peaks.push({ rate: highest.limit.peak, style: "orange dashed", name: `${highest.kernel.split("/")[0]} limit` });
   }
-  return [...peaks].map(([rate, peak]) => ({ rate, ...peak })).sort((a, b) => b.rate - a.rate);
+  return peaks.sort((a, b) => b.rate - a.rate);
 }
 
 // The fastest, in the nearest cache, and that of the largest size.
 function slopesOf({ bandwidths }) {
-  const fastest = bandwidths.reduce((a, b) => (b.rate > a.rate ? b : a));
+  const fastest = bandwidths.reduce((a, b) => (b.rate >= a.rate ? b : a));
   return [...new Set([fastest, bandwidths.at(-1)])];
 }
 
@@ -39,11 +38,12 @@ function drawRoofs(chart, xAxis, yAxis, peaks, slopes) {
     const [[x0, y0], [x1, y1]] = ends[i].map(([x, y]) => [chart.x(x), chart.y(y)]);
     const degrees = Math.atan2(y1 - y0, x1 - x0) * 180 / Math.PI;
     const text = `${UNITS.bandwidth(rate)} reading ${UNITS.bytes(bytes).replace(/\.0+/, "")}`;
-    chart.label((x0 + x1) / 2, (y0 + y1) / 2 + (i ? 15 : -7), text, "middle", degrees);
+    const lead = (i ? 36 : 16) / Math.hypot(x1 - x0, y1 - y0);
+    chart.label(x0 + lead * (x1 - x0), y0 + lead * (y1 - y0) + (i ? 14 : -7), text, "start", degrees);
   });
   let lastY = -Infinity;
-  for (const { rate, colour, name, derived } of peaks) {
-    chart.path([[rate / slopes[0].rate, rate], [xAxis.high, rate]], `line ${colour} ${derived ? "dashed" : ""}`);
+  for (const { rate, style, name } of peaks) {
+    chart.path([[rate / slopes[0].rate, rate], [xAxis.high, rate]], `line ${style}`);
     // Beside the marks, which crowd under the right end of a roof.
     lastY = Math.max(chart.y(rate) + 4, lastY + 12);
     chart.label(chart.x(rate / slopes[0].rate) - 14, lastY, `${name} ${UNITS.count(rate)}`, "end");
@@ -55,12 +55,12 @@ function rooflineChart(steps, roofs) {
   const slopes = roofs ? slopesOf(roofs) : [];
   const ridges = peaks.flatMap((peak) => slopes.map((slope) => peak.rate / slope.rate));
   const xAxis = logAxis(
-    [...steps.map(intensityOf), ...ridges.flatMap((ridge) => [ridge / 12, ridge * 2])],
+    [...steps.map(intensityOf), ...ridges.flatMap((ridge) => [ridge / 30, ridge * 2])],
     "FLOPs per byte", (tick) => (tick < 1000 ? String(+tick.toPrecision(2)) : UNITS.count(tick)));
   const yAxis = logAxis(
-    [...steps.map((step) => rateOf(step)), ...peaks.flatMap((peak) => [peak.rate, peak.rate / 12])],
-    "FLOPS", UNITS.count);
-  const kinds = [["blue", "float32"], ["orange", "Winograd"], ["green", "int8"]]
+    [...steps.map((step) => rateOf(step)), ...peaks.flatMap((peak) => [peak.rate, peak.rate / 30])],
+    "FLOPs a second", UNITS.count);
+  const kinds = [["blue", "float32"], ["orange", "Winograd or Strassen"], ["green", "int8"]]
     .filter(([colour]) => steps.some((step) => colourOf(step) === colour));
   const chart = new Chart("Roofline", 320, xAxis, yAxis, legend(kinds, "Larger marks take longer"));
   if (roofs) drawRoofs(chart, xAxis, yAxis, peaks, slopes);
@@ -109,13 +109,15 @@ function rooflineSection({ steps: all, roofs, on_gpu: onGpu }) {
   });
   if (chart) choose(steps[0]);
 
-  const winograd = steps.some(isWinograd);
+  const skipping = steps.some(skipsWork);
   const summary = roofs
     ? `At most ${UNITS.ms(sum(steps.map(recoverable)))} of ${UNITS.ms(sum(steps.map((step) => step.lat)))
     } could be recovered if every layer reached this machine's measured limits.${
-      winograd ? " Winograd layers skip multiplications, so they can pass the peak." : ""}`
+      skipping ? " Winograd and Strassen skip multiplications, so can pass the peak." : ""}`
     : `No roof is drawn: ${onGpu ? "this model ran on a GPU, and only the CPU's limits can be measured" : "none was measured"}.`;
   return section("roofline", "Roofline", summary,
+    roofs && steps.some((step) => step.limit.ms > 1.1 * step.lat && !step.limit.memory_bound)
+      && notices(["A layer is above its roof, so the machine was busy while the roofs were measured."]),
     split(chart ? chart.node : quiet("No layer does arithmetic, so there is nothing to plot."),
       roofs ? "Layers by recoverable time" : "Layers by time", ranking.node),
     smallPrint(
@@ -124,6 +126,7 @@ function rooflineSection({ steps: all, roofs, on_gpu: onGpu }) {
       roofs && `A layer's memory roof is the speed of reading as many bytes as it moves: ${
         roofs.bandwidths.map(({ bytes, rate }) => `${UNITS.bandwidth(rate)} at ${UNITS.bytes(bytes)}`).join(", ")
       }. That assumes the best of the caches, so recoverable time is an upper bound, not a forecast.`,
-      winograd && "FLOPs are those of direct convolution. winograd2 and winograd4 need 2.25 and 4 times fewer multiplications, so their limits are that much above the peak. Those leave out the transforms and the larger weights, and cannot be reached.",
+      skipping && `FLOPs are those of direct convolution. Winograd's and Strassen's kernels need fewer multiplications, here by up to ${
+        UNITS.times(largest(steps.map((step) => step.saving)))}, so each is held to its peak times its own saving. That leaves out its transforms and its larger weights, and cannot be reached.`,
       steps.some((step) => step.int8) && "int8 layers are held to the peak of the fastest int8 multiply-add. Kernels that widen their operands to stay exact (_i16, _f32) cannot reach it."));
 }

@@ -11,6 +11,12 @@ const COLLATOR = new Intl.Collator("en", { numeric: true });
 const descendants = (rows) => rows.flatMap((row) => [row, ...descendants(row.children ?? [])]);
 const isParent = (row) => row.children?.length > 0;
 
+// The values at which a column's bars are empty and full. Decibels have no natural zero.
+function barScale(column, rows) {
+  const values = rows.map(column.value).filter(Number.isFinite);
+  return { low: column.unit === "dB" ? smallest(values) - 3 : 0, high: largest(values) };
+}
+
 class Table {
   // `onPick(row)` makes the names buttons. `tools` adds filtering and folding.
   constructor({ label, columns, rows, sortBy = null, onPick = null, tools = false }) {
@@ -107,8 +113,7 @@ class Table {
     const visible = this.visible();
     // Bars keep their scale whatever is folded.
     const scaleRows = this.isList() ? this.all.filter((row) => !isParent(row)) : this.all;
-    const scales = this.columns.map((column) =>
-      column.bar && largest(scaleRows.map(column.value).filter(Number.isFinite)));
+    const scales = this.columns.map((column) => column.bar && barScale(column, scaleRows));
     this.lines = new Map(visible.slice(0, this.limit).map(([row, depth]) => [row,
       html("tr", { class: isParent(row) ? "parent" : null },
         this.nameCell(row, depth),
@@ -161,7 +166,8 @@ class Table {
     const text = column.text?.(row) ?? (value === null ? "" : UNITS[column.unit](value));
     if (column.unit === "text") return html("td", { class: "quiet" }, clipped(text));
     if (value === null) return html("td", { class: "number quiet" }, clipped(text));
-    const share = scale > 0 ? Math.min(Math.max(100 * value / scale, 0), 100) : 0;
+    const share = scale?.high > scale?.low
+      ? Math.min(Math.max(100 * (value - scale.low) / (scale.high - scale.low), 0), 100) : 0;
     return html("td", { class: "number" }, text,
       column.bar && html("span", { class: `bar ${column.bar}`, style: `--share: ${share.toFixed(1)}%` }));
   }
