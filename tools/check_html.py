@@ -51,9 +51,9 @@ def expect_equal(actual: object, expected: object) -> None:
 
 def with_sources(page: str) -> str:
     """`page` with the style and scripts of the tree, not those compiled in."""
-    folder = ROOT / "report/html"
-    files = re.findall(r'"(page/.*)"', (folder / "BUILD").read_text())
-    style, *scripts = ((folder / file).read_text() for file in files)
+    folder = ROOT / "report/html/page"
+    style = (folder / "style.css").read_text()
+    scripts = [file.read_text() for file in sorted(folder.glob("*.js"))]
     for start, end, text in (
         ("<style>\n", "</style>", style),
         ('"use strict";\n', "</script>", "".join(scripts)),
@@ -295,7 +295,7 @@ def run_checks(session: Session) -> int:
             check(session)
             if check is not check_itself:
                 session.check_looks(name)
-        except (AssertionError, RuntimeError, ValueError) as error:
+        except (AssertionError, IndexError, RuntimeError, ValueError) as error:
             session.browser.faults.append(repr(error)[:2000])
         failures += bool(session.browser.faults)
         print(name, "FAILED" if session.browser.faults else "passed", flush=True)

@@ -35,20 +35,9 @@ strider_library(
     hdrs = ["assets.inc"],
 )
 
-# The scripts share one scope, and run in this order.
+# The scripts share one scope, and only declare things until the page has loaded.
 embed_text(
     name = "embed",
-    srcs = [
-        "page/chart.js",
-        "page/elements.js",
-        "page/main.js",
-        "page/memory.js",
-        "page/profile.js",
-        "page/quantization.js",
-        "page/roofline.js",
-        "page/style.css",
-        "page/table.js",
-        "page/units.js",
-    ],
+    srcs = glob(["page/*"]),
     out = "assets.inc",
 )

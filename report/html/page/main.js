@@ -37,4 +37,5 @@ function start(data) {
   showModel(data.models[0]);
 }
 
-start(JSON.parse(document.getElementById("data").textContent));
+// By then every script has made its declarations, in whatever order.
+addEventListener("DOMContentLoaded", () => start(JSON.parse(document.getElementById("data").textContent)));
