@@ -32,8 +32,14 @@ std::vector<StepProfile> DescribeSteps(const Analysis& analysis,
              .macs = cost.macs,
              .flops = cost.flops};
     if (step.layer != kNoLayer) {
-      about.layer = analysis.layers[step.layer].name;
-      about.type = analysis.layers[step.layer].node->op;
+      const Layer& layer = analysis.layers[step.layer];
+      about.layer = layer.name;
+      about.type = layer.node->op;
+      // A product that was lowered to int8 does the float layer's arithmetic.
+      if (step.binding.prepare && cost.flops == 0) {
+        about.macs = layer.binding->cost.macs;
+        about.flops = layer.binding->cost.flops;
+      }
       about.backend = timing.layers[step.layer].backend;
       about.kernel = timing.layers[step.layer].kernel;
     }
