@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Compares `strider quantize` with ONNX Runtime's static quantizer on pretrained models.
+"""Compares `strider quantize` with ONNX Runtime on pretrained models.
 
     tools/check_quantization.py --work DIR [--only CHECK] [NAME...]
 
@@ -143,7 +143,7 @@ def check_accuracy(contest: Contest) -> bool:
 
 
 def check_timing(contest: Contest) -> bool:
-    rounds, warmup, runs = 3, 2, 10
+    warmup, runs = 2, 7
     # `strider profile` makes its own input, of this distribution.
     image = np.random.default_rng(0).uniform(-1, 1, (1, 3, peer.SIDE, peer.SIDE))
     feed = {"image": image.astype(np.float32)}
@@ -159,13 +159,15 @@ def check_timing(contest: Contest) -> bool:
         return 1000 * statistics.median(seconds[warmup:])
 
     def time_strider(model: Path) -> float:
-        flags = ("--warmup", warmup, "--runs", runs, "--format", "json")
+        flags = ("--warmup", warmup, "--runs", runs, "--patience", 0, "--format=json")
         report = json.loads(contest.strider("profile", model, "-t", *flags))
         return float(report["models"][0]["total"]["lat"])
 
     models = (contest.original, contest.ours, contest.theirs)
-    times = [(*map(time_strider, models), time_peer()) for _ in range(rounds)]
-    float_ms, int8_ms, their_file_ms, peer_ms = np.median(times, axis=0)
+    rounds = range(contest.args.rounds)
+    times = [(*map(time_strider, models), time_peer()) for _ in rounds]
+    # Other work on the machine only ever slows a round, and may last through several.
+    float_ms, int8_ms, their_file_ms, peer_ms = np.min(times, axis=0)
     print(f"          Strider: float {float_ms:.1f} ms, int8 {int8_ms:.1f} ms,", end="")
     print(f" ONNX Runtime's file {their_file_ms:.1f} ms")
     print(f"          ONNX Runtime: int8 {peer_ms:.1f} ms")
@@ -185,6 +187,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--work", type=Path, required=True, metavar="DIR")
     add("--only", choices=CHECKS, action="append", help="may be repeated")
     add("--crops", type=int, default=1000, help=f"a multiple of {peer.CHUNK}")
+    add("--rounds", type=int, default=5, help="of timing; the best of each counts")
     add("--threads", type=int, default=1)
     add("--reduce-range", action="store_true", help="7-bit weights on both sides")
     add("--observer", help="Strider's, if not its default")
@@ -192,6 +195,8 @@ def parse_arguments() -> argparse.Namespace:
     args = parser.parse_args()
     if args.crops < 1 or args.crops % peer.CHUNK != 0:
         parser.error(f"--crops must be a positive multiple of {peer.CHUNK}")
+    if args.rounds < 1:
+        parser.error("--rounds must be at least 1")
     if not args.strider.is_file():
         sys.exit(f"{args.strider} is missing: build //cli:strider, or give --strider")
     return args

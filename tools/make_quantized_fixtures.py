@@ -29,16 +29,16 @@ FORMS: dict[str, dict[str, Any]] = {
 }
 
 
-def network(random: np.random.Generator) -> Any:
+def network(random: np.random.Generator) -> onnx.ModelProto:
     nodes, weights = [], []
 
-    def layer(name: str, op: str, *inputs: str, **attributes: Any) -> str:
+    def layer(name: str, op: str, *inputs: str, **attributes: object) -> str:
         nodes.append(
             helper.make_node(op, inputs, [name], f"/{name}/{op}", **attributes)
         )
         return name
 
-    def product(name: str, op: str, x: str, *shape: int, **attributes: Any) -> str:
+    def product(name: str, op: str, x: str, *shape: int, **attributes: object) -> str:
         for role, size in (("weight", shape), ("bias", shape[:1])):
             values = random.normal(0, (2 / np.prod(shape[1:])) ** 0.5, size)
             array = values.astype(np.float32)

@@ -170,7 +170,7 @@ absl::StatusOr<std::string> QuantizeToFile(const QuantizeFlags& flags) {
   const report::Machine machine = {CpuName(), IsaName(context.isa()),
                                    context.threads()};
   const bool to_file = !flags.report.empty();
-  const std::string table =
+  std::string table =
       QuantizationText(result, machine, TerminalColumns(STDOUT_FILENO));
   std::string text;
   if (format == Format::kHtml) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 #include <fstream>
 #include <memory>
 #include <numeric>
@@ -64,6 +65,8 @@ std::vector<Taps> CentreTaps(int size, int count, double scale) {
 }  // namespace
 
 bool IsImage(const std::string& path) {
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(path, ignored)) return false;
   std::string start(4, '\0');
   std::ifstream(path, std::ios::binary).read(start.data(), 4);
   return start == "\x89PNG" || start.starts_with("\xFF\xD8\xFF");

@@ -189,9 +189,12 @@ absl::StatusOr<SampleFiles> OpenSamples(const std::vector<std::string>& paths,
     }
     STRIDER_ASSIGN_OR_RETURN(const std::vector<std::string> files,
                              FilesIn(path));
+    const bool has_images = std::ranges::any_of(files, IsImage);
     for (const std::string& file : files) {
-      STRIDER_ASSIGN_OR_RETURN(const bool added, catalog.Add(file));
-      if (!added && ++skipped <= kNamed) named.push_back(file);
+      const absl::StatusOr<bool> added = catalog.Add(file);
+      // Beside images, an array that does not suit is just another file.
+      if (!added.ok() && (!has_images || IsImage(file))) return added.status();
+      if (!added.value_or(false) && ++skipped <= kNamed) named.push_back(file);
     }
   }
   SampleFiles result = catalog.Finish();
@@ -201,8 +204,8 @@ absl::StatusOr<SampleFiles> OpenSamples(const std::vector<std::string>& paths,
   }
   if (skipped > 0) {
     result.notices.push_back(absl::StrCat(
-        "Skipped ", skipped, skipped == 1 ? " file that is" : " files that are",
-        " not JPEG, PNG or .npy: ", absl::StrJoin(named, ", "),
+        "Skipped ", skipped, skipped == 1 ? " file" : " files",
+        " without samples for the model: ", absl::StrJoin(named, ", "),
         skipped > kNamed ? " and more." : "."));
   }
   return result;

@@ -73,6 +73,11 @@ absl::Status Update(const Analysis& analysis, Graph& graph, Node& node) {
   node.attributes.erase("spatial");
   if (node.op == "MaxPool") {
     node.attributes.erase("count_include_pad");
+  } else if (node.op == "AveragePool") {
+    // ONNX Runtime's int8 kernel refuses the attribute, whatever its value.
+    if (Call(node, {}).Get<Integers>("dilations") == Integers{1, 1}) {
+      node.attributes.erase("dilations");
+    }
   } else if (node.op == "Dropout") {
     node.op = "Identity";
     node.attributes.clear();

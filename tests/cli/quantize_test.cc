@@ -128,10 +128,12 @@ TEST_F(QuantizeCommandTest, WritesAModelThatRunsAndReportsInEachFormat) {
   Ramp("photos/wide.png", 40, 3, 3);
   Ramp("photos/dot.jpg", 1, 1, 1);
   std::ofstream(folder() / "photos/labels.txt") << "cat\n";
+  Write("photos/a_table.npy", {1, 2}, {1, 2});
   const std::string data = "--data photos images.npy --mean 0.5 --skip side ";
   const std::string text = Text(kQuantize + data + "--report page.html");
-  for (const char* part : {"calibrated on 5 samples", "speed-up", "skipped",
-                           "top-1 agreement", "photos/labels.txt"}) {
+  for (const char* part :
+       {"calibrated on 5 samples", "speed-up", "skipped", "top-1 agreement",
+        "photos/a_table.npy, photos/labels.txt"}) {
     EXPECT_THAT(text, HasSubstr(part));
   }
   EXPECT_THAT(Contents("page.html"), HasSubstr("Conv+Add+Relu"));

@@ -187,6 +187,21 @@ TEST_F(QuantizeModelTest, KeepsTheBiasOfAChannelWhoseWeightsDied) {
   EXPECT_GT(result.report.output_sqnr_db, 35);
 }
 
+TEST_F(QuantizeModelTest, PoolsHaveOnlyTheAttributesThatOnnxRuntimeTakes) {
+  ModelBuilder net("pools");
+  auto x = net.Conv("conv", net.Input("x", {1, 3, 12, 12}), {.channels = 4});
+  net.Output("y", net.AveragePool("", net.MaxPool("", x, {}), {}));
+  ASSERT_OK_AND_ASSIGN(const QuantizedModel result,
+                       QuantizeModel(std::move(net).Build().value(), context,
+                                     images, {.timed_runs = 0}));
+  std::map<std::string, Attributes> attributes;
+  for (const Node& node : ModelAccess::GraphOf(result.model).nodes) {
+    attributes[node.op] = node.attributes;
+  }
+  EXPECT_FALSE(attributes.at("MaxPool").contains("count_include_pad"));
+  EXPECT_FALSE(attributes.at("AveragePool").contains("dilations"));
+}
+
 TEST_F(QuantizeModelTest, LeavesTheWorstLayersInFloatToMeetABound) {
   const QuantizedModel all = Quantized();
   const double reached = all.report.output_sqnr_db;
