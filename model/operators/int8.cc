@@ -27,8 +27,8 @@ absl::StatusOr<ConstTensorView> ArrangedLike(Context& context,
   if (input.layout() == output.layout() || LayoutsAgree(output.shape())) {
     return Reshaped(input, input.shape(), output.layout());
   }
-  const TensorView copy(output.raw_data(), input.dtype(), output.shape(),
-                        output.layout());
+  TensorView copy(output.raw_data(), input.dtype(), output.shape(),
+                  output.layout());
   STRIDER_RETURN_IF_ERROR(nn::Copy(context, input, copy));
   return copy;
 }

@@ -104,9 +104,6 @@ class QdqTest : public testing::TestWithParam<DType> {
     return steps;
   }
 
-  const Shape image = {2, 4, 6, 4};
-
- private:
   std::vector<Tensor> Results(const Model& model,
                               const ExecutorOptions& options) {
     Executor executor = Executor::Create(model, context, options).value();
@@ -125,6 +122,7 @@ class QdqTest : public testing::TestWithParam<DType> {
     return results;
   }
 
+  const Shape image = {2, 4, 6, 4};
   Context context = Context::Create({.threads = 2}).value();
   test::Random random{2};
   Graph graph;
