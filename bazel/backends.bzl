@@ -14,3 +14,9 @@ NEEDS_XNNPACK = select({
     Label("//bazel:with_xnnpack"): [],
     "//conditions:default": [Label("@platforms//:incompatible")],
 })
+
+# The same for --config=cuda.
+NEEDS_CUDA = select({
+    Label("//bazel:with_cuda"): [],
+    "//conditions:default": [Label("@platforms//:incompatible")],
+})

@@ -1,3 +1,5 @@
+load("//bazel:backends.bzl", "BACKEND_DEFINES")
+load("//bazel:cuda.bzl", "if_cuda")
 load("//bazel:defs.bzl", "strider_library")
 
 package(default_visibility = ["//:internal"])
@@ -99,8 +101,10 @@ strider_library(
     hdrs = [
         "backend_state.h",
         "context.h",
+        "timer.h",
     ],
-    implementation_deps = [":thread_pool"],
+    implementation_deps = [":thread_pool"] + if_cuda(["//core/cuda:gpu"]),
+    local_defines = BACKEND_DEFINES,
     deps = [
         ":backend",
         ":cpu",
@@ -114,6 +118,38 @@ strider_library(
         "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
+    ],
+)
+
+# For a backend's state, on which :context depends.
+strider_library(
+    name = "context_headers",
+    hdrs = [
+        "backend_state.h",
+        "context.h",
+        "timer.h",
+    ],
+    visibility = [":__subpackages__"],
+    deps = [
+        ":backend",
+        ":device",
+        ":isa",
+        ":memory",
+        ":tensor",
+        ":workers",
+        "@abseil-cpp//absl/functional:function_ref",
+        "@abseil-cpp//absl/status:statusor",
+    ],
+)
+
+strider_library(
+    name = "transfer",
+    hdrs = ["transfer.h"],
+    deps = [
+        ":context",
+        ":status_macros",
+        ":tensor",
+        "@abseil-cpp//absl/status:statusor",
     ],
 )
 

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <string>
 #include <typeindex>
 #include <unordered_map>
 
@@ -14,6 +15,7 @@
 #include "strider/core/context.h"
 #include "strider/core/device.h"
 #include "strider/core/memory.h"
+#include "strider/core/timer.h"
 
 namespace strider::internal {
 
@@ -25,11 +27,15 @@ class BackendState {
   virtual ~BackendState() = default;
 
   virtual Device device() const { return Device::Cpu(); }
+  // A GPU's model, and empty for the CPU.
+  virtual std::string device_name() const { return ""; }
   virtual absl::StatusOr<Buffer> Allocate(int64_t bytes);
   // Each end is on the CPU or on device(). See Context::Copy().
   virtual absl::Status Copy(const void* from, Device from_device, void* to,
                             Device to_device, int64_t bytes);
   virtual absl::Status Synchronize() { return absl::OkStatus(); }
+  // Use it only while the context lives.
+  virtual std::unique_ptr<Timer> NewTimer();
 
   // The context's one T, made on first use. Thread-safe, if T is.
   template <typename T>

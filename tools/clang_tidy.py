@@ -14,7 +14,7 @@ from pathlib import Path
 from compile_commands import ROOT, Command, compile_commands
 
 # Tried in turn for the sources that the default build leaves out.
-_BACKEND_CONFIGS = ["onednn", "xnnpack"]
+_BACKEND_CONFIGS = ["cuda", "onednn", "xnnpack"]
 
 _FINDING = re.compile(r"^(?=\S.*\b(?:error|warning): )", re.MULTILINE)
 _HEADER_LINK = re.compile(r"\S*/_virtual_includes/[^/]+/strider/")

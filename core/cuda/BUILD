@@ -1,0 +1,60 @@
+load("//bazel:cuda.bzl", "strider_cuda_library")
+load("//bazel:defs.bzl", "strider_library")
+
+package(default_visibility = ["//:internal"])
+
+# It needs no toolkit, so that the CPU can share arithmetic with the kernels.
+strider_library(
+    name = "kernel",
+    hdrs = [
+        "entry.h",
+        "kernel.h",
+    ],
+)
+
+strider_cuda_library(
+    name = "runtime",
+    srcs = ["runtime.cc"],
+    hdrs = ["runtime.h"],
+    deps = [
+        "//core:status_macros",
+        "@abseil-cpp//absl/functional:function_ref",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@strider_cuda//:runtime",
+    ],
+)
+
+strider_cuda_library(
+    name = "allocator",
+    srcs = ["allocator.cc"],
+    hdrs = ["allocator.h"],
+    implementation_deps = [":runtime"],
+    deps = [
+        "//core:arithmetic",
+        "//core:hooks",
+        "//core:memory",
+        "//core:status_macros",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+strider_cuda_library(
+    name = "gpu",
+    srcs = ["gpu.cc"],
+    hdrs = ["gpu.h"],
+    implementation_deps = [
+        ":allocator",
+        ":runtime",
+    ],
+    deps = [
+        ":kernel",
+        "//core:arithmetic",
+        "//core:context_headers",
+        "//core:status_macros",
+        "@abseil-cpp//absl/functional:function_ref",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)
