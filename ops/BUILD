@@ -1,4 +1,5 @@
 load("//bazel:backends.bzl", "BACKEND_DEFINES")
+load("//bazel:cuda.bzl", "if_cuda")
 load("//bazel:defs.bzl", "strider_library")
 
 package(default_visibility = [
@@ -22,7 +23,7 @@ strider_library(
     ] + select({
         "//bazel:with_xnnpack": ["//ops/xnnpack:conv"],
         "//conditions:default": [],
-    }),
+    }) + if_cuda(["//ops/cuda:float_conv"]),
     local_defines = BACKEND_DEFINES,
     visibility = ["//visibility:public"],
     deps = [

@@ -15,6 +15,9 @@
 #if STRIDER_LINKS_XNNPACK
 #include "strider/ops/xnnpack/conv.h"
 #endif
+#if STRIDER_LINKS_CUDA
+#include "strider/ops/cuda/float_conv.h"
+#endif
 
 namespace strider {
 namespace {
@@ -28,6 +31,9 @@ constexpr Backends::Row kBackends[] = {
     {Backend::kNative, internal::MakeNativeFloatConv},
 #if STRIDER_LINKS_XNNPACK
     {Backend::kXnnpack, internal::MakeXnnpackFloatConv},
+#endif
+#if STRIDER_LINKS_CUDA
+    {Backend::kCuda, internal::MakeCudaFloatConv},
 #endif
 };
 

@@ -1,4 +1,5 @@
 load("//bazel:backends.bzl", "BACKEND_DEFINES")
+load("//bazel:cuda.bzl", "if_cuda")
 load("//bazel:defs.bzl", "strider_library")
 
 package(default_visibility = ["//:internal"])
@@ -33,7 +34,7 @@ strider_library(
     ] + select({
         "//bazel:with_xnnpack": ["//quant/xnnpack:conv"],
         "//conditions:default": [],
-    }),
+    }) + if_cuda(["//quant/cuda:int8_conv"]),
     local_defines = BACKEND_DEFINES,
     visibility = ["//visibility:public"],
     deps = [

@@ -15,6 +15,9 @@
 #if STRIDER_LINKS_XNNPACK
 #include "strider/quant/xnnpack/conv.h"
 #endif
+#if STRIDER_LINKS_CUDA
+#include "strider/quant/cuda/int8_conv.h"
+#endif
 
 namespace strider {
 namespace {
@@ -28,6 +31,9 @@ constexpr Backends::Row kBackends[] = {
     {Backend::kNative, internal::MakeNativeInt8Conv},
 #if STRIDER_LINKS_XNNPACK
     {Backend::kXnnpack, internal::MakeXnnpackInt8Conv},
+#endif
+#if STRIDER_LINKS_CUDA
+    {Backend::kCuda, internal::MakeCudaInt8Conv},
 #endif
 };
 

@@ -1,0 +1,71 @@
+load("//bazel:cuda.bzl", "strider_cuda_kernels", "strider_cuda_library")
+
+package(default_visibility = [
+    "//model/cuda:__pkg__",
+    "//ops:__subpackages__",
+    "//quant:__subpackages__",
+    "//tests:__subpackages__",
+])
+
+strider_cuda_kernels(
+    name = "kernels",
+    src = "kernels.cu",
+    hdrs = [
+        "map_kernel.h",
+        "pool_kernel.h",
+    ],
+)
+
+strider_cuda_library(
+    name = "map",
+    srcs = ["map.cc"],
+    hdrs = ["map.h"],
+    deps = [
+        ":kernels",
+        "//core",
+        "//core/cuda:gpu",
+        "@abseil-cpp//absl/container:inlined_vector",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
+
+strider_cuda_library(
+    name = "cudnn_conv",
+    srcs = [
+        "cudnn_conv.cc",
+        "descriptors.cc",
+    ],
+    hdrs = [
+        "cudnn_conv.h",
+        "descriptors.h",
+        "per_gpu.h",
+    ],
+    deps = [
+        "//core",
+        "//core:status_macros",
+        "//core/cuda:gpu",
+        "//core/cuda:runtime",
+        "//ops:conv_geometry",
+        "//ops:conv_options",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@strider_cuda//:cudnn",
+    ],
+)
+
+strider_cuda_library(
+    name = "float_conv",
+    srcs = ["float_conv.cc"],
+    hdrs = ["float_conv.h"],
+    implementation_deps = [
+        ":cudnn_conv",
+        ":map",
+        "//core:status_macros",
+        "//ops:packing_cache",
+    ],
+    deps = [
+        "//ops:conv_backend",
+        "@abseil-cpp//absl/status:statusor",
+    ],
+)
