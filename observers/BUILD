@@ -4,6 +4,7 @@ strider_library(
     name = "observers",
     srcs = ["observer.cc"],
     hdrs = ["observer.h"],
+    implementation_deps = [":range_update"],
     visibility = ["//visibility:public"],
     deps = [
         ":catalog",
@@ -57,6 +58,7 @@ strider_library(
     name = "catalog",
     hdrs = ["catalog.h"],
     visibility = [
+        ":__subpackages__",
         "//benchmarks:__pkg__",
         "//cli:__subpackages__",
         "//model/quantize:__pkg__",
@@ -67,6 +69,25 @@ strider_library(
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
     ],
+)
+
+strider_library(
+    name = "channel_geometry",
+    hdrs = ["channel_geometry.h"],
+    visibility = [":__subpackages__"],
+    deps = [
+        ":catalog",
+        "//core:tensor",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+strider_library(
+    name = "range_update",
+    hdrs = ["range_update.h"],
+    visibility = [":__subpackages__"],
+    deps = ["//core/cuda:kernel"],
 )
 
 strider_library(

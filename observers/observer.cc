@@ -1,9 +1,5 @@
 #include "strider/observers/observer.h"
 
-#include <algorithm>
-#include <cmath>
-
-#include "absl/strings/str_cat.h"
 #include "strider/core/status_macros.h"
 #include "strider/core/view_checks.h"
 #include "strider/observers/catalog.h"
@@ -11,55 +7,13 @@
 #include "strider/observers/cpu/scan.h"
 #include "strider/observers/histogram.h"
 #include "strider/observers/range_search.h"
+#include "strider/observers/range_update.h"
 
 namespace strider {
 namespace {
 
 const KindEntry& KindOf(const ObserverState& state) {
   return *Find(kObserverKinds, state.kind);
-}
-
-// The channels of a batch that is not empty; per tensor, it is all one.
-absl::StatusOr<ChannelGeometry> GeometryOf(const ConstTensorView& batch,
-                                           const ObserverState& state) {
-  const Shape& shape = batch.shape();
-  if (!KindOf(state).per_channel) {
-    return ChannelGeometry{1, 1, shape.num_elements()};
-  }
-  const int ch_axis = state.options.ch_axis;
-  if (ch_axis < -shape.rank() || ch_axis >= shape.rank()) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("ch_axis is ", ch_axis, " but a batch of shape ",
-                     shape.ToString(), " has ", shape.rank(), " axes"));
-  }
-  const int axis = ch_axis < 0 ? ch_axis + shape.rank() : ch_axis;
-  if (!state.ranges.empty() && shape[axis] != std::ssize(state.ranges)) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "a batch of shape ", shape.ToString(), " has ", shape[axis],
-        " channels on axis ", ch_axis, " but must have ", state.ranges.size(),
-        " like the earlier ones"));
-  }
-  const int64_t inner = shape.Stride(axis, batch.layout());
-  return ChannelGeometry{shape.num_elements() / (shape[axis] * inner),
-                         shape[axis], inner};
-}
-
-ValueRange Union(ValueRange a, ValueRange b) {
-  return {std::min(a.min, b.min), std::max(a.max, b.max)};
-}
-
-float MoveToward(float from, float to, float weight) {
-  const float moved = from + weight * (to - from);
-  if (std::isfinite(moved)) return moved;
-  return static_cast<float>(from + weight * (double{to} - from));
-}
-
-ValueRange MovingAverage(ValueRange average, ValueRange batch, float weight) {
-  if (average.empty() || batch.empty()) return Union(average, batch);
-  const float min = MoveToward(average.min, batch.min, weight);
-  const float max = MoveToward(average.max, batch.max, weight);
-  // Rounding can carry one past the other.
-  return {std::min(min, max), std::max(min, max)};
 }
 
 ValueRange WholeRange(const ObserverState& state) {
@@ -101,8 +55,10 @@ absl::Status Observer::Observe(Context& context, const ConstTensorView& batch) {
   STRIDER_RETURN_IF_ERROR(CheckView("the batch", batch, DType::kFloat32));
   const absl::Span<const float> values = batch.elements<float>();
   if (values.empty()) return absl::OkStatus();
-  STRIDER_ASSIGN_OR_RETURN(const ChannelGeometry geometry,
-                           GeometryOf(batch, state_));
+  STRIDER_ASSIGN_OR_RETURN(
+      const ChannelGeometry geometry,
+      ChannelGeometry::Of(batch, state_.kind, state_.options,
+                          std::ssize(state_.ranges)));
   STRIDER_ASSIGN_OR_RETURN(const BatchSummary summary,
                            Summarize(context, values.data(), geometry));
   if (KindOf(state_).histogram && summary.counts.finite > 0) {

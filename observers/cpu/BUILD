@@ -14,6 +14,7 @@ strider_library(
         "//core:context",
         "//core:status_macros",
         "//core/simd:dispatch",
+        "//observers:channel_geometry",
         "//observers:histogram",
         "//observers:state",
         "@abseil-cpp//absl/status:statusor",

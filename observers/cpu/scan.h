@@ -9,17 +9,10 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "strider/core/context.h"
+#include "strider/observers/channel_geometry.h"
 #include "strider/observers/state.h"
 
 namespace strider {
-
-// Any axis of a dense tensor, in either layout, is the middle one of a
-// row-major array of these three positive dimensions.
-struct ChannelGeometry {
-  int64_t outer;
-  int64_t channels;
-  int64_t inner;
-};
 
 struct BatchSummary {
   ValueCounts counts;

@@ -1,0 +1,30 @@
+load("//bazel:cuda.bzl", "strider_cuda_kernels", "strider_cuda_library")
+
+strider_cuda_kernels(
+    name = "kernels",
+    src = "kernels.cu",
+    hdrs = ["kernels.h"],
+    visibility = ["//tests:__subpackages__"],
+    deps = ["//observers:range_update"],
+)
+
+strider_cuda_library(
+    name = "cuda",
+    srcs = ["gpu_observer.cc"],
+    hdrs = ["gpu_observer.h"],
+    implementation_deps = [
+        ":kernels",
+        "//core:status_macros",
+        "//core/cuda:gpu",
+        "//observers:catalog",
+        "//observers:channel_geometry",
+        "//profiler:scope",
+        "@abseil-cpp//absl/strings",
+    ],
+    visibility = ["//visibility:public"],
+    deps = [
+        "//core",
+        "//observers",
+        "@abseil-cpp//absl/status:statusor",
+    ],
+)
