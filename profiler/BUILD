@@ -1,4 +1,5 @@
 load("@bazel_skylib//rules:common_settings.bzl", "bool_flag")
+load("//bazel:cuda.bzl", "if_cuda")
 load("//bazel:defs.bzl", "strider_library")
 
 # When false, scopes compile to nothing and no session can start.
@@ -31,6 +32,10 @@ strider_library(
         "session.h",
         "summary.h",
     ],
+    implementation_deps = [":gpu_recorder"] + if_cuda(
+        ["//profiler/cuda:cupti_recorder"],
+        otherwise = [":no_gpu_recorder"],
+    ),
     visibility = ["//visibility:public"],
     deps = [
         ":collection",
@@ -88,13 +93,34 @@ strider_library(
     ],
     copts = ["-O2"],
     linkopts = ["-pthread"],
+    visibility = [":__subpackages__"],
     deps = ["@abseil-cpp//absl/functional:function_ref"],
 )
 
 strider_library(
     name = "trace",
     hdrs = ["trace.h"],
-    deps = [":scope"],
+    visibility = [":__subpackages__"],
+    deps = [
+        ":scope",
+        "//core:device",
+    ],
+)
+
+strider_library(
+    name = "gpu_recorder",
+    hdrs = ["gpu_recorder.h"],
+    visibility = [":__subpackages__"],
+    deps = [
+        ":trace",
+        "@abseil-cpp//absl/status:statusor",
+    ],
+)
+
+strider_library(
+    name = "no_gpu_recorder",
+    srcs = ["no_gpu_recorder.cc"],
+    implementation_deps = [":gpu_recorder"],
 )
 
 strider_library(

@@ -12,20 +12,27 @@ namespace {
 
 std::atomic<int64_t> reported_bytes{0};
 
-void RecordAllocation(const void* address, int64_t bytes, int64_t total) {
+void RecordAllocation(const AllocationEvent& event) {
   const WindowId window = open_window.load(std::memory_order_acquire);
   if ((window & kProfileMemory) == 0) return;
-  const MemoryPayload payload{reinterpret_cast<uintptr_t>(address), bytes,
-                              total};
+  const MemoryPayload payload{reinterpret_cast<uintptr_t>(event.address),
+                              event.bytes, event.total_allocated,
+                              event.total_reserved, event.device.gpu};
   ThreadLog::Enter(window)->AppendTimed(RecordKind::kMemory, 0,
                                         BytesOf(&payload));
+}
+
+// Nothing is cached, so what is reserved is what is allocated.
+void RecordOnCpu(const void* address, int64_t bytes, int64_t total) {
+  RecordAllocation({address, bytes, total, Device::Cpu(), total});
 }
 
 }  // namespace
 
 void RecordBufferAllocation(const AllocationEvent& event) {
-  RecordAllocation(event.address, event.bytes,
-                   event.total_allocated + reported_bytes);
+  if (event.device.is_gpu()) return RecordAllocation(event);
+  RecordOnCpu(event.address, event.bytes,
+              event.total_allocated + reported_bytes);
 }
 
 void RecordReportedAllocation(const void* address, int64_t bytes) {
@@ -34,7 +41,7 @@ void RecordReportedAllocation(const void* address, int64_t bytes) {
   const int64_t reported = reported_bytes += bytes;
   if (inside) return;
   inside = true;
-  RecordAllocation(address, bytes, AllocatedBytes() + reported);
+  RecordOnCpu(address, bytes, AllocatedBytes() + reported);
   inside = false;
 }
 

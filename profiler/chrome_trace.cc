@@ -5,6 +5,7 @@
 #include <cmath>
 #include <filesystem>
 #include <ostream>
+#include <set>
 #include <string_view>
 #include <system_error>
 #include <utility>
@@ -31,6 +32,7 @@ class ChromeTraceWriter {
     for (const TracedThread& thread : trace_.threads) WriteThreadName(thread);
     for (size_t i = 0; i < trace_.spans.size() && out_; ++i) WriteSpan(i);
     for (const MemoryEvent& event : trace_.memory_events) WriteMemory(event);
+    for (const GpuSpan& work : trace_.gpu_spans) WriteGpuSpan(work);
     Put("\n]}\n");
     Flush();
   }
@@ -48,7 +50,14 @@ class ChromeTraceWriter {
   void WriteHeader() {
     // Holistic Trace Analysis finds the rank by a pattern that needs the space.
     Put("{\n\"schemaVersion\": 1,\n\"distributedInfo\": {\"rank\": 0},",
-        "\n\"deviceProperties\": [],\n\"displayTimeUnit\": \"ms\",",
+        "\n\"deviceProperties\": ");
+    PutList(trace_.gpus, [&](const TracedGpu& gpu) {
+      Put(R"({"id":)", &gpu - trace_.gpus.data(), R"(,"name":)",
+          Quoted{gpu.name}, R"(,"totalGlobalMem":)", gpu.total_bytes,
+          R"(,"computeMajor":)", gpu.compute_major, R"(,"computeMinor":)",
+          gpu.compute_minor, R"(,"numSms":)", gpu.multiprocessors, "}");
+    });
+    Put(",\n\"displayTimeUnit\": \"ms\",",
         "\n\"baseTimeNanoseconds\": ", trace_.base_time_ns,
         ",\n\"record_shapes\": ", int{trace_.record_shapes},
         ",\n\"profile_memory\": ", int{trace_.profile_memory},
@@ -90,11 +99,77 @@ class ChromeTraceWriter {
     BeginEvent(
         R"("ph":"i","cat":"cpu_instant_event","s":"t","name":"[memory]")");
     PutPlace(trace_.threads[event.thread], event.time_ns);
-    // Nothing is cached, so what is reserved is what is allocated.
     Put(R"(,"args":{"Bytes":)", event.bytes, R"(,"Addr":)", event.address,
         R"(,"Total Allocated":)", event.total_allocated,
-        R"(,"Total Reserved":)", event.total_allocated,
-        R"(,"Device Type":0,"Device Id":-1}})");
+        R"(,"Total Reserved":)", event.total_reserved, R"(,"Device Type":)",
+        int{event.device.is_gpu()}, R"(,"Device Id":)", event.device.gpu, "}}");
+    if (!event.device.is_gpu()) return;
+    NameGpu(event.device.gpu);
+    BeginEvent(R"("ph":"C","name":"memory")");
+    PutPlace(event.device.gpu, 0, event.time_ns);
+    Put(R"(,"args":{"allocated":)", event.total_allocated, R"(,"cached":)",
+        event.total_reserved - event.total_allocated, "}}");
+  }
+
+  // A GPU is shown as a process, and its streams as threads.
+  void NameGpu(int device) {
+    if (!named_gpus_.insert(device).second) return;
+    BeginEvent(R"("ph":"M","name":"process_labels")");
+    PutPlace(device, 0, 0);
+    Put(R"(,"args":{"labels":"GPU )", device, R"("}})");
+  }
+
+  void WriteGpuSpan(const GpuSpan& work) {
+    NameGpu(work.device);
+    if (named_streams_.emplace(work.device, work.stream).second) {
+      BeginEvent(R"("ph":"M","name":"thread_name")");
+      PutPlace(work.device, work.stream, 0);
+      Put(R"(,"args":{"name":"stream )", work.stream, R"("}})");
+    }
+    constexpr std::array kCategories = {"kernel", "gpu_memcpy", "gpu_memset"};
+    BeginEvent(R"("ph":"X","cat":")");
+    Put(kCategories[static_cast<int>(work.kind)], R"(","name":)",
+        Quoted{trace_.names[work.name]});
+    PutPlace(work.device, work.stream, work.begin_ns);
+    PutLink(work, work.duration_ns());
+    Put(R"(,"device":)", work.device, R"(,"stream":)", work.stream);
+    if (work.kind == GpuSpan::Kind::kKernel) {
+      const auto put = [&](int32_t size) { Put(size); };
+      Put(R"(,"grid":)");
+      PutList(work.grid, put);
+      Put(R"(,"block":)");
+      PutList(work.block, put);
+    } else {
+      Put(R"(,"bytes":)", work.bytes);
+    }
+    Put("}}");
+    if (work.launch.thread != kNone) WriteLaunch(work);
+  }
+
+  // The call, and an arrow from it to the work.
+  void WriteLaunch(const GpuSpan& work) {
+    const GpuSpan::Launch& launch = work.launch;
+    const TracedThread& thread = trace_.threads[launch.thread];
+    // One call may start several kernels.
+    if (written_launches_.insert(work.correlation).second) {
+      BeginEvent(R"("ph":"X","cat":"cuda_runtime","name":)");
+      Put(Quoted{trace_.names[launch.name]});
+      PutPlace(thread, launch.begin_ns);
+      PutLink(work, launch.end_ns - launch.begin_ns);
+      Put("}}");
+      BeginEvent(R"("ph":"s","cat":"ac2g","name":"ac2g")");
+      PutPlace(thread, launch.begin_ns);
+      Put(R"(,"id":)", work.correlation, "}");
+    }
+    BeginEvent(R"("ph":"f","bp":"e","cat":"ac2g","name":"ac2g")");
+    PutPlace(work.device, work.stream, work.begin_ns);
+    Put(R"(,"id":)", work.correlation, "}");
+  }
+
+  // Leaves the args open. The external id is that of the launching span.
+  void PutLink(const GpuSpan& work, int64_t duration_ns) {
+    Put(R"(,"dur":)", Microseconds{duration_ns}, R"(,"args":{"External id":)",
+        work.launch.span + 1, R"(,"correlation":)", work.correlation);
   }
 
   void BeginEvent(std::string_view fields) {
@@ -103,7 +178,10 @@ class ChromeTraceWriter {
   }
 
   void PutPlace(const TracedThread& thread, int64_t time_ns) {
-    Put(R"(,"pid":)", pid_, R"(,"tid":)", thread.id, R"(,"ts":)",
+    PutPlace(pid_, thread.id, time_ns);
+  }
+  void PutPlace(int64_t process, int64_t thread, int64_t time_ns) {
+    Put(R"(,"pid":)", process, R"(,"tid":)", thread, R"(,"ts":)",
         Microseconds{time_ns});
   }
 
@@ -184,10 +262,13 @@ class ChromeTraceWriter {
 
   const Trace& trace_;
   std::ostream& out_;
-  const std::string pid_ = absl::StrCat(getpid());
+  const int64_t pid_ = getpid();
   std::string buffer_;
   internal::Symbolizer symbolizer_;
   std::vector<std::string> stacks_;  // As JSON, made on first use.
+  std::set<int> named_gpus_;
+  std::set<std::pair<int, int64_t>> named_streams_;
+  std::set<int64_t> written_launches_;
 };
 
 std::string DefaultWorkerName() {

@@ -57,6 +57,8 @@ struct MemoryPayload {
   uintptr_t address;
   int64_t bytes;
   int64_t total_allocated;
+  int64_t total_reserved;
+  int64_t gpu;  // As in Device.
 };
 
 // Records start on multiples of 8 bytes.

@@ -8,6 +8,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "strider/core/status_macros.h"
+#include "strider/profiler/gpu_recorder.h"
 #include "strider/profiler/record.h"
 #include "strider/profiler/scope.h"
 #include "strider/profiler/window.h"
@@ -28,11 +29,6 @@ absl::Status Validate(const SessionOptions& options) {
     return absl::InvalidArgumentError(
         "activities is empty but must name at least one, such as CPU");
   }
-  if (std::count(options.activities.begin(), options.activities.end(),
-                 Activity::kCuda) != 0) {
-    return absl::UnimplementedError(
-        "activities has CUDA, but this build can trace only the CPU");
-  }
   if (options.max_buffer_bytes < kMinBufferBytes ||
       options.max_buffer_bytes > kMaxBufferBytes) {
     return absl::InvalidArgumentError(absl::StrCat(
@@ -50,7 +46,7 @@ internal::WindowId Switches(const SessionOptions& options) {
 }
 
 bool SawAScope(const Trace& trace) {
-  return trace.dropped_events > 0 ||
+  return trace.dropped_events > 0 || !trace.gpu_spans.empty() ||
          std::any_of(trace.spans.begin(), trace.spans.end(),
                      [](const Span& span) { return !span.is_step; });
 }
@@ -64,9 +60,7 @@ absl::Status CalledFromHandler() {
 
 class Session::State {
  public:
-  explicit State(SessionOptions options) : options_(std::move(options)) {
-    BeginStep();
-  }
+  explicit State(SessionOptions options) : options_(std::move(options)) {}
   State(const State&) = delete;
   State& operator=(const State&) = delete;
 
@@ -76,30 +70,46 @@ class Session::State {
     }
   }
 
+  absl::Status Start() {
+    // A schedule may open its first window much later, but should fail now.
+    if (action() == Action::kNone) {
+      STRIDER_RETURN_IF_ERROR(StartGpus());
+      gpus_.reset();
+    }
+    return BeginStep();
+  }
+
   absl::Status Step() {
     if (in_handler_) return CalledFromHandler();
     if (stopped_) {
       return absl::FailedPreconditionError("cannot step a stopped session");
     }
     const Action ended = action();
-    const absl::Cleanup begin_next = [&] {
-      ++step_;
-      if (ended == Action::kWarmup) window_.reset();
-      BeginStep();
-    };
-    return ended == Action::kRecordAndSave ? Deliver(Collect())
-                                           : absl::OkStatus();
+    absl::Status status;
+    {
+      // Also if the handler throws.
+      const absl::Cleanup begin_next = [&] {
+        ++step_;
+        if (ended == Action::kWarmup) CloseWindow();
+        status.Update(BeginStep());
+      };
+      if (ended == Action::kRecordAndSave && window_) {
+        absl::StatusOr<Trace> trace = Collect();
+        status = trace.ok() ? Deliver(*std::move(trace)) : trace.status();
+      }
+    }
+    return status;
   }
 
   absl::Status Stop() {
     if (in_handler_) return CalledFromHandler();
     if (std::exchange(stopped_, true)) return absl::OkStatus();
     const absl::Cleanup release = [&] {
-      window_.reset();
+      CloseWindow();
       session_running = false;
     };
     if (!window_ || action() == Action::kWarmup) return absl::OkStatus();
-    Trace trace = Collect();
+    STRIDER_ASSIGN_OR_RETURN(Trace trace, Collect());
     if (SawAScope(trace)) return Deliver(std::move(trace));
     // It may still hold allocations, but must not displace a full window.
     if (!delivered_) trace_ = std::move(trace);
@@ -115,16 +125,36 @@ class Session::State {
                              : Action::kRecord;
   }
 
-  void BeginStep() {
-    if (action() == Action::kNone) return;
-    if (!window_)
-      window_.emplace(Switches(options_), options_.max_buffer_bytes);
-    if (options_.schedule) window_->StartStep(step_);
+  absl::Status StartGpus() {
+    const std::vector<Activity>& activities = options_.activities;
+    if (std::count(activities.begin(), activities.end(), Activity::kCuda) > 0) {
+      STRIDER_ASSIGN_OR_RETURN(
+          gpus_, internal::GpuRecorder::Start(options_.max_buffer_bytes));
+    }
+    return absl::OkStatus();
   }
 
-  Trace Collect() {
-    Trace trace = window_->Collect();
+  absl::Status BeginStep() {
+    if (action() == Action::kNone) return absl::OkStatus();
+    if (!window_) {
+      STRIDER_RETURN_IF_ERROR(StartGpus());
+      window_.emplace(Switches(options_), options_.max_buffer_bytes);
+    }
+    if (options_.schedule) window_->StartStep(step_);
+    return absl::OkStatus();
+  }
+
+  void CloseWindow() {
     window_.reset();
+    gpus_.reset();
+  }
+
+  absl::StatusOr<Trace> Collect() {
+    const absl::Cleanup close = [&] { CloseWindow(); };
+    // First, so that the window lasts until the GPUs have caught up.
+    if (gpus_) STRIDER_RETURN_IF_ERROR(gpus_->Stop());
+    Trace trace = window_->Collect();
+    if (gpus_) gpus_->AddTo(trace, window_->opened_ns());
     return trace;
   }
 
@@ -140,6 +170,7 @@ class Session::State {
   const SessionOptions options_;
   int64_t step_ = 0;
   std::optional<internal::Window> window_;
+  std::unique_ptr<internal::GpuRecorder> gpus_;  // With the window, if asked.
   Trace trace_;
   bool delivered_ = false;
   bool in_handler_ = false;
@@ -157,7 +188,9 @@ absl::StatusOr<Session> Session::Start(SessionOptions options) {
     return absl::FailedPreconditionError(
         "another profiler session is running, and a process can have only one");
   }
-  return Session(std::make_unique<State>(std::move(options)));
+  auto state = std::make_unique<State>(std::move(options));
+  STRIDER_RETURN_IF_ERROR(state->Start());
+  return Session(std::move(state));
 }
 
 Session::Session(std::unique_ptr<State> state) : state_(std::move(state)) {}

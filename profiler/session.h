@@ -17,6 +17,8 @@
 
 namespace strider::profiler {
 
+// Scopes are recorded in any case. kCuda adds the GPUs' kernels and copies, and
+// makes the end of each window wait for them. It needs --config=cuda.
 enum class Activity { kCpu, kCuda };
 
 // Called inside Step() or Stop(), which return its status, while nothing is
@@ -46,8 +48,8 @@ struct SessionOptions {
 // scopes at any moment, but calls on the session must not overlap. Move-only.
 class Session {
  public:
-  // Begins step 0. Fails if an option is bad, if another session is running, or
-  // if tracing is compiled out.
+  // Begins step 0. Fails if an option is bad, if another session is running, if
+  // tracing is compiled out, or if CUDA is asked for and there is no GPU.
   static absl::StatusOr<Session> Start(SessionOptions options = {});
 
   Session(Session&&) noexcept;

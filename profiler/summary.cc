@@ -70,12 +70,51 @@ SummaryRow MemoryOutsideScopes(const Trace& trace) {
     if (event.span != kNone) continue;
     if (std::exchange(thread, event.thread) != event.thread) thread_bytes = 0;
     ++row.calls;
+    if (event.device.is_gpu()) {
+      row.cuda_bytes += event.bytes;
+      continue;
+    }
     row.net_bytes += event.bytes;
     thread_bytes += event.bytes;
     row.peak_bytes = std::max(row.peak_bytes, thread_bytes);
   }
   row.self_net_bytes = row.net_bytes;
+  row.self_cuda_bytes = row.cuda_bytes;
   return row;
+}
+
+// Charges the GPUs' work and memory to the spans' rows, and adds a row for each
+// kernel, as PyTorch does.
+void AddGpus(const Trace& trace, const std::vector<size_t>& row_of_span,
+             Summary& summary) {
+  const auto charge = [&](int32_t span, int64_t amount,
+                          int64_t SummaryRow::*self,
+                          int64_t SummaryRow::*total) {
+    if (span != kNone) summary.rows[row_of_span[span]].*self += amount;
+    for (; span != kNone; span = trace.spans[span].parent) {
+      summary.rows[row_of_span[span]].*total += amount;
+    }
+  };
+  for (const MemoryEvent& event : trace.memory_events) {
+    if (!event.device.is_gpu()) continue;
+    charge(event.span, event.bytes, &SummaryRow::self_cuda_bytes,
+           &SummaryRow::cuda_bytes);
+  }
+  absl::flat_hash_map<int32_t, size_t> rows;
+  for (const GpuSpan& work : trace.gpu_spans) {
+    const int64_t ns = work.duration_ns();
+    charge(work.launch.span, ns, &SummaryRow::self_cuda_ns,
+           &SummaryRow::cuda_ns);
+    const auto [entry, is_new] =
+        rows.try_emplace(work.name, summary.rows.size());
+    if (is_new) {
+      summary.rows.push_back({.name = trace.names[work.name], .on_gpu = true});
+    }
+    SummaryRow& row = summary.rows[entry->second];
+    ++row.calls;
+    row.self_cuda_ns = row.cuda_ns += ns;
+    summary.cuda_ns += ns;
+  }
 }
 
 }  // namespace
@@ -100,7 +139,9 @@ Summary KeyAverages(const Trace& trace, const Grouping& grouping) {
 
   Summary summary{.dropped_events = trace.dropped_events,
                   .peak_bytes = trace.peak_bytes,
-                  .profile_memory = trace.profile_memory};
+                  .profile_memory = trace.profile_memory,
+                  .with_cuda = trace.with_cuda};
+  std::vector<size_t> row_of_span;
   absl::flat_hash_map<std::tuple<int32_t, Category, int32_t, int32_t>, size_t>
       rows;
   for (const Span& span : trace.spans) {
@@ -120,7 +161,9 @@ Summary KeyAverages(const Trace& trace, const Grouping& grouping) {
     }
     Add(span, summary.rows[entry->second]);
     summary.self_ns += span.self_ns;
+    if (trace.with_cuda) row_of_span.push_back(entry->second);
   }
+  if (trace.with_cuda) AddGpus(trace, row_of_span, summary);
   if (SummaryRow row = MemoryOutsideScopes(trace); row.calls > 0) {
     summary.rows.push_back(std::move(row));
   }

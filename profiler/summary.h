@@ -26,8 +26,9 @@ struct Grouping {
 
 struct TableOptions {
   // Largest first, by self_cpu_time_total, cpu_time_total, cpu_time (the
-  // average), count, self_cpu_memory_usage, cpu_memory_usage, cpu_memory_peak
-  // or flops.
+  // average), count, self_cpu_memory_usage, cpu_memory_usage, cpu_memory_peak,
+  // flops, self_cuda_time_total, cuda_time_total, cuda_time,
+  // self_cuda_memory_usage or cuda_memory_usage.
   std::string sort_by = "self_cpu_time_total";
   int row_limit = 100;  // -1 shows every row.
 };
@@ -35,6 +36,7 @@ struct TableOptions {
 // Sums of the fields of Span, but for `peak_bytes`, which is their maximum.
 struct SummaryRow {
   int64_t average_ns() const { return calls == 0 ? 0 : total_ns / calls; }
+  int64_t average_cuda_ns() const { return calls == 0 ? 0 : cuda_ns / calls; }
 
   // Steps are "ProfilerStep*"; allocations outside any scope are "[memory]".
   std::string name;
@@ -49,6 +51,15 @@ struct SummaryRow {
   int64_t net_bytes = 0;
   int64_t peak_bytes = 0;
   int64_t flops = 0;
+
+  // The row is a kernel, copy or fill, and has only calls and CUDA times.
+  bool on_gpu = false;
+  // The GPUs' time for what the scope launched, and their memory that it
+  // allocated less freed: outside the scopes inside it, and in all.
+  int64_t self_cuda_ns = 0;
+  int64_t cuda_ns = 0;
+  int64_t self_cuda_bytes = 0;
+  int64_t cuda_bytes = 0;
 };
 
 struct Summary {
@@ -58,11 +69,13 @@ struct Summary {
   std::vector<SummaryRow> rows;  // In the trace's order.
   // The sum of the rows' self times, which is that of the outermost scopes.
   int64_t self_ns = 0;
+  int64_t cuda_ns = 0;  // The sum over the rows that are `on_gpu`.
 
   // As in the trace.
   int64_t dropped_events = 0;
   int64_t peak_bytes = 0;
   bool profile_memory = false;
+  bool with_cuda = false;
 };
 
 Summary KeyAverages(const Trace& trace, const Grouping& grouping = {});

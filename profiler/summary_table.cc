@@ -25,7 +25,7 @@ struct SortKey {
   int64_t (*value)(const Row&);
 };
 
-constexpr std::array<SortKey, 8> kSortKeys = {{
+constexpr std::array<SortKey, 13> kSortKeys = {{
     {"self_cpu_time_total", [](const Row& row) { return row.self_ns; }},
     {"cpu_time_total", [](const Row& row) { return row.total_ns; }},
     {"cpu_time", [](const Row& row) { return row.average_ns(); }},
@@ -35,6 +35,12 @@ constexpr std::array<SortKey, 8> kSortKeys = {{
     {"cpu_memory_usage", [](const Row& row) { return row.net_bytes; }},
     {"cpu_memory_peak", [](const Row& row) { return row.peak_bytes; }},
     {"flops", [](const Row& row) { return row.flops; }},
+    {"self_cuda_time_total", [](const Row& row) { return row.self_cuda_ns; }},
+    {"cuda_time_total", [](const Row& row) { return row.cuda_ns; }},
+    {"cuda_time", [](const Row& row) { return row.average_cuda_ns(); }},
+    {"self_cuda_memory_usage",
+     [](const Row& row) { return row.self_cuda_bytes; }},
+    {"cuda_memory_usage", [](const Row& row) { return row.cuda_bytes; }},
 }};
 
 absl::StatusOr<SortKey> SortKeyNamed(const std::string& name) {
@@ -82,6 +88,11 @@ std::string GigaflopsPerSecond(const Row& row) {
 bool IsShare(const Row& row) { return row.category == Category::kWorkerShare; }
 
 std::string Name(const Row& row) {
+  // Some of cuDNN's kernels have names of a thousand characters, all ASCII.
+  constexpr size_t kLongestKernel = 80;
+  if (row.on_gpu && row.name.size() > kLongestKernel) {
+    return row.name.substr(0, kLongestKernel - 3) + "...";
+  }
   return IsShare(row) ? row.name + " [worker share]" : row.name;
 }
 
@@ -91,12 +102,42 @@ struct Column {
   bool left_aligned = false;
 };
 
+std::string Percent(int64_t part, int64_t whole) {
+  if (whole == 0) return "";
+  return absl::StrFormat(
+      "%.2f%%", 100 * static_cast<double>(part) / static_cast<double>(whole));
+}
+
+// Leaves the columns so far, but for the name, empty in the rows of kernels.
+void AddCudaColumns(const Summary& summary, std::vector<Column>& columns) {
+  for (size_t i = 1; i < columns.size(); ++i) {
+    columns[i].cell = [cell = columns[i].cell](const Row& row) {
+      return row.on_gpu ? "" : cell(row);
+    };
+  }
+  columns.insert(
+      columns.end(),
+      {{"Self CUDA %",
+        [total = summary.cuda_ns](const Row& row) {
+          return Percent(row.self_cuda_ns, total);
+        }},
+       {"Self CUDA", [](const Row& row) { return Time(row.self_cuda_ns); }},
+       {"CUDA total", [](const Row& row) { return Time(row.cuda_ns); }},
+       {"CUDA time avg",
+        [](const Row& row) { return Time(row.average_cuda_ns()); }}});
+  if (!summary.profile_memory) return;
+  columns.push_back({"CUDA Mem", [](const Row& row) {
+                       return row.on_gpu ? "" : Bytes(row.cuda_bytes);
+                     }});
+  columns.push_back({"Self CUDA Mem", [](const Row& row) {
+                       return row.on_gpu ? "" : Bytes(row.self_cuda_bytes);
+                     }});
+}
+
 std::vector<Column> ColumnsOf(const Summary& summary) {
   // Shares overlap the time of their operator, so they are part of no total.
   const auto percent = [&](const Row& row, int64_t ns) -> std::string {
-    if (IsShare(row) || summary.self_ns == 0) return "";
-    return absl::StrFormat("%.2f%%", 100 * static_cast<double>(ns) /
-                                         static_cast<double>(summary.self_ns));
+    return IsShare(row) ? "" : Percent(ns, summary.self_ns);
   };
   const auto any_row = [&](auto has) {
     return std::any_of(summary.rows.begin(), summary.rows.end(), has);
@@ -120,6 +161,7 @@ std::vector<Column> ColumnsOf(const Summary& summary) {
     columns.push_back(
         {"Peak CPU Mem", [](const Row& row) { return Bytes(row.peak_bytes); }});
   }
+  if (summary.with_cuda) AddCudaColumns(summary, columns);
   columns.push_back(
       {"# of Calls", [](const Row& row) { return absl::StrCat(row.calls); }});
   if (any_row([](const Row& row) { return row.flops != 0; })) {
@@ -174,6 +216,10 @@ std::string Footer(const Summary& summary, size_t rows_shown) {
                     summary.rows.size(), "\n");
   }
   absl::StrAppend(&text, "Self CPU time total: ", Time(summary.self_ns), "\n");
+  if (summary.with_cuda) {
+    absl::StrAppend(&text, "Self CUDA time total: ", Time(summary.cuda_ns),
+                    "\n");
+  }
   if (summary.profile_memory) {
     absl::StrAppend(&text, "Peak memory: ", Bytes(summary.peak_bytes), "\n");
   }

@@ -102,7 +102,10 @@ void TraceBuilder::AddMemoryEvent(const MemoryPayload& payload) {
        .bytes = payload.bytes,
        .total_allocated = payload.total_allocated,
        .thread = static_cast<int32_t>(trace_.threads.size()),
-       .span = index});
+       .span = index,
+       .device = {static_cast<int>(payload.gpu)},
+       .total_reserved = payload.total_reserved});
+  if (trace_.memory_events.back().device.is_gpu()) return;
   trace_.peak_bytes = std::max(trace_.peak_bytes, payload.total_allocated);
   if (index == kNone) return;
   Span& span = trace_.spans[index];

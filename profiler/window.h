@@ -25,6 +25,9 @@ class Window {
 
   void StartStep(int64_t number);
 
+  // By SteadyNanoseconds().
+  int64_t opened_ns() const { return start_.nanoseconds; }
+
   // Stops recording. The steps are shown on the calling thread. Call it once.
   Trace Collect();
 

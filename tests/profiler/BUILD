@@ -57,7 +57,10 @@ strider_test(
 strider_test(
     name = "session_test",
     size = "small",
-    deps = [":recording"],
+    deps = [
+        ":recording",
+        "//core:backend",
+    ],
 )
 
 strider_test(

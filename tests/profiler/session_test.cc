@@ -4,6 +4,7 @@
 #include <thread>
 #include <vector>
 
+#include "strider/core/backend.h"
 #include "strider/tests/profiler/recording.h"
 
 namespace strider::profiler {
@@ -192,9 +193,11 @@ TEST(SessionOptionsTest, BadOnesAreNamed) {
   EXPECT_TRUE(Fails(start({.active = 0}), "active is 0", "at least 1"));
   EXPECT_TRUE(Fails(start({.repeat = -4}), "repeat is -4"));
   EXPECT_TRUE(Fails(Session::Start({.activities = {}}), "activities"));
-  EXPECT_TRUE(
-      Fails(Session::Start({.activities = {Activity::kCpu, Activity::kCuda}}),
-            "CUDA", "only the CPU"));
+  if (!LinkedBackendNamed("cuda").ok()) {
+    EXPECT_TRUE(
+        Fails(Session::Start({.activities = {Activity::kCpu, Activity::kCuda}}),
+              "CUDA", "only the CPU", "--config=cuda"));
+  }
   EXPECT_TRUE(
       Fails(Session::Start({.max_buffer_bytes = 0}), "max_buffer_bytes is 0"));
 }

@@ -1,0 +1,26 @@
+load("//bazel:cuda.bzl", "strider_cuda_library")
+
+strider_cuda_library(
+    name = "activities",
+    srcs = ["activities.cc"],
+    hdrs = ["activities.h"],
+    deps = [
+        "//profiler:trace",
+        "@strider_cuda//:cupti",
+    ],
+)
+
+strider_cuda_library(
+    name = "cupti_recorder",
+    srcs = ["cupti_recorder.cc"],
+    implementation_deps = [
+        ":activities",
+        "//core:status_macros",
+        "//core/cuda:allocator",
+        "//core/cuda:runtime",
+        "//profiler:gpu_recorder",
+        "//profiler:thread_log",
+        "@abseil-cpp//absl/strings",
+    ],
+    visibility = ["//profiler:__pkg__"],
+)
