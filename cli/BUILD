@@ -2,9 +2,16 @@ load("//bazel:defs.bzl", "strider_binary", "strider_library")
 
 strider_binary(
     name = "strider",
-    srcs = ["main.cc"],
     tags = ["protobuf"],
     visibility = ["//visibility:public"],
+    deps = [":main"],
+)
+
+strider_library(
+    name = "main",
+    srcs = ["main.cc"],
+    tags = ["protobuf"],
+    visibility = ["//tests/cuda:__pkg__"],
     deps = [
         ":commands",
         "//core:status_macros",

@@ -18,6 +18,9 @@ void AddEngineFlags(CLI::App& app, EngineFlags& flags) {
             "Threads (default one for each CPU)");
   AddOption(app, "--backend", flags.backend, "NAME",
             "Whose kernels run; see `strider list` (default native)");
+  AddOption(app, "-d,--device", flags.device, "DEVICE",
+            "cpu (default), a GPU's number, or all: a GPU if there is one");
+  app.add_flag("--tf32", flags.tf32, "Let a GPU round factors to 10 bits");
 }
 
 }  // namespace
@@ -34,8 +37,6 @@ Command DefineProfile(CLI::App& app) {
                "Run the model, for its times and memory");
   app.add_flag("-v,--verbose", flags->verbose,
                "Show the layers of each of several models");
-  AddOption(app, "-d,--device", flags->device, "DEVICE",
-            "cpu, a GPU's number, or all (default cpu)");
   AddOption(app, "--view", flags->view, "NAME",
             "tape: layers in order (default); all: modules too; node: one row");
   AddOption(app, "--fields", flags->fields, "A,B,...",

@@ -24,6 +24,7 @@ strider_library(
         ":graph",
         ":measurement",
         "//core:status_macros",
+        "//core:transfer",
         "//model/operators",
         "@abseil-cpp//absl/container:flat_hash_map",
         "@abseil-cpp//absl/strings",
@@ -131,6 +132,10 @@ strider_library(
         "module_scopes.h",
         "plan.h",
     ],
+    implementation_deps = [
+        "//core:transfer",
+        "//model/cuda:lowering",
+    ],
     deps = [
         ":analysis",
         ":graph",
@@ -164,6 +169,7 @@ strider_library(
         "steps.h",
         "timing.h",
     ],
+    implementation_deps = ["//core:transfer"],
     deps = [
         ":analysis",
         ":engine",

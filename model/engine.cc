@@ -1,10 +1,12 @@
 #include "strider/model/engine.h"
 
-#include <chrono>
 #include <utility>
 
+#include "strider/core/backend_state.h"
 #include "strider/core/status_macros.h"
+#include "strider/core/transfer.h"
 #include "strider/core/view_checks.h"
+#include "strider/model/cuda/lowering.h"
 #include "strider/model/errors.h"
 #include "strider/model/fusion.h"
 #include "strider/model/module_scopes.h"
@@ -15,7 +17,8 @@ namespace {
 
 template <typename View>
 absl::Status CheckViews(const char* role, absl::Span<const View> views,
-                        absl::Span<const ValueId> values, const Plan& plan) {
+                        absl::Span<const ValueId> values, const Plan& plan,
+                        Device device) {
   if (views.size() != values.size()) {
     return Invalid("the model has ", values.size(), " ", role, "(s), not ",
                    views.size());
@@ -32,22 +35,23 @@ absl::Status CheckViews(const char* role, absl::Span<const View> views,
       return Invalid(role, " ", i, " is ", LayoutName(view.layout()),
                      " but must be ", LayoutName(plan.layout));
     }
-    STRIDER_RETURN_IF_ERROR(CheckView(role, view));
+    STRIDER_RETURN_IF_ERROR(CheckView(role, view, device));
   }
   return absl::OkStatus();
 }
 
 template <typename View, typename Void>
 void PointAt(View& view, Void* data) {
-  view = View(data, view.dtype(), view.shape(), view.layout());
+  view = View(data, view.dtype(), view.shape(), view.layout(), view.device());
 }
 
 }  // namespace
 
-Engine::Engine(const Graph& graph, Plan plan)
+Engine::Engine(const Graph& graph, Plan plan, Device device)
     : name_(graph.name),
       modules_(graph.modules),
       plan_(std::move(plan)),
+      device_(device),
       launches_(plan_.program.steps.size()) {}
 
 absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(const Analysis& analysis,
@@ -60,10 +64,15 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(const Analysis& analysis,
     FuseIdioms(analysis, program);
     FuseEpilogues(analysis, program);
   }
+  const size_t first_copy = program.steps.size();
   STRIDER_ASSIGN_OR_RETURN(Plan plan, Plan::Of(std::move(program), layout));
-  std::unique_ptr<Engine> engine(new Engine(*analysis.graph, std::move(plan)));
-  STRIDER_ASSIGN_OR_RETURN(engine->arena_,
-                           Buffer::Allocate(engine->plan_.arena_bytes));
+  if (context.device().is_gpu()) {
+    STRIDER_RETURN_IF_ERROR(LowerToGpu(analysis, first_copy, plan.program));
+  }
+  std::unique_ptr<Engine> engine(
+      new Engine(*analysis.graph, std::move(plan), context.device()));
+  STRIDER_ASSIGN_OR_RETURN(engine->arena_, context.backend_state().Allocate(
+                                               engine->plan_.arena_bytes));
   for (size_t i = 0; i < engine->launches_.size(); ++i) {
     if (engine->plan_.memory[i].relabels) continue;
     const Step& step = engine->plan_.program.steps[i];
@@ -89,7 +98,7 @@ void Engine::AddView(ValueId id, std::vector<View>& views,
   const Storage& storage = plan_.storages[placement.storage];
   const bool own = storage.home == Storage::Home::kArena;
   views.emplace_back(own ? arena_.data() + storage.position : nullptr,
-                     type.dtype, type.shape, placement.layout);
+                     type.dtype, type.shape, placement.layout, device_);
   if (!own) borrowed.push_back({&views.back(), &storage});
 }
 
@@ -111,6 +120,7 @@ absl::Status Engine::Prepare(const Context& context, const Step& step,
     } else if (constant != nullptr) {
       if (!constants_.contains(constant)) {
         STRIDER_ASSIGN_OR_RETURN(Tensor tensor, constant->Load());
+        STRIDER_ASSIGN_OR_RETURN(tensor, ToDevice(context, std::move(tensor)));
         constants_.emplace(constant, std::move(tensor));
       }
       launch.in.emplace_back(constants_.at(constant));
@@ -123,24 +133,33 @@ absl::Status Engine::Prepare(const Context& context, const Step& step,
 }
 
 absl::StatusOr<std::vector<Tensor>> Engine::Allocate(
-    absl::Span<const ValueId> values) const {
+    absl::Span<const ValueId> values, const Context* context) const {
   std::vector<Tensor> tensors;
   for (const ValueId id : values) {
     const TensorType& type = plan_.program.TypeOf(id);
     STRIDER_ASSIGN_OR_RETURN(
-        Tensor tensor, Tensor::Allocate(type.dtype, type.shape, plan_.layout));
+        Tensor tensor,
+        context != nullptr
+            ? context->Allocate(type.dtype, type.shape, plan_.layout)
+            : Tensor::Allocate(type.dtype, type.shape, plan_.layout));
     tensors.push_back(std::move(tensor));
   }
   return tensors;
 }
 
 absl::Status Engine::CheckArguments(
-    absl::Span<const ConstTensorView> inputs,
+    const Context& context, absl::Span<const ConstTensorView> inputs,
     absl::Span<const TensorView> outputs) const {
+  if (context.device() != device_) {
+    return Invalid("the context is on ", context.device().ToString(),
+                   " but must be on ", device_.ToString(),
+                   ", for which the model was planned");
+  }
   const Program& program = plan_.program;
-  STRIDER_RETURN_IF_ERROR(CheckViews("input", inputs, program.inputs, plan_));
   STRIDER_RETURN_IF_ERROR(
-      CheckViews("output", outputs, program.outputs, plan_));
+      CheckViews("input", inputs, program.inputs, plan_, device_));
+  STRIDER_RETURN_IF_ERROR(
+      CheckViews("output", outputs, program.outputs, plan_, device_));
   for (size_t i = 0; i < outputs.size(); ++i) {
     for (const ConstTensorView& input : inputs) {
       STRIDER_RETURN_IF_ERROR(
@@ -158,8 +177,7 @@ absl::Status Engine::Run(Context& context,
                          absl::Span<const ConstTensorView> inputs,
                          absl::Span<const TensorView> outputs,
                          absl::Span<double> step_ms) {
-  using Clock = std::chrono::steady_clock;
-  STRIDER_RETURN_IF_ERROR(CheckArguments(inputs, outputs));
+  STRIDER_RETURN_IF_ERROR(CheckArguments(context, inputs, outputs));
   for (const auto& [view, storage] : borrowed_in_) {
     PointAt(*view, storage->home == Storage::Home::kInput
                        ? inputs[storage->position].raw_data()
@@ -172,7 +190,11 @@ absl::Status Engine::Run(Context& context,
   const profiler::Scope whole(name_);
   ModuleScopes modules(modules_);
   // Each step ends where the next begins, so that no time is left out.
-  Clock::time_point start = Clock::now();
+  std::unique_ptr<internal::Timer> timer;
+  if (!step_ms.empty()) {
+    timer = context.backend_state().NewTimer();
+    STRIDER_RETURN_IF_ERROR(timer->Start(launches_.size()));
+  }
   for (size_t i = 0; i < launches_.size(); ++i) {
     const Launch& launch = launches_[i];
     if (!launch.kernel.run) continue;
@@ -181,12 +203,18 @@ absl::Status Engine::Run(Context& context,
     const absl::Status status =
         launch.kernel.run({context, launch.in, launch.out, launch.clamp});
     if (!status.ok()) return At("layer " + Quoted(launch.name), status);
-    if (!step_ms.empty()) {
-      const Clock::time_point end = Clock::now();
-      step_ms[i] =
-          std::chrono::duration<double, std::milli>(end - start).count();
-      start = end;
-    }
+    if (timer) STRIDER_RETURN_IF_ERROR(timer->Lap());
+  }
+  return timer ? ReadTimes(*timer, step_ms) : absl::OkStatus();
+}
+
+absl::Status Engine::ReadTimes(internal::Timer& timer,
+                               absl::Span<double> step_ms) const {
+  STRIDER_ASSIGN_OR_RETURN(const std::vector<double> laps,
+                           timer.LapMilliseconds());
+  auto lap = laps.begin();
+  for (size_t i = 0; i < launches_.size(); ++i) {
+    if (launches_[i].kernel.run) step_ms[i] = *lap++;
   }
   return absl::OkStatus();
 }

@@ -10,6 +10,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "strider/core/timer.h"
 #include "strider/model/analysis.h"
 #include "strider/model/plan.h"
 
@@ -27,11 +28,13 @@ class Engine {
     return launches_[step].kernel.name;
   }
 
-  // Uninitialized tensors for `values`, the program's inputs or its outputs.
+  // Uninitialized tensors for `values`, the program's inputs or its outputs: on
+  // the device of `context`, or without one on the CPU.
   absl::StatusOr<std::vector<Tensor>> Allocate(
-      absl::Span<const ValueId> values) const;
+      absl::Span<const ValueId> values, const Context* context = nullptr) const;
 
-  // If `step_ms` is not empty, it receives each step's time.
+  // If `step_ms` is not empty, this waits for the device, and it receives each
+  // step's time there.
   absl::Status Run(Context& context, absl::Span<const ConstTensorView> inputs,
                    absl::Span<const TensorView> outputs,
                    absl::Span<double> step_ms = {});
@@ -54,19 +57,23 @@ class Engine {
     const Storage* storage;
   };
 
-  Engine(const Graph& graph, Plan plan);
+  Engine(const Graph& graph, Plan plan, Device device);
 
   absl::Status Prepare(const Context& context, const Step& step,
                        Launch& launch);
   template <typename View>
   void AddView(ValueId id, std::vector<View>& views,
                std::vector<Borrowed<View>>& borrowed);
-  absl::Status CheckArguments(absl::Span<const ConstTensorView> inputs,
+  absl::Status ReadTimes(internal::Timer& timer,
+                         absl::Span<double> step_ms) const;
+  absl::Status CheckArguments(const Context& context,
+                              absl::Span<const ConstTensorView> inputs,
                               absl::Span<const TensorView> outputs) const;
 
   std::string name_;
   ModuleTree modules_;
   Plan plan_;
+  Device device_;
   Buffer arena_;
   absl::flat_hash_map<const Constant*, Tensor> constants_;
   std::vector<Launch> launches_;  // By step.

@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "strider/core/status_macros.h"
+#include "strider/core/transfer.h"
+#include "strider/core/view_checks.h"
 #include "strider/model/analysis.h"
 #include "strider/model/engine.h"
 #include "strider/model/errors.h"
@@ -46,8 +48,29 @@ absl::Status CheckInputs(const Graph& graph,
                      DTypeName(inputs[i].dtype()), " but the model takes ",
                      DTypeName(input.declared->dtype));
     }
+    STRIDER_RETURN_IF_ERROR(CheckView("input", inputs[i]));
   }
   return InputTypes::Choose(graph, ShapesOf(inputs)).status();
+}
+
+// Takes the inputs to the context's GPU, and brings the outputs back.
+absl::Status RunOnGpu(Executor& executor, Context& context,
+                      absl::Span<const ConstTensorView> inputs,
+                      absl::Span<Tensor> outputs) {
+  std::vector<Tensor> in;
+  for (const ConstTensorView& input : inputs) {
+    STRIDER_ASSIGN_OR_RETURN(Tensor copy, CopyToDevice(context, input));
+    in.push_back(std::move(copy));
+  }
+  STRIDER_ASSIGN_OR_RETURN(std::vector<Tensor> out,
+                           executor.AllocateOutputs(context));
+  STRIDER_RETURN_IF_ERROR(
+      executor.Run(context, std::vector<ConstTensorView>(in.begin(), in.end()),
+                   std::vector<TensorView>(out.begin(), out.end())));
+  for (size_t i = 0; i < out.size(); ++i) {
+    STRIDER_RETURN_IF_ERROR(context.Copy(out[i], outputs[i]));
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -74,6 +97,11 @@ absl::StatusOr<std::vector<Tensor>> Executor::AllocateOutputs() const {
   return engine_->Allocate(engine_->plan().program.outputs);
 }
 
+absl::StatusOr<std::vector<Tensor>> Executor::AllocateOutputs(
+    const Context& context) const {
+  return engine_->Allocate(engine_->plan().program.outputs, &context);
+}
+
 absl::Status Executor::Run(Context& context,
                            absl::Span<const ConstTensorView> inputs,
                            absl::Span<const TensorView> outputs) {
@@ -97,8 +125,12 @@ absl::StatusOr<std::vector<Tensor>> RunModel(
       Executor::Create(runnable, context, {.input_shapes = ShapesOf(rest)}));
   STRIDER_ASSIGN_OR_RETURN(std::vector<Tensor> outputs,
                            executor.AllocateOutputs());
-  STRIDER_RETURN_IF_ERROR(executor.Run(
-      context, rest, std::vector<TensorView>(outputs.begin(), outputs.end())));
+  STRIDER_RETURN_IF_ERROR(
+      context.device().is_gpu()
+          ? RunOnGpu(executor, context, rest, absl::MakeSpan(outputs))
+          : executor.Run(
+                context, rest,
+                std::vector<TensorView>(outputs.begin(), outputs.end())));
   return outputs;
 }
 

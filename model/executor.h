@@ -45,10 +45,14 @@ class Executor {
   Executor& operator=(Executor&&) noexcept;
   ~Executor();
 
-  // Uninitialized tensors of the shapes, types and layout that Run() fills.
+  // Uninitialized tensors of the shapes, types and layout that Run() fills: on
+  // the CPU, or on the device of `context`.
   absl::StatusOr<std::vector<Tensor>> AllocateOutputs() const;
+  absl::StatusOr<std::vector<Tensor>> AllocateOutputs(
+      const Context& context) const;
 
-  // No output may overlap an input or another output.
+  // The context and the tensors are on the device that Create() was given. No
+  // output may overlap an input or another output. A GPU only queues the work.
   absl::Status Run(Context& context, absl::Span<const ConstTensorView> inputs,
                    absl::Span<const TensorView> outputs);
 
@@ -58,8 +62,9 @@ class Executor {
   std::unique_ptr<Engine> engine_;
 };
 
-// The inputs are contiguous, and so are the outputs. Unlike an Executor, this
-// also runs models in which shapes depend on the values of integer inputs.
+// The inputs are contiguous and on the CPU, whatever the context's device, and
+// so are the outputs. Unlike an Executor, this also runs models in which shapes
+// depend on the values of integer inputs.
 absl::StatusOr<std::vector<Tensor>> RunModel(
     const Model& model, Context& context,
     absl::Span<const ConstTensorView> inputs);

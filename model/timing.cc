@@ -9,6 +9,7 @@
 #include "absl/functional/function_ref.h"
 #include "strider/core/roofs/probe.h"
 #include "strider/core/status_macros.h"
+#include "strider/core/transfer.h"
 #include "strider/model/engine.h"
 #include "strider/model/errors.h"
 #include "strider/model/pace.h"
@@ -168,19 +169,29 @@ absl::StatusOr<Timing> TimeLayers(const Analysis& analysis, Context& context,
   STRIDER_ASSIGN_OR_RETURN(std::vector<Tensor> inputs,
                            engine->Allocate(program.inputs));
   STRIDER_ASSIGN_OR_RETURN(std::vector<Tensor> outputs,
-                           engine->Allocate(program.outputs));
-  for (Tensor& input : inputs) FillInput(input);
+                           engine->Allocate(program.outputs, &context));
+  for (Tensor& input : inputs) {
+    FillInput(input);
+    STRIDER_ASSIGN_OR_RETURN(input, ToDevice(context, std::move(input)));
+  }
   const std::vector<ConstTensorView> in(inputs.begin(), inputs.end());
   const std::vector<TensorView> out(outputs.begin(), outputs.end());
 
   Timing timing = DescribePlan(analysis, *engine, context);
   std::vector<double> step_ms(program.steps.size());
-  const auto warm_up = [&] { return engine->Run(context, in, out); };
+  const auto warm_up = [&]() -> absl::Status {
+    STRIDER_RETURN_IF_ERROR(engine->Run(context, in, out));
+    return context.Synchronize();
+  };
   const auto measure = [&]() -> absl::Status {
     const Clock::time_point start = Clock::now();
     STRIDER_RETURN_IF_ERROR(
         engine->Run(context, in, out, absl::MakeSpan(step_ms)));
-    timing.whole.ms.push_back(1000 * SecondsSince(start));
+    // The host's clock would add the time that it takes to wake up.
+    timing.whole.ms.push_back(
+        context.device().is_gpu()
+            ? std::accumulate(step_ms.begin(), step_ms.end(), 0.0)
+            : 1000 * SecondsSince(start));
     timing.step_ms.push_back(step_ms);
     for (LayerTiming& layer : timing.layers) layer.usage.ms.push_back(0);
     for (size_t i = 0; i < step_ms.size(); ++i) {

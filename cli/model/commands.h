@@ -19,7 +19,6 @@ struct ProfileFlags {
   std::vector<std::string> inputs;
   bool timing = false;
   bool verbose = false;
-  std::string device;
   std::string view;
   std::vector<std::string> fields;  // Each a list with commas.
   std::optional<int> depth;

@@ -20,14 +20,60 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// The GPU that "1", "cuda:1", "cuda" or "gpu" names, or else the CPU.
+absl::StatusOr<Device> DeviceNamed(const std::string& given) {
+  const std::string name = absl::AsciiStrToLower(given);
+  if (name == "cpu") return Device::Cpu();
+  if (name == "cuda" || name == "gpu") return Device::Gpu(0);
+  int index = 0;
+  if (absl::SimpleAtoi(absl::StripPrefix(name, "cuda:"), &index) &&
+      index >= 0) {
+    return Device::Gpu(index);
+  }
+  return BadFlag("--device is '", given,
+                 "' but must be cpu, a GPU's number or all");
+}
+
 }  // namespace
 
 absl::StatusOr<Context> ContextFor(const EngineFlags& flags) {
-  STRIDER_ASSIGN_OR_RETURN(
-      const Backend backend,
-      LinkedBackendNamed(absl::AsciiStrToLower(flags.backend)));
-  return Context::Create(
-      {.threads = flags.threads.value_or(0), .backend = backend});
+  ContextOptions options = {.threads = flags.threads.value_or(0)};
+  if (!flags.backend.empty()) {
+    STRIDER_ASSIGN_OR_RETURN(
+        options.backend,
+        LinkedBackendNamed(absl::AsciiStrToLower(flags.backend)));
+  }
+  const auto on_gpu = [&](int index) {
+    return Context::Create(
+        {.threads = options.threads,
+         .backend = Backend::kCuda,
+         .cuda = {.device = index, .allow_tf32 = flags.tf32}});
+  };
+  const bool cuda = options.backend == Backend::kCuda;
+  const bool any_device = absl::EqualsIgnoreCase(flags.device, "all");
+  if (any_device && flags.backend.empty()) {
+    if (LinkedBackendNamed(BackendName(Backend::kCuda)).ok()) {
+      absl::StatusOr<Context> context = on_gpu(0);
+      if (!absl::IsUnavailable(context.status())) return context;
+    }
+    return Context::Create(options);
+  }
+  Device device = cuda ? Device::Gpu(0) : Device::Cpu();
+  if (!any_device && !flags.device.empty()) {
+    STRIDER_ASSIGN_OR_RETURN(device, DeviceNamed(flags.device));
+  }
+  if (!flags.backend.empty() && device.is_gpu() != cuda) {
+    return BadFlag("backend ", BackendName(options.backend), " runs on ",
+                   cuda ? "a GPU" : "the CPU", ", but --device is ",
+                   flags.device);
+  }
+  if (!device.is_gpu()) {
+    if (flags.tf32) return BadFlag("--tf32 needs a GPU, such as -d 0");
+    return Context::Create(options);
+  }
+  absl::StatusOr<Context> context = on_gpu(device.gpu);
+  if (context.ok() || flags.device.empty()) return context;
+  return About("-d " + flags.device, context.status());
 }
 
 absl::StatusOr<Shape> ParseShape(const std::string& text) {

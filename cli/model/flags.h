@@ -23,7 +23,9 @@ absl::Status BadFlag(const Parts&... parts) {
 // Where a model runs.
 struct EngineFlags {
   std::optional<int> threads;
-  std::string backend = "native";
+  std::string backend;  // If empty, the device decides.
+  std::string device;   // If empty, the backend decides.
+  bool tf32 = false;
 };
 
 absl::StatusOr<Context> ContextFor(const EngineFlags& flags);

@@ -7,7 +7,6 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "strider/cli/model/commands.h"
 #include "strider/cli/model/model_files.h"
@@ -15,6 +14,7 @@
 #include "strider/cli/model/terminal.h"
 #include "strider/cli/model/timing.h"
 #include "strider/core/atomic_file.h"
+#include "strider/core/backend_state.h"
 #include "strider/core/cpu.h"
 #include "strider/core/status_macros.h"
 #include "strider/report/html/page.h"
@@ -33,18 +33,6 @@ absl::StatusOr<model::View> ViewNamed(const std::string& given) {
   if (name == "all") return model::View::kAll;
   if (name == "node") return model::View::kNode;
   return BadFlag("--view is '", given, "' but must be tape, all or node");
-}
-
-absl::Status CheckDevice(const std::string& given) {
-  const std::string name = absl::AsciiStrToLower(given);
-  if (name.empty() || name == "cpu" || name == "all") return absl::OkStatus();
-  if (uint32_t index = 0; absl::SimpleAtoi(name, &index) ||
-                          absl::StartsWith(name, "cuda") || name == "gpu") {
-    return BadFlag("device ", given,
-                   " is a GPU, but this build has no CUDA backend; use -d cpu");
-  }
-  return BadFlag("--device is '", given,
-                 "' but must be cpu, a GPU's number or all");
 }
 
 absl::Status CreateTraceFolder(const std::string& folder) {
@@ -165,14 +153,14 @@ std::string Render(const ProfileReport& report, Format format, bool to_file,
 absl::StatusOr<std::string> Profile(const ProfileFlags& flags) {
   const std::vector<std::string> names = ExpandGroups(flags.models);
   const bool to_file = !flags.output.empty() && flags.output != "-";
-  STRIDER_RETURN_IF_ERROR(CheckDevice(flags.device));
   STRIDER_ASSIGN_OR_RETURN(const Format format,
                            FormatOf(flags.format, flags.output));
   STRIDER_ASSIGN_OR_RETURN(ProfileReport report,
                            ReportFor(flags, names.size()));
   STRIDER_ASSIGN_OR_RETURN(Context context, ContextFor(flags.engine));
   if (to_file) STRIDER_RETURN_IF_ERROR(CheckReportFile(flags));
-  report.machine = {CpuName(), IsaName(context.isa()), context.threads()};
+  report.machine = {CpuName(), IsaName(context.isa()), context.threads(),
+                    context.backend_state().device_name()};
   if (format == Format::kHtml && flags.view.empty()) {
     report.view = model::View::kAll;  // The page can fold it.
   }

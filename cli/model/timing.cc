@@ -27,7 +27,9 @@ constexpr std::chrono::milliseconds kProgressInterval{100};
 // Records the first timed runs, one step each.
 class Tracer {
  public:
-  explicit Tracer(std::string folder) : folder_(std::move(folder)) {}
+  Tracer(std::string folder, Device device) : folder_(std::move(folder)) {
+    if (device.is_gpu()) activities_.push_back(profiler::Activity::kCuda);
+  }
 
   void Observe(const model::TimingProgress& progress) {
     if (folder_.empty() || progress.warming_up || !status_.ok()) return;
@@ -51,7 +53,8 @@ class Tracer {
     STRIDER_ASSIGN_OR_RETURN(
         session_,
         profiler::Session::Start(
-            {.schedule = profiler::Schedule{.active = kTracedRuns, .repeat = 1},
+            {.activities = activities_,
+             .schedule = profiler::Schedule{.active = kTracedRuns, .repeat = 1},
              .on_trace_ready = profiler::TensorBoardTraceHandler(folder_),
              .record_shapes = true,
              .profile_memory = true,
@@ -60,6 +63,7 @@ class Tracer {
   }
 
   const std::string folder_;
+  std::vector<profiler::Activity> activities_ = {profiler::Activity::kCpu};
   std::optional<profiler::Session> session_;
   absl::Status status_;
 };
@@ -80,7 +84,7 @@ absl::StatusOr<model::Profile> Time(const model::Model& model, Context& context,
   if (flags.trace.empty()) {
     timing.patience_seconds = flags.patience.value_or(kPatienceSeconds);
   }
-  Tracer tracer(flags.trace);
+  Tracer tracer(flags.trace, context.device());
   ProgressLine line;
   Clock::time_point shown;
   timing.on_progress = [&](const model::TimingProgress& progress) {

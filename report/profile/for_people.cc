@@ -221,9 +221,12 @@ std::string Page(const ProfileReport& report, const Style& style) {
   for (std::string& line : lines) line.insert(0, "Note: ");
   if (report.timed) {
     const Machine& machine = report.machine;
-    lines.push_back(absl::StrCat(
-        "Measured on ", machine.cpu, " (", machine.isa, ") with ",
-        machine.threads, machine.threads == 1 ? " thread." : " threads."));
+    lines.push_back(
+        !machine.gpu.empty()
+            ? absl::StrCat("Measured on ", machine.gpu, " with device events.")
+            : absl::StrCat("Measured on ", machine.cpu, " (", machine.isa,
+                           ") with ", machine.threads,
+                           machine.threads == 1 ? " thread." : " threads."));
   }
   add_lines(lines);
   return absl::StrJoin(blocks, "\n");

@@ -73,6 +73,7 @@ std::string ProfileJson(const ProfileReport& report) {
                      {"timed", report.timed},
                      {"fuse", report.fuse}}},
                    {"models", Json::array()}};
+  if (!machine.gpu.empty()) document["machine"]["gpu"] = machine.gpu;
   for (const model::Profile& profile : report.profiles) {
     document["models"].push_back(ModelJson(profile, report));
   }

@@ -19,6 +19,7 @@ struct Machine {
   std::string cpu;
   std::string isa;
   int threads = 0;
+  std::string gpu;  // Empty if they ran on the CPU.
 };
 
 struct ProfileReport {

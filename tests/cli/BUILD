@@ -1,4 +1,15 @@
-load("//bazel:defs.bzl", "strider_test")
+load("//bazel:defs.bzl", "strider_library", "strider_test")
+
+strider_library(
+    name = "command_test",
+    testonly = True,
+    hdrs = ["command_test.h"],
+    visibility = ["//tests/cuda:__pkg__"],
+    deps = [
+        "//core:npy",
+        "//tests/support:status_matchers",
+    ],
+)
 
 exports_files(
     ["data/profile_v1.json"],
