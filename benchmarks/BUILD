@@ -1,4 +1,6 @@
-load("//bazel:defs.bzl", "strider_binary")
+load("//bazel:backends.bzl", "BACKEND_DEFINES")
+load("//bazel:cuda.bzl", "if_cuda", "strider_cuda_library")
+load("//bazel:defs.bzl", "strider_binary", "strider_library")
 
 strider_binary(
     name = "conv",
@@ -27,7 +29,14 @@ strider_binary(
 
 strider_binary(
     name = "observers",
+    deps = [":observers_main"],
+)
+
+strider_library(
+    name = "observers_main",
     srcs = ["observers_main.cc"],
+    local_defines = BACKEND_DEFINES,
+    visibility = ["//tests/cuda:__pkg__"],
     deps = [
         "//core:arithmetic",
         "//core:status_macros",
@@ -39,6 +48,20 @@ strider_binary(
         "//report:table",
         "@abseil-cpp//absl/strings",
         "@cli11",
+        "@google_benchmark//:benchmark",
+    ] + if_cuda([":gpu_observers"]),
+)
+
+strider_cuda_library(
+    name = "gpu_observers",
+    srcs = ["gpu_observers.cc"],
+    hdrs = ["gpu_observers.h"],
+    deps = [
+        "//core:status_macros",
+        "//core:transfer",
+        "//observers",
+        "//observers/cuda",
+        "@abseil-cpp//absl/status",
         "@google_benchmark//:benchmark",
     ],
 )

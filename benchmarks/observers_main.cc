@@ -22,6 +22,10 @@
 #include "strider/observers/observer.h"
 #include "strider/report/table.h"
 
+#if STRIDER_LINKS_CUDA
+#include "strider/benchmarks/gpu_observers.h"
+#endif
+
 namespace strider {
 namespace {
 
@@ -57,9 +61,9 @@ std::vector<Shape> Shapes(const std::string& tag, bool histogram) {
 }
 
 std::string CaseName(const char* subject, const Shape& shape,
-                     const char* variant) {
+                     const char* variant, const char* device = "cpu") {
   return absl::StrCat(subject, "/C:", shape[0], "/M:", shape[1],
-                      "/N:", shape[2], "/", variant, "/cpu");
+                      "/N:", shape[2], "/", variant, "/", device);
 }
 
 // tools/time_observers.py gives PyTorch the same values.
@@ -191,16 +195,19 @@ absl::Status Run(const std::string& tag, int threads, bool bandwidth) {
   }
 
   absl::Status result;
-  const auto add = [&](const std::string& name,
-                       const std::function<absl::Status(benchmark::State&)>&
-                           run) {
-    benchmark::RegisterBenchmark(name.c_str(), [&result,
-                                                run](benchmark::State& state) {
-      const absl::Status status = run(state);
-      if (!status.ok()) state.SkipWithError(status.ToString().c_str());
-      result.Update(status);
-    })->Unit(benchmark::kMicrosecond);
-  };
+  const auto add =
+      [&](const std::string& name,
+          const std::function<absl::Status(benchmark::State&)>& run) {
+        return benchmark::RegisterBenchmark(
+                   name.c_str(),
+                   [&result, run](benchmark::State& state) {
+                     const absl::Status status = run(state);
+                     if (!status.ok())
+                       state.SkipWithError(status.ToString().c_str());
+                     result.Update(status);
+                   })
+            ->Unit(benchmark::kMicrosecond);
+      };
 
   const ReadKernels& kernels = KernelsFor<ReadKernels>(context.isa());
   for (const Shape& shape : min_max_shapes) {
@@ -229,6 +236,31 @@ absl::Status Run(const std::string& tag, int threads, bool bandwidth) {
       }
     }
   }
+#if STRIDER_LINKS_CUDA
+  absl::StatusOr<Context> gpu =
+      Context::Create({.threads = 1, .backend = Backend::kCuda});
+  if (absl::IsUnavailable(gpu.status())) {
+    std::cerr << "observers: no cuda cases, as " << gpu.status().message()
+              << "\n";
+  } else {
+    STRIDER_RETURN_IF_ERROR(gpu.status());
+  }
+  for (const Subject& subject : kSubjects) {
+    const KindEntry& kind = *Find(kObserverKinds, subject.kind);
+    if (!gpu.ok() || kind.histogram) continue;
+    for (const Shape& shape : min_max_shapes) {
+      const ConstTensorView batch(values.data<float>(), shape);
+      for (const SchemeEntry& scheme : kQSchemes) {
+        if (scheme.per_channel != kind.per_channel) continue;
+        add(CaseName(subject.name, shape, scheme.name, "cuda"),
+            [&gpu, subject, scheme, batch](benchmark::State& state) {
+              return TimeOnGpu(state, *gpu, subject.kind, scheme.value, batch);
+            })
+            ->UseManualTime();
+      }
+    }
+  }
+#endif
   benchmark::AddCustomContext("isa", IsaName(context.isa()));
   benchmark::AddCustomContext("threads", absl::StrCat(context.threads()));
   if (benchmark::RunSpecifiedBenchmarks() == 0) {

@@ -19,7 +19,10 @@ config_setting(
 strider_library(
     name = "main",
     srcs = ["main.cc"],
-    visibility = ["//benchmarks:__pkg__"],
+    visibility = [
+        "//benchmarks:__pkg__",
+        "//tests/cuda:__pkg__",
+    ],
     deps = [
         ":backends",
         ":command",
@@ -185,10 +188,12 @@ strider_library(
 strider_library(
     name = "native",
     srcs = [
+        "cuda.cc",
         "native.cc",
         "xnnpack.cc",
     ],
     hdrs = [
+        "cuda.h",
         "native.h",
         "xnnpack.h",
     ],
@@ -196,6 +201,7 @@ strider_library(
         ":backend",
         "//core:context",
         "//core:status_macros",
+        "//core:transfer",
         "//ops",
         "//quant",
     ],

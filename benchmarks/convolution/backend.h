@@ -5,12 +5,14 @@
 #define STRIDER_BENCHMARKS_CONVOLUTION_BACKEND_H_
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "strider/benchmarks/convolution/problem.h"
 #include "strider/core/context.h"
+#include "strider/core/timer.h"
 
 namespace strider::bench {
 
@@ -25,6 +27,11 @@ struct Contender {
   // problem's output to it, and back.
   Step load_output = absl::OkStatus;
   Step store_output = absl::OkStatus;
+
+  // For one on a GPU, where `run` only queues the work: its model and its
+  // clock.
+  std::string gpu;
+  std::shared_ptr<internal::Timer> timer = std::make_shared<internal::Timer>();
 };
 
 using Contenders = absl::StatusOr<std::vector<Contender>>;

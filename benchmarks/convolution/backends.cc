@@ -1,5 +1,6 @@
 #include "strider/benchmarks/convolution/backends.h"
 
+#include "strider/benchmarks/convolution/cuda.h"
 #include "strider/benchmarks/convolution/native.h"
 #include "strider/benchmarks/convolution/xnnpack.h"
 
@@ -29,6 +30,9 @@ std::vector<Backend> AllBackends() {
       {.name = "xnnpack",
        .create = LinkedBackendNamed("xnnpack").ok() ? CreateXnnpack : nullptr,
        .build_flag = "--config=xnnpack"},
+      {.name = "cuda",
+       .create = LinkedBackendNamed("cuda").ok() ? CreateCuda : nullptr,
+       .build_flag = "--config=cuda"},
       {.name = "onednn",
 #ifdef STRIDER_WITH_ONEDNN
        .create = CreateOneDnn,

@@ -24,15 +24,24 @@ constexpr double kLongCallSeconds = 0.05;
 constexpr double kHopeless = 2.5;
 constexpr reference::Sample kSample = {.count = 4096};
 
+// Seconds, by the clock of the contender's device.
+absl::StatusOr<double> TimeCall(const Contender& contender) {
+  STRIDER_RETURN_IF_ERROR(contender.timer->Start(1));
+  STRIDER_RETURN_IF_ERROR(contender.run());
+  STRIDER_RETURN_IF_ERROR(contender.timer->Lap());
+  STRIDER_ASSIGN_OR_RETURN(const std::vector<double> ms,
+                           contender.timer->LapMilliseconds());
+  return ms[0] / 1000;
+}
+
 // Wakes the contender's threads and fills the caches with its data. Returns the
 // shortest call.
 absl::StatusOr<double> WarmUp(const Contender& contender) {
   double shortest = INFINITY;
   const Stopwatch total;
   do {
-    const Stopwatch call;
-    STRIDER_RETURN_IF_ERROR(contender.run());
-    shortest = std::min(shortest, call.seconds());
+    STRIDER_ASSIGN_OR_RETURN(const double seconds, TimeCall(contender));
+    shortest = std::min(shortest, seconds);
   } while (total.seconds() < kWarmUpSeconds);
   return shortest;
 }
@@ -108,9 +117,7 @@ absl::StatusOr<Contest::Entry> Contest::Qualify(const Backend& backend,
   const SeparateCpus separate(threads_);
   problem_->ResetOutput();
   STRIDER_RETURN_IF_ERROR(contender.load_output());
-  const Stopwatch first_call;
-  STRIDER_RETURN_IF_ERROR(contender.run());
-  double estimate = first_call.seconds();
+  STRIDER_ASSIGN_OR_RETURN(double estimate, TimeCall(contender));
   STRIDER_RETURN_IF_ERROR(contender.store_output());
 
   STRIDER_ASSIGN_OR_RETURN(const Verdict verdict, problem_->Check(kSample));
@@ -122,12 +129,16 @@ absl::StatusOr<Contest::Entry> Contest::Qualify(const Backend& backend,
   // Rounding in another order moves a result by one step at most.
   const bool correct = verdict.agrees || verdict.error <= 1;
 
+  // A GPU's first call also plans, and loads the kernels.
+  if (!contender.gpu.empty()) {
+    STRIDER_ASSIGN_OR_RETURN(estimate, TimeCall(contender));
+  }
   for (int i = 0; i < 2 && estimate < kLongCallSeconds; ++i) {
     STRIDER_ASSIGN_OR_RETURN(const double warm, WarmUp(contender));
     estimate = std::min(estimate, warm);
   }
-  Measurement checked = {backend.name, contender.kernel, verdict.error,
-                         correct};
+  Measurement checked = {backend.name, contender.kernel, verdict.error, correct,
+                         {},           contender.gpu};
   return Entry{std::move(contender), std::move(checked), estimate};
 }
 
@@ -158,9 +169,9 @@ absl::StatusOr<std::vector<Measurement>> Contest::Race() {
       }
       const Stopwatch turn;
       for (int64_t left = CallsPerTurn(entry); left > 0; --left) {
-        const Stopwatch call;
-        STRIDER_RETURN_IF_ERROR(entry.contender.run());
-        results[i].seconds.push_back(call.seconds());
+        STRIDER_ASSIGN_OR_RETURN(const double seconds,
+                                 TimeCall(entry.contender));
+        results[i].seconds.push_back(seconds);
         // On a busy machine, a call that waits for a second thread can become
         // thousands of times slower than its estimate.
         if (turn.seconds() > 2 * kMaxTurnSeconds) break;

@@ -23,6 +23,7 @@ struct Measurement {
   double error = 0;             // As in Verdict.
   bool correct = true;          // False only for a peer's int8.
   std::vector<double> seconds;  // Of each timed call.
+  std::string gpu;              // As in Contender.
 };
 
 // Adds the calls in `more` to those of the same contenders in `all`.

@@ -18,7 +18,7 @@ ConvOptions OptionsOf(const Problem& problem, const Operands& operands) {
 std::optional<ConstTensorView> AddendOf(const Problem& problem,
                                         const Operands& operands) {
   if (problem.settings.in_place) return operands.output;
-  return problem.Addend();
+  return operands.residual ? operands.residual : problem.Addend();
 }
 
 // `params` are those of uint8.

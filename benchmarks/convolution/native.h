@@ -15,6 +15,7 @@ struct Operands {
   ConstTensorView input;
   TensorView output;
   ConvAlgorithm algorithm;
+  std::optional<ConstTensorView> residual;  // By default, the problem's.
 };
 
 // The operator on the context's backend, whichever that is.

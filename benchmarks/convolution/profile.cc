@@ -70,11 +70,16 @@ absl::StatusOr<std::string> Profile(const Flags& flags, const Results& results,
   STRIDER_RETURN_IF_ERROR(Prepare(jobs, context));
   const SeparateCpus separate(context.threads());
 
+  std::vector activities = {profiler::Activity::kCpu};
+  for (const Measurement& measured : results.layers[0].backends) {
+    if (!measured.gpu.empty()) activities.push_back(profiler::Activity::kCuda);
+  }
   const auto& [folder, wait, warmup, active] = *flags.profile;
   STRIDER_ASSIGN_OR_RETURN(
       profiler::Session session,
       profiler::Session::Start(
-          {.schedule = profiler::Schedule{.wait = wait,
+          {.activities = activities,
+           .schedule = profiler::Schedule{.wait = wait,
                                           .warmup = warmup,
                                           .active = active,
                                           .repeat = 1},
@@ -93,8 +98,11 @@ absl::StatusOr<std::string> Profile(const Flags& flags, const Results& results,
     STRIDER_RETURN_IF_ERROR(session.Step());
   }
   STRIDER_RETURN_IF_ERROR(session.Stop());
-  STRIDER_ASSIGN_OR_RETURN(const std::string table,
-                           session.KeyAverages().Table());
+  STRIDER_ASSIGN_OR_RETURN(
+      const std::string table,
+      session.KeyAverages().Table({.sort_by = session.trace().with_cuda
+                                                  ? "self_cuda_time_total"
+                                                  : "self_cpu_time_total"}));
   return absl::StrCat(table, "\nThe trace is in ", folder, "\n");
 }
 

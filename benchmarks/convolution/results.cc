@@ -20,6 +20,7 @@ struct Score {
   Summary time;
   double error = 0;
   bool correct = true;
+  std::string gpu;  // Of which the CPU's peak says nothing.
 };
 
 // A layer, or the whole network.
@@ -40,8 +41,8 @@ std::vector<Group> GroupsOf(const Results& results) {
     groups.push_back(
         {layer.name, Cell::Integer(layer.n), layer.count, layer.operations()});
     for (const Measurement& m : backends) {
-      groups.back().scores.push_back(
-          {m.backend, m.kernel, Summarize(m.seconds), m.error, m.correct});
+      groups.back().scores.push_back({m.backend, m.kernel, Summarize(m.seconds),
+                                      m.error, m.correct, m.gpu});
     }
   }
   return groups;
@@ -55,7 +56,8 @@ Group TotalOf(const std::vector<Group>& layers) {
     total.operations += static_cast<double>(layer.count) * layer.operations;
   }
   for (size_t i = 0; i < layers[0].scores.size(); ++i) {
-    Score sum = {.backend = layers[0].scores[i].backend};
+    Score sum = {.backend = layers[0].scores[i].backend,
+                 .gpu = layers[0].scores[i].gpu};
     for (const Group& layer : layers) {
       const Score& score = layer.scores[i];
       const double seconds =
@@ -99,16 +101,17 @@ std::vector<Column> TextColumns(const std::vector<Score>& scores, bool int8) {
 
 Table::Row TextRow(const Group& group, size_t i, const Results& results) {
   const Score& score = group.scores[i];
-  Table::Row row = {i == 0 ? group.name : Cell(),
-                    i == 0 ? group.batch : Cell(),
-                    i == 0 ? Cell::Integer(group.count) : Cell(),
-                    score.backend,
-                    score.kernel,
-                    Cell::Fixed(score.time.median * 1e3, 3),
-                    Percent(score.time.spread),
-                    Cell::Fixed(group.Rate(i) / 1e9, 1),
-                    Percent(group.Rate(i) / results.peak),
-                    ErrorText(score, results.int8)};
+  Table::Row row = {
+      i == 0 ? group.name : Cell(),
+      i == 0 ? group.batch : Cell(),
+      i == 0 ? Cell::Integer(group.count) : Cell(),
+      score.backend,
+      score.kernel,
+      Cell::Fixed(score.time.median * 1e3, 3),
+      Percent(score.time.spread),
+      Cell::Fixed(group.Rate(i) / 1e9, 1),
+      score.gpu.empty() ? Percent(group.Rate(i) / results.peak) : Cell(),
+      ErrorText(score, results.int8)};
   for (size_t other = 1; other < group.scores.size(); ++other) {
     row.push_back(i == 0 ? absl::StrFormat("%.2fx", group.SpeedUpOver(other))
                          : Cell());
@@ -128,6 +131,10 @@ std::string NotesOn(size_t i, const std::vector<Group>& layers,
   }
   const Score& score = total.scores[i];
   std::string notes;
+  if (!score.gpu.empty()) {
+    absl::StrAppend(&notes, score.backend, " ran on ", score.gpu,
+                    ", timed with device events and without copies.\n");
+  }
   if (i > 0) {
     absl::StrAppendFormat(
         &notes,
@@ -189,7 +196,9 @@ absl::StatusOr<std::string> ResultsAsCsv(const Results& results) {
            Cell::Significant(layer.Rate(i) / 1e9, 6),
            Cell::Significant(score.error, 3), score.correct ? "true" : "false",
            Cell::Fixed(score.time.spread, 4),
-           Cell::Fixed(layer.Rate(i) / results.peak, 4), layer.batch}));
+           score.gpu.empty() ? Cell::Fixed(layer.Rate(i) / results.peak, 4)
+                             : Cell(),
+           layer.batch}));
     }
   }
   return RenderCsv(table);
