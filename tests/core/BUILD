@@ -32,6 +32,20 @@ strider_test(
 )
 
 strider_test(
+    name = "device_test",
+    copts = ["-O0"],
+    deps = [
+        "//core",
+        "//core:npy",
+        "//model",
+        "//observers",
+        "//ops/nn",
+        "//quant",
+        "//tests/support:status_matchers",
+    ],
+)
+
+strider_test(
     name = "isa_test",
     deps = [
         "//core",
