@@ -1,7 +1,5 @@
 """Rules for the CUDA backend. Their targets exist only under --//bazel:cuda."""
 
-load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
-load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load(":backends.bzl", "NEEDS_CUDA")
 load(":defs.bzl", "strider_library")
 
@@ -26,14 +24,21 @@ def strider_cuda_library(name, **kwargs):
     """Host code of the CUDA backend."""
     strider_library(name = name, target_compatible_with = NEEDS_CUDA, **kwargs)
 
+# It takes headers, not libraries: no one way to load CcInfo works both with Debian's rules_cc
+# and with Bazel 9.
 def _nvcc_object_impl(ctx):
-    headers = cc_common.merge_cc_infos(cc_infos = [dep[CcInfo] for dep in ctx.attr.deps]).compilation_context
+    folder = ctx.label.name + "_include"
+    links = []
+    for header in ctx.files.hdrs:
+        link = ctx.actions.declare_file("/".join([folder, "strider", header.owner.package, header.owner.name]))
+        ctx.actions.symlink(output = link, target_file = header)
+        links.append(link)
     output = ctx.actions.declare_file(ctx.label.name + ".o")
-    arguments = ctx.actions.args().add_all(_NVCC_FLAGS).add_all(headers.includes, format_each = "-I%s")
+    arguments = ctx.actions.args().add_all(_NVCC_FLAGS).add("-I%s/%s" % (output.dirname, folder))
     ctx.actions.run(
         executable = ctx.file._nvcc,
         arguments = [arguments.add("--compile", ctx.file.src).add("-o", output)],
-        inputs = depset([ctx.file.src], transitive = [headers.headers]),
+        inputs = [ctx.file.src] + links,
         outputs = [output],
         mnemonic = "Nvcc",
         progress_message = "Compiling %{input} with nvcc",
@@ -44,13 +49,13 @@ def _nvcc_object_impl(ctx):
 _nvcc_object = rule(
     implementation = _nvcc_object_impl,
     attrs = {
-        "deps": attr.label_list(providers = [CcInfo]),
+        "hdrs": attr.label_list(allow_files = [".h"]),
         "src": attr.label(allow_single_file = [".cu"]),
         "_nvcc": attr.label(default = "@strider_cuda//:nvcc", allow_single_file = True),
     },
 )
 
-def strider_cuda_kernels(name, src, hdrs, deps = [], **kwargs):
+def strider_cuda_kernels(name, src, hdrs, deps = [], other_hdrs = [], **kwargs):
     """Kernels for sm_80 and sm_90. See core/cuda/kernel.h.
 
     Args:
@@ -58,6 +63,7 @@ def strider_cuda_kernels(name, src, hdrs, deps = [], **kwargs):
       src: the .cu file that lists the kernels.
       hdrs: their bodies.
       deps: header-only libraries, without Abseil.
+      other_hdrs: the files of `deps`.
       **kwargs: for the library.
     """
     deps = deps + [Label("//core/cuda:kernel")]
@@ -65,7 +71,7 @@ def strider_cuda_kernels(name, src, hdrs, deps = [], **kwargs):
     _nvcc_object(
         name = name + "_object",
         src = src,
-        deps = [name + "_bodies"],
+        hdrs = hdrs + other_hdrs + [Label("//core/cuda:entry.h"), Label("//core/cuda:kernel.h")],
         target_compatible_with = NEEDS_CUDA,
     )
     strider_cuda_library(

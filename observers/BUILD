@@ -83,6 +83,11 @@ strider_library(
     ],
 )
 
+exports_files(
+    ["range_update.h"],
+    visibility = [":__subpackages__"],
+)
+
 strider_library(
     name = "range_update",
     hdrs = ["range_update.h"],

@@ -3,13 +3,18 @@ load("//bazel:defs.bzl", "strider_library")
 
 package(default_visibility = ["//:internal"])
 
-# It needs no toolkit, so that the CPU can share arithmetic with the kernels.
-strider_library(
-    name = "kernel",
-    hdrs = [
+exports_files(
+    [
         "entry.h",
         "kernel.h",
     ],
+    visibility = ["//:internal"],
+)
+
+# It needs no toolkit, so that the CPU can share arithmetic with the kernels.
+strider_library(
+    name = "kernel",
+    hdrs = ["kernel.h"],
 )
 
 strider_cuda_library(

@@ -4,6 +4,7 @@ strider_cuda_kernels(
     name = "kernels",
     src = "kernels.cu",
     hdrs = ["kernels.h"],
+    other_hdrs = ["//observers:range_update.h"],
     visibility = ["//tests:__subpackages__"],
     deps = ["//observers:range_update"],
 )
