@@ -123,7 +123,8 @@ absl::StatusOr<std::unique_ptr<FloatConv>> MakeNativeFloatConv(
     const FloatWeights& weights) {
   STRIDER_ASSIGN_OR_RETURN(
       const SchemeChoice choice,
-      SchemeChoice::Create(weights.filter, weights.algorithm, nullptr));
+      SchemeChoice::ForFloats(weights.filter, weights.algorithm,
+                              weights.values.data<float>()));
   STRIDER_ASSIGN_OR_RETURN(const Isa isa, DefaultIsa());
   auto conv = std::make_unique<NativeFloatConv>(weights, choice);
   STRIDER_RETURN_IF_ERROR(conv->PackUnlessShapeDecides(isa));

@@ -82,7 +82,8 @@ absl::StatusOr<Int8Forms::Direct> Int8Forms::FastestDirect(
     best.method.operands = Operands::kFloat;
     return best;
   }
-  if (kernels.quad_dot == QuadDot::kAbsent || !weights_.centered_fit_int8)
+  if (schemes_.never_direct() || kernels.quad_dot == QuadDot::kAbsent ||
+      !weights_.centered_fit_int8)
     return best;
   if (kernels.quad_dot != QuadDot::kUnsignedSaturating)
     return Direct{{isa, Operands::kBytes}, {4, kernels.quads.cycles_per_word}};
@@ -90,13 +91,18 @@ absl::StatusOr<Int8Forms::Direct> Int8Forms::FastestDirect(
   for (const bool doubled : {false, true}) {
     const GemmKernels& gemm = ByteKernels(kernels, doubled);
     STRIDER_ASSIGN_OR_RETURN(const PackedFilter bytes, PackBytes(gemm));
+    const double extra_words = MeanExtraWords(bytes, {max_input, doubled});
+    // Then no run has to look at its input.
+    const bool fits_any =
+        extra_words == 0 && MeanExtraWords(bytes, {kAnyInput, doubled}) == 0;
     const double cycles = gemm.cycles_per_word +
-                          MeanExtraWords(bytes, {max_input, doubled}) /
+                          extra_words /
                               static_cast<double>(bytes.layout.window_words) *
                               kernels.quads.cycles_per_word;
     if (cycles / 4 < best.rate.cycles_per_word /
                          static_cast<double>(best.rate.elements_per_word))
-      best = {{isa, Operands::kBytes, nullptr, doubled, max_input},
+      best = {{isa, Operands::kBytes, nullptr, doubled,
+               fits_any ? kAnyInput : max_input},
               {4, cycles}};
   }
   return best;

@@ -159,11 +159,10 @@ class NativeInt8Conv final : public Int8Conv {
 absl::StatusOr<std::unique_ptr<Int8Conv>> MakeNativeInt8Conv(
     const Int8Weights& weights) {
   STRIDER_ASSIGN_OR_RETURN(const Isa isa, DefaultIsa());
-  const SchemeChoice::IntegerBounds bounds = {weights.max_weight,
-                                              weights.max_sum};
   STRIDER_ASSIGN_OR_RETURN(
       const SchemeChoice schemes,
-      SchemeChoice::Create(weights.filter, weights.algorithm, &bounds));
+      SchemeChoice::ForIntegers(weights.filter, weights.algorithm,
+                                weights.max_weight, weights.max_sum));
   auto conv = std::make_unique<NativeInt8Conv>(weights, schemes);
   STRIDER_RETURN_IF_ERROR(conv->PackUnlessShapeDecides(isa));
   return conv;

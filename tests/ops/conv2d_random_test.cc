@@ -1,5 +1,6 @@
 // Float convolution against the float64 reference, on every instruction set.
 
+#include <cmath>
 #include <optional>
 #include <set>
 #include <string>
@@ -24,7 +25,14 @@ class Trial {
         activation_(
             random.OneOf({Activation{}, Activation{}, Activation::Relu(),
                           Activation::Clamp(-2, 6)})) {
-    if (shapes.clamped) activation_ = Activation::Clamp(-2, 6);
+    for (float& weight : weights_.elements<float>()) {
+      // Or, of very few weights, too many might be too small for Strassen.
+      if (shapes.options.algorithm == ConvAlgorithm::kStrassen)
+        weight += std::copysign(0.05F, weight);
+      // The sums are then as large as with normal inputs and weights.
+      if (shapes.harsh) weight *= 3;
+    }
+    if (shapes.harsh) activation_ = Activation::Clamp(0, 6);
     if (!random.OneIn(3)) bias_ = random.Floats({shapes.weights[0]});
     if (random.OneIn(2)) residual_ = random.Floats(shapes.OutputShape());
     conv_ = Conv2d::Create(shapes.options, weights_, bias_).value();
@@ -103,13 +111,6 @@ TEST_P(Conv2dRandomTest, EverySchemeKeepsTheAccuracyBound) {
   Random random(2);
   for (const auto& [name, shapes] : SchemeConvCases(/*integer=*/false))
     EXPECT_EQ(Check(shapes, random), name);
-  // The longest sums that any takes.
-  EXPECT_EQ(Check({{.algorithm = ConvAlgorithm::kWinograd},
-                   {1, 2048, 14, 12},
-                   {16, 2048, 3, 3},
-                   /*clamped=*/true},
-                  random),
-            "winograd4x2");
 }
 
 TEST_P(Conv2dRandomTest, ExtremeShapesMatchTheReferenceInBoundedScratch) {
@@ -122,7 +123,7 @@ TEST_P(Conv2dRandomTest, ExtremeShapesMatchTheReferenceInBoundedScratch) {
       Check(shapes, random);
   }
   const ConvOptions strassen = {.algorithm = ConvAlgorithm::kStrassen};
-  Check({strassen, {1, 5472, 10, 12}, {8, 5472, 1, 1}}, random);
+  Check({strassen, {1, 8192, 10, 12}, {8, 8192, 1, 1}}, random);
   Check({strassen, {1, 4, 3, 3}, {20000, 4, 1, 1}}, random);
   Check({{.stride = {2, 2}, .algorithm = ConvAlgorithm::kWinograd},
          {2, 2048, 21, 21},

@@ -142,6 +142,39 @@ TEST_P(Conv2dValueTest, StrassenKeepsSmallChannelsAccurateBesideLargeOnes) {
   EXPECT_TRUE(result.ok()) << result.ToString();
 }
 
+TEST_P(Conv2dValueTest, StrassenIsAvoidedForWeightsThatItWouldBlur) {
+  constexpr int64_t kSize = 512;
+  using Change = float (*)(int64_t row, int64_t column, float weight);
+  const Change changes[] = {
+      [](int64_t r, int64_t c, float w) {
+        return r / 256 != c / 256 ? 0 : r < 256 ? w * 1e6F : w;
+      },
+      [](int64_t r, int64_t c, float w) {
+        return r == c ? w * static_cast<float>(r * r) : 0;
+      },
+      [](int64_t r, int64_t c, float w) { return r == 3 && c == 7 ? 1e6F : w; },
+      [](int64_t r, int64_t c, float w) { return r == 3 && c == 7 ? kNan : w; },
+      [](int64_t r, int64_t, float w) { return r == 3 ? w * 1e-36F : w; },
+      [](int64_t r, int64_t c, float w) { return c == 7 && r != 3 ? 0 : w; }};
+  Random random(1);
+  const Tensor dense = random.Floats({kSize, kSize, 1, 1});
+  const Shape input = {1, kSize, 14, 14};
+  const auto kernel = [&](const Tensor& weights) {
+    return Conv2d::Create({}, weights)->KernelName(context_, input).value();
+  };
+  EXPECT_THAT(kernel(dense), testing::StartsWith("strassen"));
+  for (const Change change : changes) {
+    Tensor weights = Tensor::CopyOf(dense, Layout::kContiguous).value();
+    for (int64_t i = 0; i < kSize * kSize; ++i)
+      weights.data<float>()[i] =
+          change(i / kSize, i % kSize, weights.data<float>()[i]);
+    EXPECT_THAT(kernel(weights), testing::StartsWith("pointwise"));
+    EXPECT_TRUE(
+        Fails(Conv2d::Create({.algorithm = ConvAlgorithm::kStrassen}, weights),
+              "Strassen would not be accurate"));
+  }
+}
+
 TEST_P(Conv2dValueTest, StrassenKeepsANanInItsOwnImage) {
   EXPECT_THAT(Run(Ones({2, 2, 1, 1}, {.algorithm = ConvAlgorithm::kStrassen}),
                   {1, kNan, 2, 3}, {2, 2, 1, 1}),

@@ -200,39 +200,44 @@ std::vector<ConvCase> DepthwiseConvCases() {
 
 std::map<std::string, ConvCase> SchemeConvCases(bool integer) {
   // One cell an image, and enough images to outweigh reading the weights.
-  const auto cell = [](Size2d outputs, Size2d kernel, int64_t stride,
-                       int64_t channels) {
+  const auto cell = [&](Size2d outputs, Size2d kernel, int64_t stride,
+                        int64_t channels) {
     const bool pointwise = kernel == Size2d{1, 1};
+    if (integer) channels = pointwise ? 1024 : 64;
+    const int64_t pixels = outputs.height * outputs.width;
     return ConvCase{
         {.stride = {stride, stride},
          .algorithm =
              pointwise ? ConvAlgorithm::kStrassen : ConvAlgorithm::kWinograd},
         {13, channels, (outputs.height - 1) * stride + kernel.height,
          (outputs.width - 1) * stride + kernel.width},
-        {pointwise ? 256 : 32, channels, kernel.height, kernel.width},
-        /*clamped=*/true};
+        {pointwise               ? 256
+         : pixels < 8 || integer ? 32
+                                 : 16,
+         channels, kernel.height, kernel.width},
+        /*harsh=*/true};
   };
   std::map<std::string, ConvCase> cases = {
-      {"winograd2", cell({2, 2}, {3, 3}, 1, 64)},
-      {"winograd4", cell({4, 4}, {3, 3}, 1, integer ? 64 : 1072)},
-      {"winograd4x2", cell({4, 2}, {3, 3}, 1, 64)},
-      {"winograd2_stride2", cell({2, 2}, {3, 3}, 2, 64)},
-      {"winograd4_stride2", cell({4, 4}, {3, 3}, 2, 64)},
-      {"winograd5_stride2", cell({5, 5}, {3, 3}, 2, 64)},
-      {"strassen1", cell({1, 2}, {1, 1}, 1, 64)},
-      {"strassen2", cell({2, 2}, {1, 1}, 1, 1024)}};
+      {"winograd2", cell({2, 2}, {3, 3}, 1, 2048)},
+      {"winograd4", cell({4, 4}, {3, 3}, 1, 2048)},
+      {"winograd4x2", cell({4, 2}, {3, 3}, 1, 2048)},
+      {"winograd2_stride2", cell({2, 2}, {3, 3}, 2, 2048)},
+      {"winograd4_stride2", cell({4, 4}, {3, 3}, 2, 2048)},
+      {"winograd5_stride2", cell({5, 5}, {3, 3}, 2, 2048)},
+      {"strassen1", cell({1, 2}, {1, 1}, 1, 4096)},
+      {"strassen2", cell({2, 2}, {1, 1}, 1, 8192)}};
   if (integer) {
     cases.insert({{"winograd3_1x7_split", cell({1, 3}, {1, 7}, 1, 64)},
                   {"winograd3_7x1_split", cell({3, 1}, {7, 1}, 1, 64)}});
     return cases;
   }
-  cases.insert({{"winograd5", cell({5, 5}, {3, 3}, 1, 328)},
-                {"winograd6", cell({6, 6}, {3, 3}, 1, 160)},
-                {"winograd7_stride2", cell({7, 7}, {3, 3}, 2, 192)},
-                {"winograd2_5x5", cell({2, 2}, {5, 5}, 1, 64)},
-                {"winograd4_5x5", cell({4, 4}, {5, 5}, 1, 168)},
-                {"winograd3_1x7", cell({1, 3}, {1, 7}, 1, 520)},
-                {"winograd3_7x1", cell({3, 1}, {7, 1}, 1, 520)}});
+  cases.insert({{"winograd5", cell({5, 5}, {3, 3}, 1, 896)},
+                {"winograd6", cell({6, 6}, {3, 3}, 1, 152)},
+                {"winograd7_stride2", cell({7, 7}, {3, 3}, 2, 208)},
+                {"winograd2_5x5", cell({2, 2}, {5, 5}, 1, 2048)},
+                {"winograd4_5x5", cell({4, 4}, {5, 5}, 1, 56)},
+                {"winograd3_1x7", cell({1, 3}, {1, 7}, 1, 2048)},
+                {"winograd3_7x1", cell({3, 1}, {7, 1}, 1, 2048)}});
   return cases;
 }
 

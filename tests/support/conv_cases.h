@@ -63,8 +63,8 @@ struct ConvCase {
   ConvOptions options;
   Shape input;
   Shape weights;
-  // Float only: the activation under which relative errors are largest.
-  bool clamped = false;
+  // Float only: large sums under a ReLU6, where relative errors are largest.
+  bool harsh = false;
 };
 
 // Shapes that each push one limit of the tiling or the scratch memory.

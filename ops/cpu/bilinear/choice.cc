@@ -1,26 +1,21 @@
 #include "strider/ops/cpu/bilinear/choice.h"
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
+#include <optional>
+#include <string>
 
 #include "absl/strings/str_cat.h"
 #include "strider/core/arithmetic.h"
 #include "strider/ops/cpu/bilinear/cell_grid.h"
 #include "strider/ops/cpu/bilinear/filter.h"
+#include "strider/ops/cpu/bilinear/float_accuracy.h"
 
 namespace strider::internal {
 namespace {
 
 // Of a point's product. Beyond this, a few cells outgrow the limit on scratch.
 constexpr int64_t kMaxDepth = 2048;
-
-// A sum's rounding error grows with the root of its length. Where a clamp keeps
-// the outputs from growing too, the relative error gains a fourth root more. At
-// this much of that, times the scheme's magnification, unit weights and a clamp
-// to [-2, 6] give two thirds of the accuracy bound.
-constexpr double kErrorExponent = 0.75;
-constexpr double kMaxMagnifiedError = 900;
 
 // Rough figures for one core, from Zen 3. Weights come from the last-level
 // cache or from memory, as they do in a network.
@@ -53,14 +48,16 @@ bool Computes(const Scheme& scheme, const ConvFilter& filter) {
          filter.group_outputs % scheme.parts() == 0;
 }
 
-bool IsAccurate(const Scheme& scheme, const ConvFilter& filter,
-                const SchemeChoice::IntegerBounds* integers) {
-  if (!scheme.Serves(integers != nullptr)) return false;
-  if (integers != nullptr)
-    return IntegerFormFits(scheme, integers->max_weight, integers->max_sum);
-  return scheme.magnification *
-             std::pow(filter.group_inputs / scheme.parts(), kErrorExponent) <=
-         kMaxMagnifiedError;
+std::string Requirements(ConvAlgorithm algorithm) {
+  if (algorithm == ConvAlgorithm::kStrassen) {
+    return absl::StrCat(
+        "needs 1x1, one group and even numbers of channels, at most ",
+        2 * kMaxDepth, " of the input");
+  }
+  return absl::StrCat(
+      "needs 3x3 at stride 1 or (undilated) 2, or 5x5, 1x7 or 7x1 at stride 1, "
+      "and at most ",
+      kMaxDepth, " input channels a group");
 }
 
 bool Allows(ConvAlgorithm algorithm, const Scheme& scheme,
@@ -124,38 +121,58 @@ double SchemeCycles(const ConvFilter& filter, const Shape& output,
 
 }  // namespace
 
+absl::StatusOr<SchemeChoice> SchemeChoice::ForFloats(const ConvFilter& filter,
+                                                     ConvAlgorithm algorithm,
+                                                     const float* weights) {
+  std::optional<bool> balanced;
+  return Create(filter, algorithm, [&](const Scheme& scheme) -> const char* {
+    if (!scheme.Serves(/*integers=*/false) ||
+        !HasShortEnoughSums(scheme, filter))
+      return "would not be accurate enough for so many";
+    if (scheme.parts() == 1) return nullptr;
+    if (!balanced)
+      balanced =
+          Balance::Of(weights, filter.out_channels(), filter.group_inputs)
+              .has_value();
+    return *balanced ? nullptr
+                     : "would not be accurate for weights that are sparse, so "
+                       "uneven or not finite";
+  });
+}
+
+absl::StatusOr<SchemeChoice> SchemeChoice::ForIntegers(const ConvFilter& filter,
+                                                       ConvAlgorithm algorithm,
+                                                       int64_t max_weight,
+                                                       int64_t max_sum) {
+  return Create(filter, algorithm, [&](const Scheme& scheme) {
+    return scheme.Serves(/*integers=*/true) &&
+                   IntegerFormFits(scheme, max_weight, max_sum)
+               ? nullptr
+               : "would not be exact for it";
+  });
+}
+
 absl::StatusOr<SchemeChoice> SchemeChoice::Create(
     const ConvFilter& filter, ConvAlgorithm algorithm,
-    const IntegerBounds* integers) {
+    absl::FunctionRef<const char*(const Scheme&)> objection) {
   SchemeChoice choice(filter, algorithm == ConvAlgorithm::kWinograd ||
                                   algorithm == ConvAlgorithm::kStrassen);
-  bool inaccurate = false;
+  const char* reason = nullptr;
   for (int i = 0; i < kSchemeCount; ++i) {
-    const Scheme& scheme = kSchemes[i];
-    if (!Allows(algorithm, scheme, filter) || !Computes(scheme, filter))
+    if (!Allows(algorithm, kSchemes[i], filter) ||
+        !Computes(kSchemes[i], filter))
       continue;
-    choice.candidates_[i] = IsAccurate(scheme, filter, integers);
-    inaccurate = !choice.candidates_[i];
+    reason = objection(kSchemes[i]);
+    choice.candidates_[i] = reason == nullptr;
   }
   if (!choice.forced_ || choice.candidates_.any()) return choice;
-  const bool winograd = algorithm == ConvAlgorithm::kWinograd;
   return absl::InvalidArgumentError(absl::StrCat(
       "the layer has a ", filter.y.kernel, "x", filter.x.kernel,
       " kernel, stride ", filter.y.stride, "x", filter.x.stride, " and ",
       filter.groups, " group(s) of ", filter.group_inputs, " to ",
       filter.group_outputs, " channels, but ",
-      winograd ? "Winograd " : "Strassen ",
-      inaccurate
-          ? (integers != nullptr ? "would not be exact for it"
-                                 : "would not be accurate enough for so many")
-      : winograd
-          ? absl::StrCat(
-                "needs 3x3 at stride 1 or (undilated) 2, or 5x5, 1x7 or 7x1 at "
-                "stride 1, and at most ",
-                kMaxDepth, " input channels a group")
-          : absl::StrCat(
-                "needs 1x1, one group and even numbers of channels, at most ",
-                2 * kMaxDepth, " of the input")));
+      algorithm == ConvAlgorithm::kWinograd ? "Winograd " : "Strassen ",
+      reason != nullptr ? reason : Requirements(algorithm)));
 }
 
 const Scheme* SchemeChoice::For(const Shape& output,

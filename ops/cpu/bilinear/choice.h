@@ -7,6 +7,7 @@
 #include <bitset>
 #include <cstdint>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "strider/core/shape.h"
 #include "strider/ops/conv_geometry.h"
@@ -24,19 +25,18 @@ struct DirectRate {
 
 class SchemeChoice {
  public:
-  // The bounds on int8 weights, less their zero points, and on their sums.
-  struct IntegerBounds {
-    int64_t max_weight;
-    int64_t max_sum;
-  };
+  // These keep a reference to `filter`. They fail, giving the reason, if
+  // `algorithm` demands a scheme and none can compute the filter.
+  static absl::StatusOr<SchemeChoice> ForFloats(const ConvFilter& filter,
+                                                ConvAlgorithm algorithm,
+                                                const float* weights);
+  // The bounds are on the weights less their zero points, and on their sums.
+  static absl::StatusOr<SchemeChoice> ForIntegers(const ConvFilter& filter,
+                                                  ConvAlgorithm algorithm,
+                                                  int64_t max_weight,
+                                                  int64_t max_sum);
 
-  // Keeps a reference to `filter`. `integers` is null for floats. Fails, giving
-  // the reason, if `algorithm` demands a scheme and none can compute the
-  // filter.
-  static absl::StatusOr<SchemeChoice> Create(const ConvFilter& filter,
-                                             ConvAlgorithm algorithm,
-                                             const IntegerBounds* integers);
-
+  bool never_direct() const { return forced_; }
   bool always_direct() const { return candidates_.none(); }
 
   // One of kSchemes, or null for direct convolution.
@@ -44,6 +44,11 @@ class SchemeChoice {
                     const DirectRate& direct) const;
 
  private:
+  // `objection` gives null, or why a scheme would be wrong for these weights.
+  static absl::StatusOr<SchemeChoice> Create(
+      const ConvFilter& filter, ConvAlgorithm algorithm,
+      absl::FunctionRef<const char*(const Scheme&)> objection);
+
   SchemeChoice(const ConvFilter& filter, bool forced)
       : filter_(filter), forced_(forced) {}
 

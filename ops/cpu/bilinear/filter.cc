@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "strider/core/status_macros.h"
+#include "strider/ops/cpu/bilinear/float_accuracy.h"
 #include "strider/ops/cpu/channel_array.h"
 
 namespace strider::internal {
@@ -153,6 +154,10 @@ absl::StatusOr<BilinearFilter> PackAs(const ConvFilter& filter,
                                       const BilinearKernels& kernels,
                                       const Source& weight) {
   BilinearFilter packed = {&scheme, &kernels, {filter, scheme, kernels}};
+  packed.summed_vectors =
+      kernels.integer
+          ? packed.shape.input_vectors
+          : CeilDiv(RunningSumLength(scheme, filter), kernels.lanes);
   STRIDER_ASSIGN_OR_RETURN(
       packed.weights,
       Buffer::Allocate(filter.groups * packed.shape.output_vectors *
@@ -168,49 +173,6 @@ absl::StatusOr<BilinearFilter> PackAs(const ConvFilter& filter,
   Packer<Operand, Source>(filter, packed, weight).Run();
   return packed;
 }
-
-// Far enough inside float's range for the reciprocal to be normal too.
-float PowerOfTwoNear(double magnitude) {
-  if (magnitude == 0) return 0;
-  if (!std::isfinite(magnitude)) return 1;
-  return std::ldexp(1.0F,
-                    std::clamp(std::ilogb(magnitude * M_SQRT2), -100, 100));
-}
-
-std::vector<double> Reciprocals(const std::vector<float>& scales) {
-  std::vector<double> reciprocals(scales.size());
-  std::transform(scales.begin(), scales.end(), reciprocals.begin(),
-                 [](double scale) { return scale == 0 ? 0 : 1 / scale; });
-  return reciprocals;
-}
-
-// Scales under which every row and column of a matrix has a mean magnitude near
-// 1. Each round evens out one side given the other; two are enough to settle.
-struct Balance {
-  Balance(const float* weights, int64_t outputs, int64_t inputs)
-      : of_input(inputs), of_output(outputs, 1) {
-    for (int round = 0; round < 2; ++round) {
-      std::vector<double> factors = Reciprocals(of_output);
-      std::vector<double> sums(inputs);
-      for (int64_t c = 0; c < outputs; ++c) {
-        for (int64_t k = 0; k < inputs; ++k)
-          sums[k] += std::abs(weights[c * inputs + k]) * factors[c];
-      }
-      for (int64_t k = 0; k < inputs; ++k)
-        of_input[k] = PowerOfTwoNear(sums[k] / static_cast<double>(outputs));
-      factors = Reciprocals(of_input);
-      for (int64_t c = 0; c < outputs; ++c) {
-        double sum = 0;
-        for (int64_t k = 0; k < inputs; ++k)
-          sum += std::abs(weights[c * inputs + k]) * factors[k];
-        of_output[c] = PowerOfTwoNear(sum / static_cast<double>(inputs));
-      }
-    }
-  }
-
-  std::vector<float> of_input;
-  std::vector<float> of_output;
-};
 
 absl::StatusOr<Buffer> ChannelArrayOf(const std::vector<float>& values) {
   return MakeChannelArray<float>(std::ssize(values),
@@ -230,9 +192,9 @@ absl::StatusOr<BilinearFilter> BilinearFilter::Pack(
                            return weights[c * depth + tap * inputs + k];
                          });
   }
-  const Balance balance(weights, filter.out_channels(), inputs);
-  const std::vector<double> by_input = Reciprocals(balance.of_input);
-  const std::vector<double> by_output = Reciprocals(balance.of_output);
+  const Balance balance = *Balance::Of(weights, filter.out_channels(), inputs);
+  const std::vector<double> by_input = Balance::Reciprocals(balance.of_input);
+  const std::vector<double> by_output = Balance::Reciprocals(balance.of_output);
   STRIDER_ASSIGN_OR_RETURN(
       BilinearFilter packed,
       PackAs<float>(

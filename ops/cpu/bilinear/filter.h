@@ -45,7 +45,7 @@ struct ProductShape {
 };
 
 struct BilinearFilter {
-  // `weights` are channels-last. The scheme must suit the filter.
+  // `weights` are channels-last. SchemeChoice has allowed the scheme.
   static absl::StatusOr<BilinearFilter> Pack(const ConvFilter& filter,
                                              const Scheme& scheme,
                                              const BilinearKernels& kernels,
@@ -60,12 +60,11 @@ struct BilinearFilter {
   const Scheme* scheme;  // One of kSchemes.
   const BilinearKernels* kernels;
   ProductShape shape;
-  Buffer weights;  // For each group, as in ProductArgs.
+  int64_t summed_vectors;  // As in ProductArgs.
+  Buffer weights;          // For each group, as in ProductArgs.
   std::array<uint8_t, kMaxCellSize> weight_points;
 
-  // Strassen adds different channels, so a large one would drown a small one.
-  // For floats these powers of two, one for each channel, even them out: the
-  // weights are divided by them, and inputs and sums multiplied.
+  // For float Strassen: the Balance, by which inputs and sums are multiplied.
   Buffer input_scales;
   Buffer output_scales;
 };

@@ -52,6 +52,8 @@ struct ProductArgs {
   const std::byte* inputs;
   Steps input_steps;
   int64_t input_vectors;
+  // For floats, a running sum takes this many of them and is added to the rest.
+  int64_t summed_vectors;
 
   // [panel][weight point][word][lane]. Only the last panel may be narrower.
   const std::byte* weights;

@@ -5,6 +5,7 @@
 #ifndef STRIDER_OPS_CPU_BILINEAR_PRODUCT_H_
 #define STRIDER_OPS_CPU_BILINEAR_PRODUCT_H_
 
+#include <type_traits>
 #include <utility>
 
 #include "strider/core/simd/simd.h"
@@ -44,7 +45,9 @@ class PointProduct {
  private:
   using Vector = typename Math::Vector;
   using Word = typename Math::Word;
+  using EveryTile = std::make_integer_sequence<int, kPanelVectors * kTileCells>;
 
+  static constexpr bool kRounds = std::is_same_v<Vector, F32>;
   static constexpr int kWordsPerPrefetch = 2;
   static constexpr int kShallowWords = 32;
 
@@ -109,7 +112,7 @@ class PointProduct {
           series.count = tiles;
           series.input_step = cells * args.input_steps.cell;
           series.product_step = cells * args.product_steps.cell;
-          kRuns.by[work.VectorsFrom(v) - 1][cells - 1](work, series);
+          RunAny(work.VectorsFrom(v), cells, work, series, EveryTile());
         };
         if (work.long_tiles != 0) run(work.long_tiles, work.short_cells + 1);
         run(work.tiles - work.long_tiles, work.short_cells);
@@ -142,7 +145,7 @@ class PointProduct {
                          .weight_point_step = 1,
                          .ahead = ahead,
                          .ahead_step = ahead_step};
-        kRuns.by[work.VectorsFrom(v) - 1][cells - 1](work, series);
+        RunAny(work.VectorsFrom(v), cells, work, series, EveryTile());
         ahead = series.ahead;
         cell += cells;
       }
@@ -155,41 +158,43 @@ class PointProduct {
     const int64_t input_cell = work.args.input_steps.cell;
     const int64_t product_cell = work.args.product_steps.cell;
     const int64_t point_bytes = kVectors * work.vector_weight_bytes;
+    const int64_t summed_bytes =
+        work.args.summed_vectors * kLanes * kVectors * kVectorBytes;
     const int64_t ahead_step = series.ahead_step;
     const std::byte* ahead = series.ahead;
     do {
       work.fetcher.Turn();
-      Vector sums[kVectors][kCells];
       const std::byte* inputs[kCells];
       STRIDER_UNROLL
-      for (int c = 0; c < kCells; ++c) {
+      for (int c = 0; c < kCells; ++c)
         inputs[c] = Opaque(c == 0 ? series.inputs : inputs[c - 1] + input_cell);
-        STRIDER_UNROLL
-        for (int v = 0; v < kVectors; ++v) sums[v][c] = Vector{};
-      }
       const std::byte* weights =
           series.panel + *series.weight_point * point_bytes;
-      const std::byte* const end = weights + point_bytes;
+      int64_t done = 0;
       do {
+        const int64_t bytes = Min(summed_bytes, point_bytes - done);
+        const std::byte* const end = weights + bytes;
+        Vector sums[kVectors][kCells];
         STRIDER_UNROLL
-        for (int lane = 0; lane < kLanes; ++lane) {
-          Step(inputs, lane * sizeof(Word), weights, sums);
-          if (lane % kWordsPerPrefetch == 0) {
-            __builtin_prefetch(ahead, /*rw=*/0, /*locality=*/2);
-            ahead = Opaque(ahead + ahead_step);
+        for (int i = 0; i < kVectors * kCells; ++i)
+          sums[i / kCells][i % kCells] = Vector{};
+        do {
+          STRIDER_UNROLL
+          for (int lane = 0; lane < kLanes; ++lane) {
+            Step(inputs, lane * sizeof(Word), weights, sums);
+            if (lane % kWordsPerPrefetch == 0) {
+              __builtin_prefetch(ahead, /*rw=*/0, /*locality=*/2);
+              ahead = Opaque(ahead + ahead_step);
+            }
           }
-        }
-        STRIDER_UNROLL
-        for (int c = 0; c < kCells; ++c)
-          inputs[c] = Opaque(inputs[c] + kVectorBytes);
-      } while (weights != end);
-      std::byte* to = series.products;
-      STRIDER_UNROLL
-      for (int c = 0; c < kCells; ++c, to = Opaque(to + product_cell)) {
-        STRIDER_UNROLL
-        for (int v = 0; v < kVectors; ++v)
-          Store(to + v * kVectorBytes, sums[v][c]);
-      }
+          STRIDER_UNROLL
+          for (int c = 0; c < kCells; ++c)
+            inputs[c] = Opaque(inputs[c] + kVectorBytes);
+        } while (weights != end);
+        kRounds&& done != 0 ? Keep<kRounds>(sums, series.products, product_cell)
+                            : Keep<false>(sums, series.products, product_cell);
+        done += bytes;
+      } while (kRounds && done != point_bytes);
       series.inputs += series.input_step;
       series.products += series.product_step;
       series.weight_point += series.weight_point_step;
@@ -214,15 +219,28 @@ class PointProduct {
     }
   }
 
-  struct RunTable {
-    // By vectors less 1, and cells less 1.
-    void (*by[kPanelVectors][kTileCells])(Work&, Series&);
-  };
-  static constexpr RunTable kRuns =
-      []<int... kI>(std::integer_sequence<int, kI...>) {
-    return RunTable{{Run<kI / kTileCells + 1, kI % kTileCells + 1>...}};
+  template <bool kAdds, int kVectors, int kCells>
+  static STRIDER_INLINE void Keep(const Vector (&sums)[kVectors][kCells],
+                                  std::byte* to, int64_t cell_step) {
+    STRIDER_UNROLL
+    for (int c = 0; c < kCells; ++c, to = Opaque(to + cell_step)) {
+      STRIDER_UNROLL
+      for (int v = 0; v < kVectors; ++v) {
+        std::byte* product = to + v * kVectorBytes;
+        Store(product,
+              kAdds ? sums[v][c] + LoadAs<Vector>(product) : sums[v][c]);
+      }
+    }
   }
-  (std::make_integer_sequence<int, kPanelVectors * kTileCells>());
+
+  template <int... kI>
+  static STRIDER_INLINE void RunAny(int64_t vectors, int64_t cells, Work& work,
+                                    Series& series,
+                                    std::integer_sequence<int, kI...>) {
+    static constexpr void (*kRuns[])(
+        Work&, Series&) = {Run<kI / kTileCells + 1, kI % kTileCells + 1>...};
+    kRuns[(vectors - 1) * kTileCells + cells - 1](work, series);
+  }
 };
 
 }  // namespace strider::STRIDER_ISA_NAMESPACE

@@ -146,6 +146,7 @@ ProductArgs Workspace::Product(int64_t cells, int64_t group, Range vectors,
                     group * shape_.input_vectors * shape_.vector_bytes,
           .input_steps = point_steps_,
           .input_vectors = shape_.input_vectors,
+          .summed_vectors = packed_.summed_vectors,
           .weights = packed_.weights.data() +
                      vectors.begin * shape_.vector_weight_bytes,
           .weight_point_count = scheme_.weight_points(),
