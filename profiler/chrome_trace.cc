@@ -99,9 +99,12 @@ class ChromeTraceWriter {
     BeginEvent(
         R"("ph":"i","cat":"cpu_instant_event","s":"t","name":"[memory]")");
     PutPlace(trace_.threads[event.thread], event.time_ns);
+    // The CPU caches nothing, so what it reserves is what is allocated.
+    const int64_t reserved =
+        event.device.is_gpu() ? event.total_reserved : event.total_allocated;
     Put(R"(,"args":{"Bytes":)", event.bytes, R"(,"Addr":)", event.address,
         R"(,"Total Allocated":)", event.total_allocated,
-        R"(,"Total Reserved":)", event.total_reserved, R"(,"Device Type":)",
+        R"(,"Total Reserved":)", reserved, R"(,"Device Type":)",
         int{event.device.is_gpu()}, R"(,"Device Id":)", event.device.gpu, "}}");
     if (!event.device.is_gpu()) return;
     NameGpu(event.device.gpu);
