@@ -95,7 +95,7 @@ class Session::State {
       };
       if (ended == Action::kRecordAndSave && window_) {
         absl::StatusOr<Trace> trace = Collect();
-        status = trace.ok() ? Deliver(*std::move(trace)) : trace.status();
+        status = trace.ok() ? Deliver(std::move(*trace)) : trace.status();
       }
     }
     return status;

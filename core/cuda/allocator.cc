@@ -102,7 +102,7 @@ absl::StatusOr<void*> CachingAllocator::TakeBlock(int64_t size) {
     cached.pop_back();
     return block;
   }
-  const absl::Status status =
+  absl::Status status =
       OnDevice(device_, [&] { return STRIDER_CUDA(cudaMalloc, &block, size); });
   if (block != nullptr) Enter(device_, {.reserved = size});
   if (status.ok()) return block;

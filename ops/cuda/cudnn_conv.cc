@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <mutex>
+#include <tuple>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -107,7 +108,7 @@ absl::StatusOr<std::vector<Algorithm>> Rank(Gpu& gpu,
   std::vector<cudnnConvolutionFwdAlgoPerf_t> advice(
       size_t{2} * CUDNN_CONVOLUTION_FWD_ALGO_COUNT);
   int count = 0;
-  const absl::Status status =
+  absl::Status status =
       Session::Use(gpu, 0, [&](cudnnHandle_t handle, void* /*workspace*/) {
         return STRIDER_CUDA(
             cudnnGetConvolutionForwardAlgorithm_v7, handle, conv.input.get(),
@@ -122,10 +123,17 @@ absl::StatusOr<std::vector<Algorithm>> Rank(Gpu& gpu,
     });
   };
   std::vector ranked(std::begin(kAlgorithms), std::end(kAlgorithms));
-  std::stable_sort(ranked.begin(), ranked.end(),
-                   [&](const Algorithm& a, const Algorithm& b) {
-                     return place(a) < place(b);
-                   });
+  // Of those that cuDNN does not advise, the one that can fuse comes first.
+  const auto rank = [&](const Algorithm& algorithm) {
+    return std::tuple(
+        place(algorithm),
+        algorithm.id != CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM,
+        algorithm.id);
+  };
+  std::sort(ranked.begin(), ranked.end(),
+            [&](const Algorithm& a, const Algorithm& b) {
+              return rank(a) < rank(b);
+            });
   return ranked;
 }
 
@@ -155,7 +163,7 @@ absl::StatusOr<CudnnConv> CudnnConv::Create(Gpu& gpu,
       " on an input of ", problem.input.ToString()));
   for (const Algorithm& algorithm : ranked) {
     if (!Allows(allowed, problem.filter, algorithm.family)) continue;
-    const absl::Status status = conv.Try(gpu, algorithm.id, scratch);
+    absl::Status status = conv.Try(gpu, algorithm.id, scratch);
     if (status.ok()) return conv;
     if (absl::IsResourceExhausted(status)) {
       failure = status;

@@ -58,7 +58,7 @@ absl::Status Map(Gpu& gpu, const Formula& formula,
     }
   }
   // Neighbouring threads then write neighbouring elements.
-  std::stable_sort(axes.begin(), axes.end(), [](const Axis& a, const Axis& b) {
+  std::sort(axes.begin(), axes.end(), [](const Axis& a, const Axis& b) {
     return a.output_stride < b.output_stride;
   });
 

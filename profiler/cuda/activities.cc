@@ -172,11 +172,11 @@ void Activities::AddTo(Trace& trace, int64_t origin) const {
     launch.span = InnermostSpan(trace, launch.thread,
                                 (launch.begin_ns + launch.end_ns) / 2);
   }
-  std::stable_sort(trace.gpu_spans.begin(), trace.gpu_spans.end(),
-                   [](const GpuSpan& a, const GpuSpan& b) {
-                     return std::tie(a.device, a.stream, a.begin_ns) <
-                            std::tie(b.device, b.stream, b.begin_ns);
-                   });
+  std::sort(trace.gpu_spans.begin(), trace.gpu_spans.end(),
+            [](const GpuSpan& a, const GpuSpan& b) {
+              return std::tie(a.device, a.stream, a.begin_ns) <
+                     std::tie(b.device, b.stream, b.begin_ns);
+            });
 }
 
 }  // namespace strider::profiler::internal

@@ -140,11 +140,11 @@ TEST_F(Command, TimesAWorkloadFileAndWritesCsv) {
                   StartsWith("b,3,native,"), StartsWith("b,3,reference,"), ""));
 }
 
-// Under --config=onednn this covers that backend too.
+// All but cuda, which needs a GPU or the double in //tests/cuda.
 TEST_F(Command, EveryLinkedBackendIsRightInEveryMode) {
   std::string linked;
   for (const Backend& backend : AllBackends()) {
-    if (backend.create == nullptr) continue;
+    if (backend.create == nullptr || backend.name == "cuda") continue;
     absl::StrAppend(&linked, linked.empty() ? "" : ",", backend.name);
   }
   for (const char* type : {"float32", "int8 --act-bits 7"}) {

@@ -275,7 +275,7 @@ TEST_F(ModelCommandsTest, ComparesWithAnExitCode) {
   EXPECT_EQ(outcome.exit_code, 1);
   EXPECT_THAT(outcome.out, AllOf(ContainsRegex(" \\+20.0% .* SLOWER\n"),
                                  HasSubstr("Regression beyond 5%")));
-  for (const std::string threshold : {"25%", "25", "'25 %'"}) {
+  for (const char* threshold : {"25%", "25", "'25 %'"}) {
     EXPECT_THAT(Text(compare + "slower.json --threshold " + threshold),
                 HasSubstr("No regression beyond 25%."));
   }

@@ -41,7 +41,7 @@ class Inspector : public testing::EmptyTestEventListener {
   }
 };
 
-const bool kInspecting = [] {
+const bool kInspecting = []() noexcept {
   testing::UnitTest::GetInstance()->listeners().Append(new Inspector);
   return true;
 }();
@@ -233,6 +233,7 @@ TEST_F(DoubleTest, LatencyIsByTheDevicesClock) {
       const model::Profile profile,
       TimeModel(SmallModel(), gpu(), {}, {.warmup = 1, .runs = 2}));
   std::vector<double> activities;
+  activities.reserve(profile.layers.size());
   for (const model::Row& row : profile.layers) {
     activities.push_back(row.measured.value().lat /
                          Machine::kMillisecondsPerActivity);

@@ -57,7 +57,8 @@ std::string Machine::Held() const {
 
 bool Machine::Fails(const char* function) {
   ++calls_[function];
-  if (countdown_ < 0 || countdown_-- > 0) return false;
+  if (countdown_ < 0) return false;
+  if (countdown_-- > 0) return false;
   failed_ = function;
   return true;
 }

@@ -22,7 +22,7 @@
 #include <string>
 #include <vector>
 
-struct CUstream_st {
+struct CUstream_st {  // NOLINT(readability-identifier-naming): CUDA's name.
   int device;
   std::deque<std::function<void()>> queue;
 };
