@@ -17,12 +17,15 @@ namespace {
 // Of a point's product. Beyond this, a few cells outgrow the limit on scratch.
 constexpr int64_t kMaxDepth = 2048;
 
-// Rough figures for one core, from Zen 3. Weights come from the last-level
-// cache or from memory, as they do in a network.
+// Rough figures for one core, from Zen 3. In a network, weights come from the
+// last-level cache or from memory, and very large ones wholly from memory.
 constexpr double kWeightBytesPerCycle = 6;
+constexpr int64_t kHugeWeightBytes = int64_t{16} << 20;
+constexpr double kHugeWeightBytesPerCycle = 4;
 constexpr double kDirectEpilogueCycles = 3;  // For each vector of sums.
 constexpr double kProductTileCycles = 5;  // For each cell of a register tile.
 constexpr double kStagingCycles = 5;      // For each vector copied.
+constexpr double kUnscaleCycles = 3;      // For each vector of integer outputs.
 constexpr double kCellCycles = 150;
 
 // A scheme's weights take more memory, so it has to win clearly.
@@ -99,9 +102,12 @@ double SchemeCycles(const ConvFilter& filter, const Shape& output,
       (Real(shape.input_vectors * shape.lanes) * kernels.cycles_per_word +
        kProductTileCycles / Real(std::min<int64_t>(shape.output_vectors,
                                                    kernels.panel_vectors)));
-  const double first_product =
-      std::max(product, Real(shape.vector_weight_bytes) /
-                            scheme.weight_points() / kWeightBytesPerCycle);
+  const bool huge =
+      filter.groups * shape.output_vectors * shape.vector_weight_bytes >
+      kHugeWeightBytes;
+  const double first_product = std::max(
+      product, Real(shape.vector_weight_bytes) / scheme.weight_points() /
+                   (huge ? kHugeWeightBytesPerCycle : kWeightBytesPerCycle));
   const double products = scheme.weight_points() * (first_product - product) +
                           scheme.points() * product;
 
@@ -113,10 +119,13 @@ double SchemeCycles(const ConvFilter& filter, const Shape& output,
   const double result = OutputCycles(longer) +
                         (shape.outputs % shape.lanes != 0 ? kStagingCycles : 0);
   const double points = cells * scheme.points();
+  const double unscaling = kernels.integer && scheme.parts() == 1
+                               ? cells * scheme.outputs() * kUnscaleCycles
+                               : 0;
   return cells * kCellCycles +
-         Real(filter.groups) *
-             (Real(shape.output_vectors) * (products + points * result) +
-              Real(shape.input_vectors) * points * input);
+         Real(filter.groups) * (Real(shape.output_vectors) *
+                                    (products + points * result + unscaling) +
+                                Real(shape.input_vectors) * points * input);
 }
 
 }  // namespace
