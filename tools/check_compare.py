@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Tests `strider compare` on real profiles of this machine, at its defaults.
+"""Tests `strider compare` on real profiles of this machine.
 
 Unchanged runs must pass. A slowdown of 20%, of a whole model or of one layer,
 must be caught. For a small network that is real work: a sixth image, or a fifth
@@ -92,6 +92,7 @@ def main() -> int:
     add = parser.add_argument
     add("models", nargs="*", default=["resnet18"], metavar="MODEL")
     add("--strider", type=Path, default=ROOT / "bazel-bin/cli/strider")
+    add("--threads", default="1")
     add("--rounds", type=int, default=10)
     add("--keep", type=Path, help="a folder for the profiles; those in it are reused")
     flags = parser.parse_args()
@@ -107,6 +108,7 @@ def main() -> int:
                 for model, series in zip(models.values(), paths, strict=True):
                     if not series[i].exists():
                         command = ["profile", model, "-t", "-o", series[i]]
+                        command += ["--threads", flags.threads]
                         subprocess.run([flags.strider, *command], check=True)
             return paths
 

@@ -119,7 +119,13 @@ Change Judge::Compare(const Row& was, const Row& is, bool is_total,
 
   const double change = std::abs(Fastest(is) - Fastest(was));
   Verdict verdict = slower ? Verdict::kSlower : Verdict::kFaster;
-  if (change <= Fastest(was) * (threshold_ + noise))
+  // One lucky run can set a layer's minimum; a real change moves its quartile
+  // too.
+  const double quartile = was.measured->lat_q1;
+  const bool confirmed =
+      is_total || (is.measured->lat_q1 - quartile) * (slower ? 1 : -1) >
+                      quartile * (threshold_ + allowance.least);
+  if (!confirmed || change <= Fastest(was) * (threshold_ + noise))
     verdict = Verdict::kUnclear;
   if (change <= Fastest(was) * threshold_) verdict = Verdict::kSame;
   return {.old_ms = Fastest(was),

@@ -75,6 +75,16 @@ TEST(CompareTest, BlamesOnlyTheSlowerSidesSpread) {
   EXPECT_EQ(OnTotal(Taking(120, 0.4), Taking(100)), kUnclear);
 }
 
+TEST(CompareTest, TakesALayersLuckyMinimumForNoProof) {
+  const auto on_layer = [](double old_spread) {
+    return CompareProfiles(Taking(100, old_spread), Taking(120))
+        ->layers[0]
+        .verdict;
+  };
+  EXPECT_EQ(on_layer(0.01), kSlower);
+  EXPECT_EQ(on_layer(0.15), kUnclear);
+}
+
 TEST(CompareTest, SeesAMachineThatWasBusyThroughout) {
   Profile halved = Taking(190);
   halved.pace = model::Pace{.best = 50, .held = 50};
