@@ -11,7 +11,7 @@ bazel_on() {
   local patterns
   read -ra patterns <<<"${TARGETS:-$2}"
   ./bazelw "$1" --keep_going --color=no --curses=no --show_progress_rate_limit=30 \
-    "${@:3}" "${patterns[@]}"
+    "${@:3}" -- "${patterns[@]}"
 }
 
 # Every folder of tests but those of the programs, so a new library needs no entry.
@@ -28,14 +28,33 @@ kernels+=" //tests/benchmarks:shapes_test"
 stage_lint() { tools/lint; }
 stage_tests() { bazel_on test //...; }
 stage_kernel_symbols() { bazel_on build //... --config=check_kernels; }
-stage_backends() { bazel_on test "//benchmarks/... //tests/benchmarks/..." --config=onednn; }
+stage_backends() { bazel_on test //... --config=xnnpack --config=cuda --config=onednn; }
 stage_asan() { bazel_on test "$libraries" --config=asan --build_tests_only; }
-# Reading ONNX files starts no thread, and compiles slowly.
-stage_tsan() { bazel_on test "$libraries" --config=tsan --build_tests_only --test_tag_filters=-protobuf; }
+# Models and reports reach threads only through the operators, and compile slowly.
+stage_tsan() {
+  bazel_on test "$libraries -//tests/model/... -//tests/npy/... -//tests/report/..." \
+    --config=tsan --build_tests_only
+}
 
 stage_emulate_x86() { bazel_on test "$kernels" --config=emulate_x86; }
 stage_aarch64() { bazel_on test "$kernels" --config=aarch64 --config=check_kernels; }
+stage_xnnpack() { bazel_on test //... --config=xnnpack; }
+stage_cuda() { bazel_on test //... --config=cuda; }
 stage_onednn() { bazel_on test //... --config=onednn; }
+# The default build, with an empty folder in place of each optional library.
+stage_hidden() {
+  local name empty=$cache/empty-repository flags=()
+  mkdir -p "$empty" && touch "$empty/WORKSPACE"
+  for name in strider_cuda xnnpack pthreadpool onednn; do
+    flags+=("--override_repository=$name=$empty")
+  done
+  bazel_on test //... "${flags[@]}"
+}
+stage_asan_backends() {
+  bazel_on test "//tests/backends/... //tests/cuda/..." --config=asan --config=xnnpack \
+    --config=cuda --build_tests_only --test_tag_filters=-protobuf
+}
+stage_pages() { debian_install chromium && ./bazelw build //cli:strider && tools/check_html.py; }
 stage_notrace() { bazel_on test "//tests/profiler/... //tests/ops:conv2d_test" --config=notrace; }
 stage_clang() { debian_install clang && bazel_on test "$libraries" --config=clang; }
 # The code that only these builds compile.

@@ -21,8 +21,10 @@ _HEADER_LINK = re.compile(r"\S*/_virtual_includes/[^/]+/strider/")
 
 
 def _is_redundant(command: Command) -> bool:
-    """AVX2 and the portable set show all of a kernel, and the probe each vector layer."""
-    wider = any("-mavx512" in word or "-mavxvnni" in word for word in command["arguments"])
+    """AVX2 and the portable set show a whole kernel; the probe, each vector layer."""
+    wider = any(
+        "-mavx512" in word or "-mavxvnni" in word for word in command["arguments"]
+    )
     return wider and not command["file"].endswith("simd_probe.cc")
 
 
@@ -71,7 +73,11 @@ def main() -> int:
     parser.add_argument("--config", help="the Bazel config to take commands from")
     parser.add_argument("files", nargs="+", type=Path, help="relative to the top")
     options = parser.parse_args()
-    commands = [command for command in _commands_for(options.files, options.config) if not _is_redundant(command)]
+    commands = [
+        command
+        for command in _commands_for(options.files, options.config)
+        if not _is_redundant(command)
+    ]
     seen: set[str] = set()  # A header's findings come once from each includer.
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         for findings in pool.map(_findings, commands):
