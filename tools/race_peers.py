@@ -17,6 +17,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+import torch
 from race import layers, models, report
 from race.results import MODELS, Row
 
@@ -25,8 +26,17 @@ BINARIES = ROOT / "bazel-bin" / "benchmarks"
 
 
 def measure(only: str, threads: list[int], folder: Path) -> Iterator[Row]:
-    build = ["build", "--config=onednn", "--config=xnnpack", "//benchmarks:conv", "//benchmarks:model"]
+    build = [
+        "build",
+        "--config=onednn",
+        "--config=xnnpack",
+        "//benchmarks:conv",
+        "//benchmarks:model",
+    ]
     subprocess.run([ROOT / "bazelw", *build], check=True, cwd=ROOT)
+    # PyTorch races only alone: a scheduler may leave its OpenMP threads spinning on
+    # one CPU, which makes it ten times slower than it is.
+    torch.set_num_threads(1)
     for each in threads:
         for race in layers.RACES:
             if re.search(only, race.name):
@@ -38,19 +48,32 @@ def measure(only: str, threads: list[int], folder: Path) -> Iterator[Row]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
-    parser.add_argument("--only", default="", metavar="REGEX", help="such as 'common|models'")
+    parser.add_argument(
+        "--only", default="", metavar="REGEX", help="such as 'common|models'"
+    )
     parser.add_argument("--chart", type=Path, help="an .svg or .png file to draw")
-    parser.add_argument("--work-dir", type=Path, default=ROOT / "logs" / "race", help="for the models and rows.json")
+    parser.add_argument(
+        "--work-dir",
+        type=Path,
+        default=ROOT / "logs" / "race",
+        help="for the models and rows.json",
+    )
     args = parser.parse_args()
 
     args.work_dir.mkdir(parents=True, exist_ok=True)
     rows = list(measure(args.only, args.threads, args.work_dir))
     if not rows:
         sys.exit(f"--only '{args.only}' matches no work")
-    (args.work_dir / "rows.json").write_text(json.dumps([dataclasses.asdict(row) for row in rows], indent=1))
-    print(report.table(rows, args.threads), report.losses(rows, args.threads), sep="\n\n")
+    (args.work_dir / "rows.json").write_text(
+        json.dumps([dataclasses.asdict(row) for row in rows], indent=1)
+    )
+    print(
+        report.table(rows, args.threads), report.losses(rows, args.threads), sep="\n\n"
+    )
     if args.chart:
         report.draw(rows, args.threads, args.chart)
 

@@ -48,14 +48,26 @@ RACES = (
     Race("regnet"),
     Race("common"),
     Race("tiny"),
-    *(Race(name, bits) for name in ("stem", "resnext101", "common", "tiny") for bits in (7, 8)),
+    *(
+        Race(name, bits)
+        for name in ("stem", "resnext101", "common", "tiny")
+        for bits in (7, 8)
+    ),
 )
 
 
 def pytorch_step(race: Race, layer: dict[str, str]) -> Callable[[], object]:
     size = {key: int(value) for key, value in layer.items() if key != "name"}
     stride, padding, dilation = ((size[f"{key}h"], size[f"{key}w"]) for key in "spd")
-    geometry = (size["c"], size["k"], (size["kh"], size["kw"]), stride, padding, dilation, size["groups"])
+    geometry = (
+        size["c"],
+        size["k"],
+        (size["kh"], size["kw"]),
+        stride,
+        padding,
+        dilation,
+        size["groups"],
+    )
     shape = (race.batch or size["n"], size["c"], size["h"], size["w"])
     values = torch.empty(shape, memory_format=torch.channels_last).uniform_()
     conv = torch.nn.Conv2d(*geometry).to(memory_format=torch.channels_last)
@@ -64,9 +76,14 @@ def pytorch_step(race: Race, layer: dict[str, str]) -> Callable[[], object]:
         weights = conv.weight.detach()
         scales = weights.abs().amax((1, 2, 3)) / 127
         zeros = torch.zeros_like(scales, dtype=torch.int64)
-        quantized.set_weight_bias(torch.quantize_per_channel(weights, scales, zeros, 0, torch.qint8), conv.bias)
+        quantized.set_weight_bias(
+            torch.quantize_per_channel(weights, scales, zeros, 0, torch.qint8),
+            conv.bias,
+        )
         scale = 1 / (2**race.bits - 1)
-        return functools.partial(quantized, torch.quantize_per_tensor(values, scale, 0, torch.quint8))
+        return functools.partial(
+            quantized, torch.quantize_per_tensor(values, scale, 0, torch.quint8)
+        )
     if race.add:
         residual = conv(values)
         return lambda: residual.add_(conv(values))
@@ -90,13 +107,27 @@ def run(conv: Path, race: Race, threads: int) -> list[Row]:
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         timed = list(csv.DictReader(results.read_text().splitlines()))
 
-    torch.set_num_threads(threads)
     rows = []
-    for layer in csv.DictReader((WORKLOADS / f"{race.workload}.csv").read_text().splitlines()):
-        by_backend = {each["backend"]: each for each in timed if each["name"] == layer["name"]}
+    for layer in csv.DictReader(
+        (WORKLOADS / f"{race.workload}.csv").read_text().splitlines()
+    ):
+        by_backend = {
+            each["backend"]: each for each in timed if each["name"] == layer["name"]
+        }
         ms = {backend: float(each["ms"]) for backend, each in by_backend.items()}
-        with torch.no_grad():
-            ms["pytorch"] = median_ms(pytorch_step(race, layer))
+        if threads == 1:
+            with torch.no_grad():
+                ms["pytorch"] = median_ms(pytorch_step(race, layer))
         native = by_backend["native"]
-        rows.append(Row(race.name, threads, layer["name"], ms, int(layer["count"]), native["kernel"], float(native["peak_share"])))
+        rows.append(
+            Row(
+                race.name,
+                threads,
+                layer["name"],
+                ms,
+                int(layer["count"]),
+                native["kernel"],
+                float(native["peak_share"]),
+            )
+        )
     return rows

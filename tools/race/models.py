@@ -14,7 +14,14 @@ from export_torchvision import export_by_name
 
 from race.results import MODELS, Row
 
-NAMES = ("resnet18", "resnet50", "resnext50_32x4d", "densenet121", "mobilenet_v2", "efficientnet_b0")
+NAMES = (
+    "resnet18",
+    "resnet50",
+    "resnext50_32x4d",
+    "densenet121",
+    "mobilenet_v2",
+    "efficientnet_b0",
+)
 ROUNDS = 7
 TURN_MS = 100
 # For the last engine's threads to stop spinning.
@@ -46,17 +53,20 @@ def take_turns(engines: dict[str, Engine], threads: int) -> dict[str, float]:
     return {name: statistics.median(all_turns) for name, all_turns in times.items()}
 
 
-def pytorch_engine(name: str, image: torch.Tensor, threads: int) -> Engine:
+def pytorch_engine(name: str, image: torch.Tensor) -> Engine:
     """Frozen, so that batch norms are folded, and channels-last."""
-    torch.set_num_threads(threads)
-    model = torchvision.models.get_model(name).eval().to(memory_format=torch.channels_last)
+    model = (
+        torchvision.models.get_model(name).eval().to(memory_format=torch.channels_last)
+    )
     image = image.contiguous(memory_format=torch.channels_last)
     frozen = torch.jit.freeze(torch.jit.trace(model, image))
     return timed(lambda: frozen(image))
 
 
 def run(binary: Path, folder: Path, name: str, threads: int) -> Row:
-    path, inputs, outputs = (folder / f"{name}{end}" for end in (".onnx", ".in.npy", ".out.npy"))
+    path, inputs, outputs = (
+        folder / f"{name}{end}" for end in (".onnx", ".in.npy", ".out.npy")
+    )
     if not path.exists():
         export_by_name(name, path, "torchscript")
     image = torch.randn(1, 3, 224, 224, generator=torch.Generator().manual_seed(0))
@@ -67,8 +77,13 @@ def run(binary: Path, folder: Path, name: str, threads: int) -> Row:
     session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
     feed = {"input": image.numpy()}
 
-    command = [binary, path, inputs, outputs, str(threads)]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as strider, torch.no_grad():
+    command = [str(word) for word in (binary, path, inputs, outputs, threads)]
+    with (
+        subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        ) as strider,
+        torch.no_grad(),
+    ):
 
         def native() -> float:
             assert strider.stdin and strider.stdout
@@ -83,6 +98,7 @@ def run(binary: Path, folder: Path, name: str, threads: int) -> Row:
         engines = {
             "native": native,
             "onnxruntime": timed(lambda: session.run(None, feed)),
-            "pytorch": pytorch_engine(name, image, threads),
         }
+        if threads == 1:
+            engines["pytorch"] = pytorch_engine(name, image)
         return Row(MODELS, threads, name, take_turns(engines, threads))

@@ -28,36 +28,64 @@ def table(rows: Sequence[Row], threads: Sequence[int]) -> str:
     for line in measured_lines(rows, threads):
         by_threads = [line.rows(rows, each) for each in threads]
         ratios = [line.combine(chosen, line.peer) for chosen in by_threads]
-        body.append([
-            line.title,
-            f"{total_ms(by_threads[0], 'native'):,.1f}" if line.combine is total else "",
-            PEERS[line.peer],
-            f"{line.goal:g}x",
-            *(f"{ratio:.2f}x" if round(ratio, 2) >= line.goal else f"*{ratio:.2f}x*" for ratio in ratios),
-            " / ".join(f"{line.combine(chosen, 'pytorch'):.2f}x" for chosen in by_threads),
-        ])
+        alone = line.rows(rows, 1)
+        body.append(
+            [
+                line.title,
+                f"{total_ms(by_threads[0], 'native'):,.1f}"
+                if line.combine is total
+                else "",
+                PEERS[line.peer],
+                f"{line.goal:g}x",
+                *(
+                    f"{ratio:.2f}x"
+                    if round(ratio, 2) >= line.goal
+                    else f"*{ratio:.2f}x*"
+                    for ratio in ratios
+                ),
+                f"{line.combine(alone, 'pytorch'):.2f}x" if alone else "",
+            ]
+        )
     labels = [threads_label(each) for each in threads]
-    return markdown(["Work", f"Strider ms, {labels[0]}", "Peer", "Goal", *labels, "PyTorch"], body)
+    return markdown(
+        ["Work", f"Strider ms, {labels[0]}", "Peer", "Goal", *labels, "PyTorch, 1 thread"], body
+    )
 
 
 def losses(rows: Sequence[Row], threads: Sequence[int]) -> str:
     """Every row that is below one of the floors."""
     body = [
-        [row.race, f"`{row.name}`", f"`{row.kernel}`", str(each), PEERS[line.peer], f"{row.speedup(line.peer):.2f}x", f"{row.peak_share:.0%}"]
+        [
+            row.race,
+            f"`{row.name}`",
+            f"`{row.kernel}`",
+            str(each),
+            PEERS[line.peer],
+            f"{row.speedup(line.peer):.2f}x",
+            f"{row.peak_share:.0%}",
+        ]
         for line in LINES
         if line.combine is lowest
         for each in threads
         for row in line.rows(rows, each)
         if round(row.speedup(line.peer), 2) < line.goal
     ]
-    return markdown(["Work", "Layer", "Kernel", "Threads", "Peer", "Speed-up", "Of peak"], body)
+    return markdown(
+        ["Work", "Layer", "Kernel", "Threads", "Peer", "Speed-up", "Of peak"], body
+    )
 
 
 def draw(rows: Sequence[Row], threads: Sequence[int], path: Path) -> None:
-    lines = [line for line in measured_lines(rows, threads) if line.combine is not lowest]
+    lines = [
+        line for line in measured_lines(rows, threads) if line.combine is not lowest
+    ]
     # Text stays text, and the same results give the same file.
-    plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "strider", "font.size": 9})
-    figure, axes = plt.subplots(figsize=(7.5, 0.9 + 0.3 * len(lines)), layout="constrained")
+    plt.rcParams.update(
+        {"svg.fonttype": "none", "svg.hashsalt": "strider", "font.size": 9}
+    )
+    figure, axes = plt.subplots(
+        figsize=(7.5, 0.9 + 0.3 * len(lines)), layout="constrained"
+    )
     height = 0.8 / len(threads)
     for i, each in enumerate(threads):
         bars = axes.barh(
@@ -68,11 +96,16 @@ def draw(rows: Sequence[Row], threads: Sequence[int], path: Path) -> None:
             label=threads_label(each),
         )
         axes.bar_label(bars, fmt="%.2fx", padding=2, fontsize=7)
-    axes.set_yticks(range(len(lines)), [f"{line.title} ({PEERS[line.peer]})" for line in lines])
+    axes.set_yticks(
+        range(len(lines)), [f"{line.title} ({PEERS[line.peer]})" for line in lines]
+    )
     axes.set_ylim(len(lines) - 0.5, -0.5)
     axes.margins(x=0.08)
     axes.axvline(1, color="#444444", linewidth=0.8, zorder=0)
     axes.set_xlabel("Strider's speed-up over the peer")
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False, loc="lower right")
-    figure.savefig(path, metadata={"Date": None, "Creator": None} if path.suffix == ".svg" else None)
+    figure.savefig(
+        path,
+        metadata={"Date": None, "Creator": None} if path.suffix == ".svg" else None,
+    )

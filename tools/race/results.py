@@ -5,7 +5,12 @@ import statistics
 from collections.abc import Callable, Sequence
 
 MODELS = "models"
-PEERS = {"onednn": "oneDNN", "xnnpack": "XNNPACK", "onnxruntime": "ONNX Runtime", "pytorch": "PyTorch"}
+PEERS = {
+    "onednn": "oneDNN",
+    "xnnpack": "XNNPACK",
+    "onnxruntime": "ONNX Runtime",
+    "pytorch": "PyTorch",
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -66,13 +71,25 @@ LINES = (
     Line("its grouped 3x3 rows", of("resnext101 float, batch 40", "3x3"), 2),
     Line("regnet float, stride 1", of("regnet float", "3x3g"), 2.5),
     Line("regnet float, stride 2", of("regnet float", "3x3s2"), 1.6),
-    Line("common float, geometric mean", of("common float"), 1.6, combine=geometric_mean),
+    Line(
+        "common float, geometric mean", of("common float"), 1.6, combine=geometric_mean
+    ),
     Line("stem int8, 7-bit", of("stem int8, 7-bit"), 1.25),
     Line("stem int8, 8-bit", of("stem int8, 8-bit"), 1),
     Line("resnext101 int8, 7-bit", of("resnext101 int8, 7-bit"), 1.05),
     Line("resnext101 int8, 8-bit", of("resnext101 int8, 8-bit"), 0.85),
-    Line("common int8, 8-bit, geometric mean", of("common int8, 8-bit"), 1.3, combine=geometric_mean),
-    Line("Lowest row, float and 7-bit", lambda row: is_layer(row) and "8-bit" not in row.race, 0.95, combine=lowest),
+    Line(
+        "common int8, 8-bit, geometric mean",
+        of("common int8, 8-bit"),
+        1.3,
+        combine=geometric_mean,
+    ),
+    Line(
+        "Lowest row, float and 7-bit",
+        lambda row: is_layer(row) and "8-bit" not in row.race,
+        0.95,
+        combine=lowest,
+    ),
     Line("Lowest row, float and int8", is_layer, 1, "xnnpack", lowest),
     *(
         Line(title, of(MODELS, name), 1, "onnxruntime")
