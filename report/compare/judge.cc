@@ -123,8 +123,9 @@ Change Judge::Compare(const Row& was, const Row& is, bool is_total,
   // too.
   const double quartile = was.measured->lat_q1;
   const bool confirmed =
-      is_total || (is.measured->lat_q1 - quartile) * (slower ? 1 : -1) >
-                      quartile * (threshold_ + allowance.least);
+      is_total ||
+      (is.measured->lat_q1 - quartile) * (slower ? 1 : -1) >
+          quartile * (threshold_ + std::min(allowance.least, noise));
   if (!confirmed || change <= Fastest(was) * (threshold_ + noise))
     verdict = Verdict::kUnclear;
   if (change <= Fastest(was) * threshold_) verdict = Verdict::kSame;
