@@ -29,11 +29,15 @@ stage_lint() { tools/lint; }
 stage_tests() { bazel_on test //...; }
 stage_kernel_symbols() { bazel_on build //... --config=check_kernels; }
 stage_backends() { bazel_on test //... --config=xnnpack --config=cuda --config=onednn; }
-stage_asan() { bazel_on test "$libraries" --config=asan --build_tests_only; }
-# Models and reports reach threads only through the operators, and compile slowly.
+# What compiles most slowly is left to asan_files.
+stage_asan() {
+  bazel_on test "$libraries -//tests/report/..." --config=asan --build_tests_only \
+    --test_tag_filters=-protobuf
+}
+# These reach threads only through the operators, and take long.
 stage_tsan() {
-  bazel_on test "$libraries -//tests/model/... -//tests/npy/... -//tests/report/..." \
-    --config=tsan --build_tests_only
+  local rest="-//tests/benchmarks/... -//tests/model/... -//tests/npy/... -//tests/report/..."
+  bazel_on test "$libraries $rest" --config=tsan --build_tests_only
 }
 
 stage_emulate_x86() { bazel_on test "$kernels" --config=emulate_x86; }
@@ -50,6 +54,7 @@ stage_hidden() {
   done
   bazel_on test //... "${flags[@]}"
 }
+stage_asan_files() { bazel_on test "//tests/model/... //tests/report/..." --config=asan; }
 stage_asan_backends() {
   bazel_on test "//tests/backends/... //tests/cuda/..." --config=asan --config=xnnpack \
     --config=cuda --build_tests_only --test_tag_filters=-protobuf
