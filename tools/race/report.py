@@ -48,7 +48,15 @@ def table(rows: Sequence[Row], threads: Sequence[int]) -> str:
         )
     labels = [threads_label(each) for each in threads]
     return markdown(
-        ["Work", f"Strider ms, {labels[0]}", "Peer", "Goal", *labels, "PyTorch, 1 thread"], body
+        [
+            "Work",
+            f"Strider ms, {labels[0]}",
+            "Peer",
+            "Goal",
+            *labels,
+            "PyTorch, 1 thread",
+        ],
+        body,
     )
 
 
