@@ -93,10 +93,7 @@ class Session::State {
         if (ended == Action::kWarmup) CloseWindow();
         status.Update(BeginStep());
       };
-      if (ended == Action::kRecordAndSave && window_) {
-        absl::StatusOr<Trace> trace = Collect();
-        status = trace.ok() ? Deliver(std::move(*trace)) : trace.status();
-      }
+      if (ended == Action::kRecordAndSave && window_) status = Save();
     }
     return status;
   }
@@ -156,6 +153,11 @@ class Session::State {
     Trace trace = window_->Collect();
     if (gpus_) gpus_->AddTo(trace, window_->opened_ns());
     return trace;
+  }
+
+  absl::Status Save() {
+    STRIDER_ASSIGN_OR_RETURN(Trace trace, Collect());
+    return Deliver(std::move(trace));
   }
 
   absl::Status Deliver(Trace trace) {

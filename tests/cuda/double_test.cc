@@ -41,7 +41,8 @@ class Inspector : public testing::EmptyTestEventListener {
   }
 };
 
-const bool kInspecting = []() noexcept {
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization)
+const bool kInspecting = [] {
   testing::UnitTest::GetInstance()->listeners().Append(new Inspector);
   return true;
 }();
