@@ -209,7 +209,7 @@ std::map<std::string, ConvCase> SchemeConvCases(bool integer) {
         {.stride = {stride, stride},
          .algorithm =
              pointwise ? ConvAlgorithm::kStrassen : ConvAlgorithm::kWinograd},
-        {13, channels, (outputs.height - 1) * stride + kernel.height,
+        {21, channels, (outputs.height - 1) * stride + kernel.height,
          (outputs.width - 1) * stride + kernel.width},
         {pointwise               ? 256
          : pixels < 8 || integer ? 32
