@@ -93,6 +93,8 @@ strider_library(
     ],
     copts = ["-O3"],
     deps = [
+        ":bilinear_kernels",
+        ":int8_kernels",
         ":int8_weights",
         ":kernel_tables",
         "//core",
@@ -112,7 +114,6 @@ strider_library(
     srcs = ["native_conv.cc"],
     hdrs = ["native_conv.h"],
     deps = [
-        ":bilinear_kernels",
         ":int8_forms",
         ":int8_kernels",
         "//core:arithmetic",
