@@ -11,3 +11,12 @@ exports_files(
     ],
     visibility = ["//tests/tools:__pkg__"],
 )
+
+filegroup(
+    name = "pages",
+    srcs = glob([
+        "*.md",
+        "docs/*.md",
+    ]),
+    visibility = ["//tests/docs:__pkg__"],
+)

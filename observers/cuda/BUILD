@@ -1,5 +1,10 @@
 load("//bazel:cuda.bzl", "strider_cuda_kernels", "strider_cuda_library")
 
+exports_files(
+    ["gpu_observer.h"],
+    visibility = ["//tests/docs:__pkg__"],
+)
+
 strider_cuda_kernels(
     name = "kernels",
     src = "kernels.cu",
