@@ -4,6 +4,7 @@ strider_library(
     name = "nn",
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
+    implementation_deps = ["//ops/nn/cpu:pool_axis"],
     visibility = ["//visibility:public"],
     deps = [
         "//core",

@@ -9,6 +9,7 @@
 #include "strider/core/status_macros.h"
 #include "strider/ops/nn/cpu/checks.h"
 #include "strider/ops/nn/cpu/loop_nest.h"
+#include "strider/ops/nn/cpu/pool_axis.h"
 #include "strider/ops/nn/reduce.h"
 #include "strider/profiler/scope.h"
 
@@ -16,6 +17,7 @@ namespace strider::nn {
 namespace {
 
 using internal::InvalidArgument;
+using internal::PoolAxis;
 using internal::PoolKernel;
 using internal::PoolKernels;
 using internal::PoolWindow;
@@ -25,45 +27,6 @@ constexpr int64_t kMaxOption = std::numeric_limits<int32_t>::max();
 
 // The most output pixels of a row that one task takes.
 constexpr int64_t kTaskColumns = 128;
-
-// The windows along the height or the width.
-struct PoolAxis {
-  // `step` is the input's stride along this axis.
-  PoolWindow Window(int64_t index, int64_t step) const {
-    if (adaptive) {
-      const auto scaled = [&](int64_t i) { return __int128{i} * input; };
-      const auto first = static_cast<int64_t>(scaled(index) / output);
-      const auto end =
-          static_cast<int64_t>((scaled(index + 1) + output - 1) / output);
-      return {first * step, end - first, end - first};
-    }
-    const int64_t start = index * stride - before;
-    const auto taps_below = [&](int64_t limit) {
-      const int64_t distance = std::max<int64_t>(0, limit - start);
-      return std::min(kernel,
-                      dilation == 1 ? distance : CeilDiv(distance, dilation));
-    };
-    const int64_t skipped = taps_below(0);
-    const int64_t taps = taps_below(input) - skipped;
-    return {taps == 0 ? 0 : (start + skipped * dilation) * step, taps,
-            count_padding ? taps_below(input + after) : taps};
-  }
-
-  // The step between a window's taps. No two are further apart than the input.
-  int64_t TapStep(int64_t step) const {
-    return std::min(dilation, input) * step;
-  }
-
-  int64_t input;
-  int64_t output = 0;
-  int64_t kernel = 1;
-  int64_t stride = 1;
-  int64_t dilation = 1;
-  int64_t before = 0;
-  int64_t after = 0;
-  bool count_padding = false;
-  bool adaptive = false;
-};
 
 struct PoolGeometry {
   PoolAxis y;

@@ -9,6 +9,10 @@ strider_library(
         "pool.cc",
     ],
     hdrs = ["nn.h"],
+    implementation_deps = [
+        "//ops/nn/cpu",
+        "//ops/nn/cpu:pool_axis",
+    ],
     visibility = [
         "//model:__subpackages__",
         "//tests:__subpackages__",

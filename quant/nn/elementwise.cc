@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "absl/strings/str_cat.h"
 #include "strider/core/arithmetic.h"
 #include "strider/core/simd/dispatch.h"
 #include "strider/core/status_macros.h"
 #include "strider/core/view_checks.h"
+#include "strider/ops/nn/cpu/checks.h"
 #include "strider/profiler/scope.h"
 #include "strider/quant/nn/kernels.h"
 #include "strider/quant/nn/nn.h"
@@ -41,11 +41,7 @@ absl::Status Sum(Context& context, const char* name, const QuantizedInput& a,
   STRIDER_RETURN_IF_ERROR(CheckQuantized("output", values, output.params));
   STRIDER_RETURN_IF_ERROR(CheckTerm(a, values));
   if (b != nullptr) STRIDER_RETURN_IF_ERROR(CheckTerm(*b, values));
-  if (!(clamp.min <= clamp.max)) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("the clamp's min is ", clamp.min,
-                     " but must be at most its max of ", clamp.max));
-  }
+  STRIDER_RETURN_IF_ERROR(internal::CheckActivation(clamp));
   profiler::Scope scope(name, profiler::Category::kOperator);
   scope.AddInput(a.values);
   if (b != nullptr) scope.AddInput(b->values);

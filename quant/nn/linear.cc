@@ -6,6 +6,7 @@
 #include "strider/core/simd/dispatch.h"
 #include "strider/core/status_macros.h"
 #include "strider/core/view_checks.h"
+#include "strider/ops/nn/cpu/checks.h"
 #include "strider/profiler/scope.h"
 #include "strider/quant/nn/kernels.h"
 #include "strider/quant/nn/nn.h"
@@ -15,17 +16,11 @@ namespace strider::int8 {
 namespace {
 
 using internal::CheckQuantized;
+using internal::CheckShape;
 
 // A task's weights stay in the L2 cache while it goes through its rows.
 constexpr int64_t kTaskPanels = 8;
 constexpr int64_t kTaskRows = 16;
-
-absl::Status CheckShape(const char* role, const Shape& shape,
-                        const Shape& expected) {
-  if (shape == expected) return absl::OkStatus();
-  return absl::InvalidArgumentError(absl::StrCat(
-      role, " is ", shape.ToString(), " but must be ", expected.ToString()));
-}
 
 // Fills PanelArgs::inputs, and returns their sum.
 int32_t Widen(const uint8_t* row, int64_t depth, const Coding& coding,

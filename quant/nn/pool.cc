@@ -5,6 +5,7 @@
 #include "strider/core/simd/dispatch.h"
 #include "strider/core/status_macros.h"
 #include "strider/core/view_checks.h"
+#include "strider/ops/nn/cpu/pool_axis.h"
 #include "strider/profiler/scope.h"
 #include "strider/quant/nn/kernels.h"
 #include "strider/quant/nn/nn.h"
@@ -14,42 +15,11 @@ namespace strider::int8 {
 namespace {
 
 using internal::CheckQuantized;
+using internal::PoolAxis;
+using internal::PoolWindow;
 using internal::QuantizedMin;
 
 constexpr int64_t kTaskElements = int64_t{1} << 14;
-
-// The windows along the height or the width.
-struct Axis {
-  struct Taps {
-    int64_t first;
-    int64_t inside;
-    int64_t with_padding;
-  };
-
-  Taps At(int64_t index) const {
-    const int64_t start = index * stride - before;
-    if (start >= 0 && start + (kernel - 1) * dilation < size) {
-      return {start, kernel, kernel};
-    }
-    const auto below = [&](int64_t limit) {
-      return std::min(kernel,
-                      CeilDiv(std::max<int64_t>(0, limit - start), dilation));
-    };
-    const int64_t inside = below(size) - below(0);
-    return {inside == 0 ? 0 : start + below(0) * dilation, inside,
-            below(size + after)};
-  }
-
-  // No two taps are further apart than the input is long.
-  int64_t TapDistance() const { return std::min(dilation, size); }
-
-  int64_t size;
-  int64_t kernel;
-  int64_t stride;
-  int64_t dilation;
-  int64_t before;
-  int64_t after;
-};
 
 absl::Status CheckPool(const nn::PoolOptions& options,
                        const QuantizedInput& input,
@@ -81,48 +51,49 @@ absl::Status Pool(Context& context, const char* name,
   const Shape& to = output.values.shape();
   if (to.num_elements() == 0) return absl::OkStatus();
 
+  const auto along = [&](int axis, int64_t Size2d::*side, int64_t before,
+                         int64_t after) {
+    return PoolAxis{.input = from[axis],
+                    .output = to[axis],
+                    .kernel = options.kernel.*side,
+                    .stride = options.stride.*side,
+                    .dilation = options.dilation.*side,
+                    .before = before,
+                    .after = after,
+                    .count_padding = options.count_include_pad};
+  };
   const Padding& pad = options.padding;
-  const Axis y = {from[2],
-                  options.kernel.height,
-                  options.stride.height,
-                  options.dilation.height,
-                  pad.top,
-                  pad.bottom};
-  const Axis x = {from[3],
-                  options.kernel.width,
-                  options.stride.width,
-                  options.dilation.width,
-                  pad.left,
-                  pad.right};
+  const PoolAxis y = along(2, &Size2d::height, pad.top, pad.bottom);
+  const PoolAxis x = along(3, &Size2d::width, pad.left, pad.right);
   // Contiguous planes are so many images of one channel.
   const int64_t channels =
       input.values.layout() == Layout::kChannelsLast ? from[1] : 1;
-  const int64_t row_bytes = to[3] * channels;
+  const int64_t input_row_bytes = x.input * channels;
+  const int64_t row_bytes = x.output * channels;
   const int64_t rows = to.num_elements() / row_bytes;
   const int64_t task_rows = CeilDiv(kTaskElements, row_bytes);
   const WindowArgs common = {
       .channels = channels,
-      .row_step = y.TapDistance() * x.size * channels,
-      .column_step = x.TapDistance() * channels,
+      .row_step = y.TapStep(input_row_bytes),
+      .column_step = x.TapStep(channels),
       .input_coding = CodingOf(input.params.scale, input.params.zero_point,
                                QuantizedMin(input.values.dtype())),
       .output_coding = CodingOf(output.params.scale, output.params.zero_point,
                                 QuantizedMin(output.values.dtype()))};
   const auto pool_row = [&](int64_t row) {
-    const Axis::Taps down = y.At(row % to[2]);
+    const PoolWindow down = y.Window(row % y.output, input_row_bytes);
     const auto* line = static_cast<const uint8_t*>(input.values.raw_data()) +
-                       (row / to[2] * y.size + down.first) * x.size * channels;
+                       row / y.output * y.input * input_row_bytes + down.offset;
     WindowArgs args = common;
-    args.rows = down.inside;
+    args.rows = down.taps;
     args.output =
         static_cast<uint8_t*>(output.values.raw_data()) + row * row_bytes;
-    for (int64_t column = 0; column < to[3]; ++column) {
-      const Axis::Taps across = x.At(column);
-      args.corner = line + across.first * channels;
-      args.columns = across.inside;
-      args.divisor = static_cast<float>(std::max<int64_t>(
-          1, options.count_include_pad ? down.with_padding * across.with_padding
-                                       : down.inside * across.inside));
+    for (int64_t column = 0; column < x.output; ++column) {
+      const PoolWindow across = x.Window(column, channels);
+      args.corner = line + across.offset;
+      args.columns = across.taps;
+      args.divisor = static_cast<float>(
+          std::max<int64_t>(1, down.counted * across.counted));
       kernel(args);
       args.output += channels;
     }

@@ -101,9 +101,12 @@ TEST_P(Int8Test, PoolsMatchTheirDefinitions) {
         .dilation = pair(2),
         .ceil_mode = random.OneIn(2),
         .count_include_pad = random.OneIn(2)};
-    const Shape from = {random.Int(1, 2),
-                        random.OneOf({1, 3, 4, 7, 8, 17, 32, 40, 64, 67}),
-                        random.Int(5, 8), random.Int(5, 8)};
+    // The first rounds have enough outputs for several tasks, at any stride.
+    const Shape from =
+        round < 2 ? Shape{2, 67, 38, 37}
+                  : Shape{random.Int(1, 2),
+                          random.OneOf({1, 2, 3, 4, 7, 8, 17, 32, 40, 64, 67}),
+                          random.Int(5, 8), random.Int(5, 8)};
     const Shape to = nn::PoolOutputShape(options, from).value();
     const Layout layout = random.AnyLayout();
     const Bytes x(random, from, layout);
@@ -145,6 +148,21 @@ TEST_P(Int8Test, PoolsMatchTheirDefinitions) {
                   0.5001);
     }
   }
+}
+
+TEST_P(Int8Test, BadArgumentsAreErrors) {
+  const Bytes x(random, {1, 2, 3, 3}, Layout::kChannelsLast);
+  const Bytes y(random, {1, 2, 3, 3}, Layout::kChannelsLast);
+  const auto average = [&](const nn::PoolOptions& options) {
+    return int8::AveragePool(context, options, x.in(), y.out());
+  };
+  EXPECT_TRUE(Fails(average({.kernel = {2, 2}}), "1x2x3x3", "1x2x2x2"));
+  EXPECT_TRUE(Fails(average({.stride = {0, 1}}), "stride height is 0"));
+  EXPECT_TRUE(Fails(average({.padding = Padding::Same()}), "`same`"));
+  EXPECT_TRUE(Fails(average({.kernel = {4096, 2049}}), "4096x2049"));
+  EXPECT_TRUE(Fails(int8::MaxPool(context, {}, x.view(), x.view()), "overlap"));
+  EXPECT_TRUE(
+      Fails(int8::Requantize(context, x.in(), y.out(), {2, 1}), "min <= max"));
 }
 
 TEST_P(Int8Test, LinearHasExactSums) {
@@ -195,7 +213,7 @@ TEST_P(Int8Test, LinearHoldsTheLargestSumAndRefusesALarger) {
   ASSERT_OK(linear.Run(context, {{x.data(), {1, kDepth}}}, {&y, {1, 1}}));
   EXPECT_EQ(y, static_cast<float>(-255 * 255 * kDepth));
   EXPECT_TRUE(Fails(linear.Run(context, {{x.data(), {1, 5}}}, {&y, {1, 1}}),
-                    "input is 1x5"));
+                    "input has shape 1x5"));
   EXPECT_TRUE(Fails(
       int8::Linear::Create({w.data(), {1, kDepth + 1}}, scales, std::nullopt),
       "1x33026"));

@@ -16,7 +16,10 @@ strider_library(
         "product.h",
     ],
     copts = ["-O3"],
-    visibility = ["//ops/nn:__pkg__"],
+    visibility = [
+        "//ops/nn:__pkg__",
+        "//quant/nn:__pkg__",
+    ],
     deps = [
         ":kernel_tables",
         ":kernels",
@@ -38,6 +41,19 @@ strider_library(
     name = "kernel_tables",
     hdrs = ["kernels.h"],
     visibility = ["//ops/nn:__pkg__"],
+)
+
+strider_library(
+    name = "pool_axis",
+    hdrs = ["pool_axis.h"],
+    visibility = [
+        "//ops/nn:__pkg__",
+        "//quant/nn:__pkg__",
+    ],
+    deps = [
+        ":kernel_tables",
+        "//core:arithmetic",
+    ],
 )
 
 strider_library(

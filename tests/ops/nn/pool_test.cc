@@ -88,6 +88,18 @@ TEST(PoolTest, MatchesTheReference) {
   }
 }
 
+// Tiles of eight vectors, three, one and a part of one, on up to 16 lanes.
+TEST(PoolTest, TakesChannelsInEveryWidthOfTile) {
+  const Array x = Random(2).Values({1, 16 * (8 + 3 + 1) + 15, 2, 3});
+  const nn::PoolOptions o = {.kernel = {2, 2}};
+  for (const bool max : {true, false}) {
+    const auto expected = [&](const Index& i) { return PoolAt(x, o, max, i); };
+    EXPECT_TRUE(Computes(Pooling(o, max), {x},
+                         Array::Of({1, x.dims[1], 1, 2}, expected),
+                         {.absolute = max ? 0 : 5e-7}));
+  }
+}
+
 TEST(PoolTest, GivesKnownValues) {
   const Array x = {{1, 1, 1, 5}, {1, 2, 3, 4, 5}};
   // The last window has the 5, one zero of padding and one step of overhang.
