@@ -36,6 +36,7 @@ strider_library(
         "peak_loops.h",
         "read.h",
     ],
+    visibility = ["//tests/core:__pkg__"],
 )
 
 strider_simd_library(

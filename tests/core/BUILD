@@ -63,6 +63,17 @@ strider_test(
 )
 
 strider_test(
+    name = "roofs_test",
+    deps = [
+        "//core:isa",
+        "//core/roofs",
+        "//core/roofs:tables",
+        "//core/simd:dispatch",
+        "//tests/support:guarded_tensor",
+    ],
+)
+
+strider_test(
     name = "simd_test",
     deps = [
         ":simd_probe",
