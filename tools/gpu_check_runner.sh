@@ -43,7 +43,7 @@ check() {
   fi
 }
 
-STRIDER_TEST_REQUIRE_GPU=1 check tests gpu_suite --gtest_filter='-*/native:*/xnnpack'
+check tests gpu_suite --gtest_filter='-*/native:*/xnnpack'
 check regnet conv --backend cuda --workload regnet --profile --profile-folder "$results"
 check resnext101 conv --backend cuda --workload resnext101 --post add_relu --layout nchw
 check int8 conv --backend cuda --workload common --dtype int8 --post relu

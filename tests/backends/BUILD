@@ -1,4 +1,5 @@
 load("//bazel:backends.bzl", "NEEDS_XNNPACK")
+load("//bazel:cuda.bzl", "if_cuda")
 load("//bazel:defs.bzl", "strider_library", "strider_test")
 
 package(
@@ -45,6 +46,8 @@ strider_library(
 
 strider_test(
     name = "conformance_test",
+    # //tests/cuda runs those cases, on a GPU or against the double.
+    args = if_cuda(["--gtest_filter=-*/cuda"]),
     deps = [
         ":conformance",
         "//core",

@@ -4,7 +4,6 @@
 #ifndef STRIDER_TESTS_BACKENDS_BACKEND_TEST_H_
 #define STRIDER_TESTS_BACKENDS_BACKEND_TEST_H_
 
-#include <cstdlib>
 #include <optional>
 #include <string>
 #include <thread>
@@ -26,15 +25,8 @@ class BackendTest : public testing::TestWithParam<Backend> {
   }
 
  protected:
-  // Skips the test if there is no GPU, unless STRIDER_TEST_REQUIRE_GPU is set.
-  void SetUp() override {
-    const absl::Status status = Context::Create(Options(1)).status();
-    if (!status.ok() && GetParam() == Backend::kCuda &&
-        std::getenv("STRIDER_TEST_REQUIRE_GPU") == nullptr) {
-      GTEST_SKIP() << status;
-    }
-    ASSERT_OK(status);
-  }
+  // Without a GPU it fails: Bazel would report a skip as a pass.
+  void SetUp() override { ASSERT_OK(Context::Create(Options(1))); }
 
   static Context NewContext(int threads = 1) {
     return Context::Create(Options(threads)).value();

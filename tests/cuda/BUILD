@@ -58,7 +58,6 @@ strider_test(
     name = "double_test",
     args = [ONLY_CUDA],
     copts = ["-O0"],
-    env = {"STRIDER_TEST_REQUIRE_GPU": "1"},
     target_compatible_with = NEEDS_CUDA,
     deps = [
         ":suite",
@@ -97,7 +96,6 @@ sh_test(
     name = "gpu_test",
     srcs = [":gpu_suite"],
     args = [ONLY_CUDA],
-    env = {"STRIDER_TEST_REQUIRE_GPU": "1"},
     tags = ["local"],
     target_compatible_with = select({
         ":with_gpu": [],
