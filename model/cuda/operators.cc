@@ -25,6 +25,8 @@ using cuda::PoolAxis;
 using cuda::Strided;
 using nn::UnaryOp;
 
+static_assert(kMaxRank <= cuda::MapKernel::kMaxRank);
+
 // For a kernel that needs no preparation.
 KernelMaker Ready(const char* name, decltype(Kernel::run) run) {
   return [kernel = Kernel{std::move(run), name}](
