@@ -15,6 +15,7 @@
 #include <thread>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
@@ -142,10 +143,10 @@ TEST_F(Command, TimesAWorkloadFileAndWritesCsv) {
 
 // All but cuda, which needs a GPU or the double in //tests/cuda.
 TEST_F(Command, EveryLinkedBackendIsRightInEveryMode) {
-  std::string linked;
+  std::vector<std::string> linked;
   for (const Backend& backend : AllBackends()) {
     if (backend.create == nullptr || backend.name == "cuda") continue;
-    absl::StrAppend(&linked, linked.empty() ? "" : ",", backend.name);
+    linked.emplace_back(backend.name);
   }
   for (const char* type : {"float32", "int8 --act-bits 7"}) {
     for (const char* mode :
@@ -153,11 +154,14 @@ TEST_F(Command, EveryLinkedBackendIsRightInEveryMode) {
           "add --in-place --layout nchw", "add_relu --in-place"}) {
       const std::string line = absl::StrCat(
           "--shape 2,16,7,6,32,3,2,2,1,1,0,1,2,2 --threads 1 --backend ",
-          linked, " --dtype ", type, " --post ", mode);
+          absl::StrJoin(linked, ","), " --dtype ", type, " --post ", mode);
       EXPECT_EQ(Run(line), 0) << line << '\n' << Read("err");
-      EXPECT_THAT(Read("out"),
-                  AllOf(HasSubstr("total"), Not(HasSubstr("WRONG"))))
-          << line;
+      const std::string out = Read("out");
+      EXPECT_THAT(out, Not(HasSubstr("WRONG"))) << line;
+      for (const std::string& name : linked) {
+        // Its row of the totals, which names no kernel.
+        EXPECT_THAT(out, testing::ContainsRegex(" " + name + " +[0-9]+\\."));
+      }
     }
   }
 }
