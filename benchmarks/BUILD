@@ -11,6 +11,8 @@ strider_binary(
     name = "nn",
     srcs = ["nn.cc"],
     deps = [
+        "//core:status_macros",
+        "//core:user_path",
         "//ops/nn",
         "@google_benchmark//:benchmark",
     ],

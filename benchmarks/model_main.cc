@@ -1,5 +1,5 @@
 // Runs a model once for each line of standard input, and prints the
-// milliseconds, so that tools/race.py can let other engines take turns with it.
+// milliseconds, so that tools/race_peers.py can give other engines their turns.
 //
 //   model FILE.onnx INPUT.npy OUTPUT.npy THREADS
 //

@@ -4,11 +4,15 @@
 #include "strider/ops/nn/nn.h"
 
 #include <functional>
+#include <iostream>
+#include <optional>
 #include <random>
 #include <string>
 #include <vector>
 
 #include "benchmark/benchmark.h"
+#include "strider/core/status_macros.h"
+#include "strider/core/user_path.h"
 
 namespace strider {
 namespace {
@@ -32,20 +36,21 @@ Tensor RandomTensor(const Shape& shape, Layout layout) {
   return tensor;
 }
 
-void Measure(benchmark::State& state, const Case& c, int threads) {
-  Context context = Context::Create({.threads = threads}).value();
+absl::Status Measure(benchmark::State& state, const Case& c, int threads) {
+  STRIDER_ASSIGN_OR_RETURN(Context context,
+                           Context::Create({.threads = threads}));
   Tensors tensors;
   double bytes = 0;
   for (const Shape& shape : c.shapes) {
     tensors.push_back(RandomTensor(shape, c.layout));
     bytes += 4.0 * shape.num_elements();
   }
-  absl::Status status = c.run(context, tensors);
-  while (state.KeepRunning()) status.Update(c.run(context, tensors));
-  if (!status.ok()) state.SkipWithError(status.ToString().c_str());
+  STRIDER_RETURN_IF_ERROR(c.run(context, tensors));
+  while (state.KeepRunning()) STRIDER_RETURN_IF_ERROR(c.run(context, tensors));
   state.counters[c.flops > 0 ? "flops" : "bytes"] = {
       c.flops > 0 ? c.flops : bytes,
       benchmark::Counter::kIsIterationInvariantRate};
+  return absl::OkStatus();
 }
 
 Case Unary(const char* name, nn::UnaryOp op, const Shape& shape) {
@@ -147,20 +152,36 @@ std::vector<Case> Cases() {
   };
 }
 
-}  // namespace
-}  // namespace strider
-
-int main(int argc, char** argv) {
-  for (const strider::Case& c : strider::Cases()) {
+absl::Status Run() {
+  STRIDER_RETURN_IF_ERROR(EnterUsersDirectory());
+  absl::Status result;
+  for (const Case& c : Cases()) {
     for (const int threads : {1, 0}) {
       const std::string name = c.name + "/" + c.shapes[0].ToString() +
                                (threads == 1 ? "/one_thread" : "/all_threads");
-      benchmark::RegisterBenchmark(name.c_str(), strider::Measure, c, threads)
+      const auto measure = [&result, c, threads](benchmark::State& state) {
+        const absl::Status status = Measure(state, c, threads);
+        if (!status.ok()) state.SkipWithError(status.ToString().c_str());
+        result.Update(status);
+      };
+      benchmark::RegisterBenchmark(name.c_str(), measure)
           ->UseRealTime()
           ->Unit(benchmark::kMicrosecond);
     }
   }
+  if (benchmark::RunSpecifiedBenchmarks() == 0) {
+    return absl::InvalidArgumentError("--benchmark_filter matches no case");
+  }
+  return result;
+}
+
+}  // namespace
+}  // namespace strider
+
+int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
-  benchmark::RunSpecifiedBenchmarks();
+  const absl::Status status = strider::Run();
+  if (!status.ok()) std::cerr << "nn: " << status.message() << '\n';
+  return status.ok() ? 0 : 1;
 }

@@ -66,6 +66,22 @@ std::string CaseName(const char* subject, const Shape& shape,
                       "/N:", shape[2], "/", variant, "/", device);
 }
 
+// Each subject, with each size of the tag and each scheme that suits it.
+void ForEachCase(const std::string& tag, const float* values,
+                 absl::FunctionRef<void(const Subject&, const SchemeEntry&,
+                                        const ConstTensorView& batch)>
+                     visit) {
+  for (const Subject& subject : kSubjects) {
+    const KindEntry& kind = *Find(kObserverKinds, subject.kind);
+    for (const Shape& shape : Shapes(tag, kind.histogram)) {
+      for (const SchemeEntry& scheme : kQSchemes) {
+        if (scheme.per_channel != kind.per_channel) continue;
+        visit(subject, scheme, {values, shape});
+      }
+    }
+  }
+}
+
 // tools/time_observers.py gives PyTorch the same values.
 absl::StatusOr<Tensor> UniformValues(int64_t size) {
   STRIDER_ASSIGN_OR_RETURN(Tensor values,
@@ -223,42 +239,32 @@ absl::Status Run(const std::string& tag, int threads, bool bandwidth) {
     add_reading("one_stream", kernels.one_stream);
     add_reading("four_streams", kernels.four_streams);
   }
-  for (const Subject& subject : kSubjects) {
-    const KindEntry& kind = *Find(kObserverKinds, subject.kind);
-    for (const Shape& shape : Shapes(tag, kind.histogram)) {
-      const ConstTensorView batch(values.data<float>(), shape);
-      for (const SchemeEntry& scheme : kQSchemes) {
-        if (scheme.per_channel != kind.per_channel) continue;
-        add(CaseName(subject.name, shape, scheme.name),
-            [&context, subject, scheme, batch](benchmark::State& state) {
-              return TimeObserver(state, context, subject, scheme.value, batch);
-            });
-      }
-    }
-  }
+  const auto add_on_cpu = [&](const Subject& subject, const SchemeEntry& scheme,
+                              const ConstTensorView& batch) {
+    add(CaseName(subject.name, batch.shape(), scheme.name),
+        [&context, subject, scheme, batch](benchmark::State& state) {
+          return TimeObserver(state, context, subject, scheme.value, batch);
+        });
+  };
+  ForEachCase(tag, values.data<float>(), add_on_cpu);
 #if STRIDER_LINKS_CUDA
   absl::StatusOr<Context> gpu =
       Context::Create({.threads = 1, .backend = Backend::kCuda});
+  const auto add_on_gpu = [&](const Subject& subject, const SchemeEntry& scheme,
+                              const ConstTensorView& batch) {
+    if (Find(kObserverKinds, subject.kind)->histogram) return;
+    add(CaseName(subject.name, batch.shape(), scheme.name, "cuda"),
+        [&gpu, subject, scheme, batch](benchmark::State& state) {
+          return TimeOnGpu(state, *gpu, subject.kind, scheme.value, batch);
+        })
+        ->UseManualTime();
+  };
   if (absl::IsUnavailable(gpu.status())) {
     std::cerr << "observers: no cuda cases, as " << gpu.status().message()
               << "\n";
   } else {
     STRIDER_RETURN_IF_ERROR(gpu.status());
-  }
-  for (const Subject& subject : kSubjects) {
-    const KindEntry& kind = *Find(kObserverKinds, subject.kind);
-    if (!gpu.ok() || kind.histogram) continue;
-    for (const Shape& shape : min_max_shapes) {
-      const ConstTensorView batch(values.data<float>(), shape);
-      for (const SchemeEntry& scheme : kQSchemes) {
-        if (scheme.per_channel != kind.per_channel) continue;
-        add(CaseName(subject.name, shape, scheme.name, "cuda"),
-            [&gpu, subject, scheme, batch](benchmark::State& state) {
-              return TimeOnGpu(state, *gpu, subject.kind, scheme.value, batch);
-            })
-            ->UseManualTime();
-      }
-    }
+    ForEachCase(tag, values.data<float>(), add_on_gpu);
   }
 #endif
   benchmark::AddCustomContext("isa", IsaName(context.isa()));
