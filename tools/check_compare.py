@@ -96,6 +96,11 @@ def main() -> int:
     add("--rounds", type=int, default=10)
     add("--keep", type=Path, help="a folder for the profiles; those in it are reused")
     flags = parser.parse_args()
+    if flags.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    if not flags.strider.is_file():
+        sys.exit(f"{flags.strider} is missing: build //cli:strider, or give --strider")
+    flags.strider = flags.strider.absolute()
     failures = 0
     with tempfile.TemporaryDirectory() as scratch:
         folder = flags.keep or Path(scratch)

@@ -315,6 +315,8 @@ def main() -> int:
     add("--pictures", type=Path, help="a folder for screenshots of every page")
     add("--retake", type=Path, help="only write the README's screenshot there")
     flags = parser.parse_args()
+    if not flags.strider.is_file():
+        sys.exit(f"{flags.strider} is missing: build //cli:strider, or give --strider")
     flags.strider = flags.strider.resolve()
     if flags.pictures:
         flags.pictures.mkdir(parents=True, exist_ok=True)
