@@ -38,6 +38,7 @@ strider_test(
         "//benchmarks/convolution:native",
         "//benchmarks/workloads",
         "//core:isa",
+        "//tests/support:guarded_tensor",
         "//tests/support:status_matchers",
     ],
 )

@@ -3,12 +3,15 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <set>
 #include <string>
 #include <tuple>
+#include <vector>
 
 #include "strider/benchmarks/convolution/native.h"
 #include "strider/benchmarks/workloads/workload.h"
 #include "strider/core/isa.h"
+#include "strider/tests/support/guarded_tensor.h"
 #include "strider/tests/support/status_matchers.h"
 
 namespace strider::bench {
@@ -31,6 +34,33 @@ reference::Sample SampleOf(const Layer& layer, uint64_t seed) {
   return {std::max<int64_t>(2000, 4'000'000 / (products + 16)), seed};
 }
 
+void CheckOnEveryIsa(Problem& problem, const reference::Sample& sample) {
+  std::set<std::string> kernels;
+  std::vector<Tensor> checked;
+  for (const Isa isa : SupportedIsas()) {
+    ASSERT_OK_AND_ASSIGN(Context context,
+                         Context::Create({.threads = 2, .isa = isa}));
+    ASSERT_OK_AND_ASSIGN(const std::vector<Contender> native,
+                         CreateNative(problem, context));
+    const std::string& kernel = native.at(0).kernel;
+    // A set that only adds dot products has no float kernels of its own.
+    if (!kernels.insert(kernel).second) continue;
+    SCOPED_TRACE(problem.layer.name + " by " + kernel);
+    problem.ResetOutput();
+    ASSERT_OK(native[0].run());
+    const Tensor& output = problem.output;
+    const auto same = [&](const Tensor& t) {
+      return test::SameBits(output, t);
+    };
+    if (std::ranges::any_of(checked, same)) continue;
+    EXPECT_TRUE(checked.empty() || !problem.settings.int8)
+        << "every set must give the same integers";
+    ASSERT_OK_AND_ASSIGN(const Verdict verdict, problem.Check(sample));
+    EXPECT_TRUE(verdict.agrees) << verdict.details;
+    checked.push_back(Tensor::CopyOf(output, output.layout()).value());
+  }
+}
+
 // The workload, and the bits of the input: 7 and 8 lead to different kernels.
 class Shapes : public testing::TestWithParam<std::tuple<std::string, int>> {};
 
@@ -51,20 +81,7 @@ TEST_P(Shapes, AgreeWithTheReference) {
                          Problem::Create(Affordable(layer), settings));
     // So that padding is not the same as zeros.
     problem.input_params.zero_point = 50;
-    for (const Isa isa : SupportedIsas()) {
-      SCOPED_TRACE(layer.name + " on " + IsaName(isa));
-      ASSERT_OK_AND_ASSIGN(Context context,
-                           Context::Create({.threads = 2, .isa = isa}));
-      ASSERT_OK_AND_ASSIGN(const std::vector<Contender> native,
-                           CreateNative(problem, context));
-      problem.ResetOutput();
-      ASSERT_OK(native.at(0).run());
-      ASSERT_OK_AND_ASSIGN(
-          const Verdict verdict,
-          problem.Check(SampleOf(layer, static_cast<uint64_t>(isa))));
-      EXPECT_TRUE(verdict.agrees)
-          << native[0].kernel << ": " << verdict.details;
-    }
+    CheckOnEveryIsa(problem, SampleOf(layer, turn));
   }
 }
 

@@ -16,6 +16,7 @@ strider_test(
     name = "conv2d_random_test",
     deps = [
         "//ops",
+        "//ops/cpu/bilinear:schemes",
         "//reference",
         "//tests/support:conv_cases",
         "//tests/support:conv_fixture",

@@ -1,11 +1,13 @@
 // Float convolution against the float64 reference, on every instruction set.
 
 #include <cmath>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
 
 #include "strider/ops/conv2d.h"
+#include "strider/ops/cpu/bilinear/schemes.h"
 #include "strider/reference/conv.h"
 #include "strider/tests/support/conv_cases.h"
 #include "strider/tests/support/conv_fixture.h"
@@ -14,6 +16,10 @@
 
 namespace strider::test {
 namespace {
+
+using testing::_;
+using testing::Each;
+using testing::Pair;
 
 // One convolution with its data and fusions.
 class Trial {
@@ -39,7 +45,7 @@ class Trial {
   }
 
   std::string Kernel(const Context& context) const {
-    return KernelFamilyOf(conv_->KernelName(context, shapes_.input).value());
+    return conv_->KernelName(context, shapes_.input).value();
   }
 
   // Draws the layouts, and whether a residual is added in place.
@@ -84,36 +90,45 @@ class Trial {
 
 using Conv2dRandomTest = ConvFixture<Trial>;
 
-TEST_P(Conv2dRandomTest, RandomConfigurationsMatchTheReference) {
-  std::set<std::string> kernels;
+TEST_F(Conv2dRandomTest, RandomConfigurationsMatchTheReference) {
+  std::map<Isa, std::set<std::string>> kernels;
   for (int seed = 0; seed < RandomCaseCount() && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     Random random(seed);
     ConvCase shapes = ConvCase::Draw(random);
     if (random.OneIn(2)) shapes.options.algorithm = ConvAlgorithm::kDirect;
-    kernels.insert(Check(shapes, random));
+    for (const auto& [isa, kernel] : Check(shapes, random))
+      kernels[isa].insert(kernel);
   }
-  EXPECT_THAT(kernels,
-              testing::IsSupersetOf({"pointwise", "general", "first_layer",
-                                     "small_group", "depthwise"}));
+  for (const Isa isa : SupportedIsas()) {
+    EXPECT_THAT(kernels[isa],
+                testing::IsSupersetOf({"pointwise", "general", "first_layer",
+                                       "small_group", "depthwise"}))
+        << IsaName(isa);
+  }
 }
 
-TEST_P(Conv2dRandomTest, SchemesMatchTheReferenceOnAnyLayerThatTheyAccept) {
+TEST_F(Conv2dRandomTest, SchemesMatchTheReferenceOnAnyLayerThatTheyAccept) {
   Random random(2);
   for (int i = 0; i < RandomCaseCount() / 4 && !HasFailure(); ++i) {
     EXPECT_THAT(
         Check(ConvCase::DrawForScheme(random, /*integer=*/false), random),
-        testing::MatchesRegex("(winograd|strassen).*"));
+        Each(Pair(_, testing::MatchesRegex("(winograd|strassen).*"))));
   }
 }
 
-TEST_P(Conv2dRandomTest, EverySchemeKeepsTheAccuracyBound) {
+TEST_F(Conv2dRandomTest, EverySchemeKeepsTheAccuracyBound) {
   Random random(2);
-  for (const auto& [name, shapes] : SchemeConvCases(/*integer=*/false))
-    EXPECT_EQ(Check(shapes, random), name);
+  const auto cases = SchemeConvCases(/*integer=*/false);
+  for (const internal::Scheme& scheme : internal::kSchemes) {
+    if (!scheme.Serves(/*integers=*/false)) continue;
+    ASSERT_TRUE(cases.contains(scheme.name)) << scheme.name;
+    EXPECT_THAT(Check(cases.at(scheme.name), random),
+                Each(Pair(_, scheme.name)));
+  }
 }
 
-TEST_P(Conv2dRandomTest, ExtremeShapesMatchTheReferenceInBoundedScratch) {
+TEST_F(Conv2dRandomTest, ExtremeShapesMatchTheReferenceInBoundedScratch) {
   Random random(1);
   for (ConvCase shapes : ExtremeConvCases()) {
     shapes.options.algorithm = ConvAlgorithm::kDirect;
@@ -131,15 +146,11 @@ TEST_P(Conv2dRandomTest, ExtremeShapesMatchTheReferenceInBoundedScratch) {
         random);
 }
 
-TEST_P(Conv2dRandomTest, EverySlidingKernelMatchesTheReference) {
+TEST_F(Conv2dRandomTest, EverySlidingKernelMatchesTheReference) {
   Random random(3);
   random.KeepChannelsLast();
   for (const ConvCase& shapes : DepthwiseConvCases()) Check(shapes, random);
 }
-
-INSTANTIATE_TEST_SUITE_P(EveryIsa, Conv2dRandomTest,
-                         testing::ValuesIn(SupportedIsas()),
-                         [](const auto& test) { return IsaName(test.param); });
 
 }  // namespace
 }  // namespace strider::test

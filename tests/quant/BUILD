@@ -23,6 +23,7 @@ strider_test(
 strider_test(
     name = "quantized_conv2d_random_test",
     deps = [
+        "//ops/cpu/bilinear:schemes",
         "//quant",
         "//reference",
         "//tests/support:conv_cases",

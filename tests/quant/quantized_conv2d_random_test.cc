@@ -3,11 +3,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "strider/ops/cpu/bilinear/schemes.h"
 #include "strider/quant/quantized_conv2d.h"
 #include "strider/reference/quantized_conv.h"
 #include "strider/tests/support/conv_cases.h"
@@ -17,6 +19,10 @@
 
 namespace strider::test {
 namespace {
+
+using testing::_;
+using testing::Each;
+using testing::Pair;
 
 int32_t MinOf(DType dtype) { return dtype == DType::kInt8 ? -128 : 0; }
 
@@ -75,8 +81,7 @@ class Trial {
   }
 
   std::string Kernel(const Context& context) const {
-    return KernelFamilyOf(
-        conv_->KernelName(context, {input_.values, input_.params}).value());
+    return conv_->KernelName(context, {input_.values, input_.params}).value();
   }
 
   // Draws the layouts, and whether a residual is added in place.
@@ -195,62 +200,69 @@ class Trial {
 
 using QuantizedConv2dRandomTest = ConvFixture<Trial>;
 
-TEST_P(QuantizedConv2dRandomTest, RandomConfigurationsEqualTheReference) {
-  std::set<std::string> kernels;
+TEST_F(QuantizedConv2dRandomTest, RandomConfigurationsEqualTheReference) {
+  std::map<Isa, std::set<std::string>> kernels;
   for (int seed = 0; seed < RandomCaseCount() && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     Random random(seed);
     ConvCase shapes = ConvCase::Draw(random);
     if (random.OneIn(2)) shapes.options.algorithm = ConvAlgorithm::kDirect;
-    kernels.insert(Check(shapes, random));
+    for (const auto& [isa, kernel] : Check(shapes, random))
+      kernels[isa].insert(kernel);
   }
-  std::set<std::string> all = {"pointwise_i16", "general_i16",
-                               "first_layer_i16", "small_group_f32",
-                               "depthwise_f32"};
-  if (GetParam() != Isa::kPortable && GetParam() != Isa::kNeon) {
-    all.insert({"pointwise_i8", "general_i8", "first_layer_i8"});
+  for (const Isa isa : SupportedIsas()) {
+    std::set<std::string> all = {"pointwise_i16", "general_i16",
+                                 "first_layer_i16", "small_group_f32",
+                                 "depthwise_f32"};
+    if (isa != Isa::kPortable && isa != Isa::kNeon) {
+      all.insert({"pointwise_i8", "general_i8", "first_layer_i8"});
+    }
+    if (isa == Isa::kAvx2 || isa == Isa::kAvx512) {
+      all.insert({"pointwise_i8x2", "general_i8x2", "first_layer_i8x2"});
+    }
+    EXPECT_THAT(kernels[isa], testing::IsSupersetOf(all)) << IsaName(isa);
   }
-  if (GetParam() == Isa::kAvx2 || GetParam() == Isa::kAvx512) {
-    all.insert({"pointwise_i8x2", "general_i8x2", "first_layer_i8x2"});
-  }
-  EXPECT_THAT(kernels, testing::IsSupersetOf(all));
 }
 
-TEST_P(QuantizedConv2dRandomTest,
+TEST_F(QuantizedConv2dRandomTest,
        SchemesEqualTheReferenceOnAnyLayerThatTheyAccept) {
   Random random(2);
   for (int i = 0; i < RandomCaseCount() / 4 && !HasFailure(); ++i) {
     EXPECT_THAT(
         Check(ConvCase::DrawForScheme(random, /*integer=*/true), random),
-        testing::MatchesRegex("(winograd|strassen).*"));
+        Each(Pair(_, testing::MatchesRegex("(winograd|strassen).*"))));
   }
 }
 
 // Some draws have weights for which only a smaller scheme is exact.
-TEST_P(QuantizedConv2dRandomTest, EverySchemeEqualsTheReference) {
+TEST_F(QuantizedConv2dRandomTest, EverySchemeEqualsTheReference) {
   Random random(4);
-  for (const auto& [name, shapes] : SchemeConvCases(/*integer=*/true)) {
-    std::set<std::string> kernels;
-    for (int draw = 0; draw < 4; ++draw) kernels.insert(Check(shapes, random));
-    EXPECT_THAT(kernels, testing::Contains(name + "_i16"));
+  const auto cases = SchemeConvCases(/*integer=*/true);
+  for (const internal::Scheme& scheme : internal::kSchemes) {
+    if (!scheme.Serves(/*integers=*/true)) continue;
+    const std::string name = scheme.name;
+    ASSERT_TRUE(cases.contains(name)) << name;
+    std::set<Isa> reached;
+    for (int draw = 0; draw < 4; ++draw) {
+      for (const auto& [isa, kernel] : Check(cases.at(name), random)) {
+        if (kernel == name + "_i16") reached.insert(isa);
+      }
+    }
+    EXPECT_EQ(reached.size(), SupportedIsas().size()) << name;
   }
 }
 
-TEST_P(QuantizedConv2dRandomTest,
+TEST_F(QuantizedConv2dRandomTest,
        ExtremeShapesEqualTheReferenceInBoundedScratch) {
   Random random(1);
   for (const ConvCase& shapes : ExtremeConvCases()) Check(shapes, random);
 }
 
-TEST_P(QuantizedConv2dRandomTest, EverySlidingKernelEqualsTheReference) {
+TEST_F(QuantizedConv2dRandomTest, EverySlidingKernelEqualsTheReference) {
   Random random(3);
   random.KeepChannelsLast();
   for (const ConvCase& shapes : DepthwiseConvCases()) Check(shapes, random);
 }
-
-INSTANTIATE_TEST_SUITE_P(EveryIsa, QuantizedConv2dRandomTest,
-                         testing::ValuesIn(SupportedIsas()),
-                         [](const auto& test) { return IsaName(test.param); });
 
 }  // namespace
 }  // namespace strider::test

@@ -3,10 +3,16 @@
 #ifndef STRIDER_TESTS_SUPPORT_CONV_FIXTURE_H_
 #define STRIDER_TESTS_SUPPORT_CONV_FIXTURE_H_
 
+#include <algorithm>
+#include <map>
+#include <set>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "gtest/gtest.h"
 #include "strider/core/context.h"
+#include "strider/core/isa.h"
 #include "strider/tests/support/conv_cases.h"
 #include "strider/tests/support/guarded_tensor.h"
 
@@ -14,22 +20,49 @@ namespace strider::test {
 
 // A `Trial` is one convolution with its data, made from (ConvCase, Random).
 template <typename Trial>
-class ConvFixture : public testing::TestWithParam<Isa> {
+class ConvFixture : public testing::Test {
  protected:
-  // Returns the kernel. A second run changes the threads and the layouts.
-  std::string Check(const ConvCase& shapes, Random& random) {
+  ConvFixture() {
+    for (const Isa isa : SupportedIsas()) {
+      sets_.push_back({Context::Create({.threads = 1, .isa = isa}).value(),
+                       Context::Create({.threads = 3, .isa = isa}).value()});
+    }
+  }
+
+  // Checks one trial on every instruction set, and returns the family of the
+  // kernel that each chose. A second run changes the threads and the layouts.
+  std::map<Isa, std::string> Check(const ConvCase& shapes, Random& random) {
     SCOPED_TRACE(shapes.ToString());
     const Trial trial(shapes, random);
-    const Tensor output = trial.Run(alone_, random);
-    trial.Check(output);
-    EXPECT_TRUE(SameBits(output, trial.Run(threaded_, random)));
-    return trial.Kernel(alone_);
+    const Random start = random;
+    std::map<Isa, std::string> families;
+    std::set<std::string> kernels;
+    std::vector<Tensor> checked;
+    for (auto& [alone, threaded] : sets_) {
+      const std::string kernel = trial.Kernel(alone);
+      families[alone.isa()] = KernelFamilyOf(kernel);
+      // A set that only adds dot products has no float kernels of its own.
+      if (!kernels.insert(kernel).second) continue;
+      SCOPED_TRACE(kernel);
+      random = start;  // So that later trials do not depend on the processor.
+      Tensor output = trial.Run(alone, random);
+      EXPECT_TRUE(SameBits(output, trial.Run(threaded, random)));
+      // The reference takes longer than all the rest, and sets often agree.
+      const auto same = [&](const Tensor& t) { return SameBits(output, t); };
+      if (std::ranges::any_of(checked, same)) continue;
+      trial.Check(output);
+      checked.push_back(std::move(output));
+    }
+    return families;
   }
 
  private:
-  Context alone_ = Context::Create({.threads = 1, .isa = GetParam()}).value();
-  Context threaded_ =
-      Context::Create({.threads = 3, .isa = GetParam()}).value();
+  struct Contexts {
+    Context alone;
+    Context threaded;
+  };
+
+  std::vector<Contexts> sets_;
 };
 
 }  // namespace strider::test
