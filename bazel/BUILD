@@ -1,6 +1,7 @@
 load("@bazel_skylib//rules:common_settings.bzl", "bool_flag")
 
-package(default_visibility = ["//visibility:public"])
+# A config_setting ignores this, and is public unless it says otherwise.
+package(default_visibility = ["//:internal"])
 
 exports_files(
     ["check_kernel_symbols.sh"],
@@ -8,13 +9,21 @@ exports_files(
 )
 
 config_setting(
+    name = "fastbuild",
+    values = {"compilation_mode": "fastbuild"},
+    visibility = ["//:internal"],
+)
+
+config_setting(
     name = "x86_64",
     constraint_values = ["@platforms//cpu:x86_64"],
+    visibility = ["//:internal"],
 )
 
 config_setting(
     name = "aarch64",
     constraint_values = ["@platforms//cpu:aarch64"],
+    visibility = ["//:internal"],
 )
 
 # For tests: runs the AVX-512 and VNNI kernels on an AVX2 processor, through SIMDe.
@@ -26,26 +35,31 @@ bool_flag(
 config_setting(
     name = "x86_emulated",
     flag_values = {":emulate_x86": "true"},
+    visibility = ["//:internal"],
 )
 
 # Links the XNNPACK backend.
 bool_flag(
     name = "xnnpack",
     build_setting_default = False,
+    visibility = ["//visibility:public"],
 )
 
 config_setting(
     name = "with_xnnpack",
     flag_values = {":xnnpack": "true"},
+    visibility = ["//:internal"],
 )
 
 # Links the CUDA backend.
 bool_flag(
     name = "cuda",
     build_setting_default = False,
+    visibility = ["//visibility:public"],
 )
 
 config_setting(
     name = "with_cuda",
     flag_values = {":cuda": "true"},
+    visibility = ["//:internal"],
 )

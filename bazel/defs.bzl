@@ -14,11 +14,15 @@ _COPTS = [
     "-ffp-contract=off",
 ]
 
+# Bazel's default mode optimizes nothing, which would leave an embedder's packing, tiling and
+# threading many times slower. It comes first, so that a target's own level wins.
+_OPTIMIZE = select({Label("//bazel:fastbuild"): ["-O2"], "//conditions:default": []})
+
 def strider_library(name, copts = [], **kwargs):
     """A cc_library whose headers are included as "strider/<package>/<file>"."""
     cc_library(
         name = name,
-        copts = _COPTS + copts,
+        copts = _COPTS + _OPTIMIZE + copts,
         include_prefix = "strider/" + native.package_name(),
         strip_include_prefix = ".",
         **kwargs

@@ -14,6 +14,7 @@ bool_flag(
 config_setting(
     name = "with_onednn",
     flag_values = {":link_onednn": "true"},
+    visibility = ["//visibility:private"],
 )
 
 strider_library(

@@ -15,6 +15,7 @@ bool_flag(
 config_setting(
     name = "with_gpu",
     flag_values = {":gpu": "true"},
+    visibility = ["//visibility:private"],
 )
 
 strider_cuda_library(
