@@ -4,6 +4,11 @@ package_group(
 )
 
 exports_files(
+    ["MODULE.bazel"],
+    visibility = ["//cli:__pkg__"],
+)
+
+exports_files(
     [
         ".bazelversion",
         "bazelw",

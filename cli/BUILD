@@ -14,6 +14,7 @@ strider_library(
     visibility = ["//tests/cuda:__pkg__"],
     deps = [
         ":commands",
+        ":version",
         "//core:status_macros",
         "//core:user_path",
         "//report:terminal_text",
@@ -50,4 +51,16 @@ strider_library(
     name = "output",
     hdrs = ["output.h"],
     visibility = ["//cli:__subpackages__"],
+)
+
+strider_library(
+    name = "version",
+    hdrs = ["version.h"],
+)
+
+genrule(
+    name = "read_version",
+    srcs = ["//:MODULE.bazel"],
+    outs = ["version.h"],
+    cmd = "sed -n 's/^    version = \\(.*\\),$$/#define STRIDER_VERSION \\1/p' $< >$@",
 )

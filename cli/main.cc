@@ -10,14 +10,13 @@
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "strider/cli/command.h"
+#include "strider/cli/version.h"
 #include "strider/core/status_macros.h"
 #include "strider/core/user_path.h"
 #include "strider/report/terminal_text.h"
 
 namespace strider::cli {
 namespace {
-
-constexpr char kVersion[] = "0.1.0";
 
 constexpr int kFailure = 1;
 constexpr int kUsageError = 2;
@@ -61,7 +60,7 @@ absl::StatusOr<int> Run(const Command& command) {
 
 int Main(int argc, char** argv) {
   CLI::App app("Tools for deploying convolutional networks.", "strider");
-  app.set_version_flag("--version", absl::StrCat("strider ", kVersion));
+  app.set_version_flag("--version", "strider " STRIDER_VERSION);
   app.require_subcommand(0, 1);
   std::map<const CLI::App*, std::pair<Command, int>> commands;
   for (const Subcommand& subcommand : kSubcommands) {
