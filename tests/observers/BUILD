@@ -7,6 +7,7 @@ strider_library(
     hdrs = ["batches.h"],
     deps = [
         "//observers",
+        "//tests/support:guarded_tensor",
         "@googletest//:gtest",
     ],
 )

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "gtest/gtest.h"
+#include "strider/tests/support/guarded_tensor.h"
 
 namespace strider::test {
 namespace {
@@ -59,8 +60,10 @@ std::vector<Context>& AllContexts() {
 Observer Observed(ObserverKind kind, const ObserverOptions& options,
                   const std::vector<Batch>& batches, Context& context) {
   Observer observer = Observer::Create(kind, options).value();
+  const GuardStarts guard(context.threads() == 2);
   for (const Batch& batch : batches) {
-    EXPECT_EQ(observer.Observe(context, batch.view()), absl::OkStatus());
+    const GuardedTensor guarded(batch.view(), batch.layout);
+    EXPECT_EQ(observer.Observe(context, guarded.view()), absl::OkStatus());
   }
   return observer;
 }

@@ -67,6 +67,7 @@ class Int8Test : public testing::TestWithParam<Isa> {
 
 TEST_P(Int8Test, AddAndRequantizeAreTheFloatOperationsBitForBit) {
   for (int64_t round = 0; round < 140; ++round) {
+    const GuardStarts guard(round % 3 == 0);
     const Shape shape = {round == 139 ? 70001 : round};
     const Bytes a(random, shape, Layout::kContiguous);
     const Bytes b(random, shape, Layout::kContiguous);
@@ -89,6 +90,7 @@ TEST_P(Int8Test, AddAndRequantizeAreTheFloatOperationsBitForBit) {
 
 TEST_P(Int8Test, PoolsMatchTheirDefinitions) {
   for (int round = 0; round < 80; ++round) {
+    const GuardStarts guard(round % 3 == 0);
     SCOPED_TRACE(round);
     const auto pair = [&](int64_t most) {
       return Size2d{random.Int(1, most), random.Int(1, most)};
@@ -167,6 +169,7 @@ TEST_P(Int8Test, BadArgumentsAreErrors) {
 
 TEST_P(Int8Test, LinearHasExactSums) {
   for (int round = 0; round < 30; ++round) {
+    const GuardStarts guard(round % 3 == 0);
     const int64_t rows = random.OneOf({1, 2, 17});
     const int64_t depth = random.Int(1, 70);
     const int64_t features = random.OneOf({1, 15, 16, 33, 130});

@@ -59,13 +59,16 @@ class QuantizeTest : public testing::TestWithParam<Isa> {
     }
 
     const Layout layout = random.AnyLayout();
-    const GuardedTensor x({input.data(), shape}, layout);
-    const GuardedTensor q(DTypeOf(expected.data()), shape, layout);
-    const GuardedTensor back(DType::kFloat32, shape, layout);
-    ASSERT_OK(Quantize(context_, x.view(), q.view(), quantization));
-    ASSERT_OK(Dequantize(context_, q.view(), quantization, back.view()));
-    EXPECT_TRUE(SameBits(q.view(), {expected.data(), shape})) << shape;
-    EXPECT_TRUE(SameBits(back.view(), {restored.data(), shape})) << shape;
+    for (const bool starts : {false, true}) {
+      const GuardStarts guard(starts);
+      const GuardedTensor x({input.data(), shape}, layout);
+      const GuardedTensor q(DTypeOf(expected.data()), shape, layout);
+      const GuardedTensor back(DType::kFloat32, shape, layout);
+      ASSERT_OK(Quantize(context_, x.view(), q.view(), quantization));
+      ASSERT_OK(Dequantize(context_, q.view(), quantization, back.view()));
+      EXPECT_TRUE(SameBits(q.view(), {expected.data(), shape})) << shape;
+      EXPECT_TRUE(SameBits(back.view(), {restored.data(), shape})) << shape;
+    }
   }
 
   Context context_ = Context::Create({.threads = 3, .isa = GetParam()}).value();

@@ -30,7 +30,8 @@ class ConvFixture : public testing::Test {
   }
 
   // Checks one trial on every instruction set, and returns the family of the
-  // kernel that each chose. A second run changes the threads and the layouts.
+  // kernel that each chose. A second run changes the threads, the layouts and
+  // the end of the tensors that is guarded.
   std::map<Isa, std::string> Check(const ConvCase& shapes, Random& random) {
     SCOPED_TRACE(shapes.ToString());
     const Trial trial(shapes, random);
@@ -46,6 +47,7 @@ class ConvFixture : public testing::Test {
       SCOPED_TRACE(kernel);
       random = start;  // So that later trials do not depend on the processor.
       Tensor output = trial.Run(alone, random);
+      const GuardStarts guard;
       EXPECT_TRUE(SameBits(output, trial.Run(threaded, random)));
       // The reference takes longer than all the rest, and sets often agree.
       const auto same = [&](const Tensor& t) { return SameBits(output, t); };

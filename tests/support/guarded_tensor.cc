@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "gtest/gtest.h"
 
@@ -12,21 +13,35 @@ namespace strider::test {
 namespace {
 
 constexpr std::byte kPoison{0xff};
+constexpr size_t kCheckedBytes = 256;
+
+thread_local bool guard_starts = false;
 
 size_t PageBytes() { return sysconf(_SC_PAGESIZE); }
 
+std::byte* OpenBetweenClosedPages(size_t bytes) {
+  void* pages = mmap(nullptr, bytes + 2 * PageBytes(), PROT_NONE,
+                     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  std::byte* open = static_cast<std::byte*>(pages) + PageBytes();
+  EXPECT_EQ(mprotect(open, bytes, PROT_READ | PROT_WRITE), 0);
+  std::fill_n(open, bytes, kPoison);
+  return open;
+}
+
 }  // namespace
 
+GuardStarts::GuardStarts(bool on)
+    : previous_(std::exchange(guard_starts, on)) {}
+
+GuardStarts::~GuardStarts() { guard_starts = previous_; }
+
 GuardedTensor::GuardedTensor(DType dtype, const Shape& shape, Layout layout)
-    : bytes_(shape.ByteSize(dtype).value()),
-      open_bytes_((bytes_ / PageBytes() + 2) * PageBytes()),
-      pages_(static_cast<std::byte*>(mmap(nullptr, open_bytes_ + PageBytes(),
-                                          PROT_NONE,
-                                          MAP_PRIVATE | MAP_ANONYMOUS, -1, 0))),
-      view_(pages_ + open_bytes_ - bytes_, dtype, shape, layout) {
-  EXPECT_EQ(mprotect(pages_, open_bytes_, PROT_READ | PROT_WRITE), 0);
-  std::fill_n(pages_, open_bytes_, kPoison);
-}
+    : at_start_(guard_starts),
+      bytes_(shape.ByteSize(dtype).value()),
+      open_bytes_(((bytes_ + kCheckedBytes) / PageBytes() + 1) * PageBytes()),
+      open_(OpenBetweenClosedPages(open_bytes_)),
+      view_(at_start_ ? open_ : open_ + open_bytes_ - bytes_, dtype, shape,
+            layout) {}
 
 GuardedTensor::GuardedTensor(const ConstTensorView& source, Layout layout)
     : GuardedTensor(source.dtype(), source.shape(), layout) {
@@ -36,10 +51,12 @@ GuardedTensor::GuardedTensor(const ConstTensorView& source, Layout layout)
 }
 
 GuardedTensor::~GuardedTensor() {
-  std::byte* const tensor = pages_ + open_bytes_ - bytes_;
-  EXPECT_EQ(std::count(tensor - 256, tensor, kPoison), 256)
-      << "a write before the tensor";
-  munmap(pages_, open_bytes_ + PageBytes());
+  const auto* tensor = static_cast<const std::byte*>(view_.raw_data());
+  const std::byte* beside =
+      at_start_ ? tensor + bytes_ : tensor - kCheckedBytes;
+  EXPECT_EQ(std::count(beside, beside + kCheckedBytes, kPoison), kCheckedBytes)
+      << (at_start_ ? "a write after the tensor" : "a write before the tensor");
+  munmap(open_ - PageBytes(), open_bytes_ + 2 * PageBytes());
 }
 
 bool SameBits(const ConstTensorView& a, const ConstTensorView& b) {

@@ -1,5 +1,5 @@
-// A tensor whose last byte is followed by a page that may not be touched. It
-// catches the masked and emulated accesses that sanitizers do not see.
+// A tensor that ends, or starts, at a page that may not be touched. It catches
+// the masked and emulated accesses that sanitizers do not see.
 
 #ifndef STRIDER_TESTS_SUPPORT_GUARDED_TENSOR_H_
 #define STRIDER_TESTS_SUPPORT_GUARDED_TENSOR_H_
@@ -10,6 +10,19 @@
 
 namespace strider::test {
 
+// While one that is `on` lives, this thread's new tensors have that page just
+// before their first byte, and not just after their last.
+class GuardStarts {
+ public:
+  explicit GuardStarts(bool on = true);
+  GuardStarts(const GuardStarts&) = delete;
+  GuardStarts& operator=(const GuardStarts&) = delete;
+  ~GuardStarts();
+
+ private:
+  bool previous_;
+};
+
 class GuardedTensor {
  public:
   // Every byte starts as 0xff, which as a float is NaN.
@@ -18,15 +31,16 @@ class GuardedTensor {
   GuardedTensor(const ConstTensorView& source, Layout layout);
   GuardedTensor(const GuardedTensor&) = delete;
   GuardedTensor& operator=(const GuardedTensor&) = delete;
-  // Fails the test if anything just before the tensor was overwritten.
+  // Fails the test if anything just past its other end was overwritten.
   ~GuardedTensor();
 
   const TensorView& view() const { return view_; }
 
  private:
+  bool at_start_;
   size_t bytes_;
   size_t open_bytes_;
-  std::byte* pages_;
+  std::byte* open_;  // Between two closed pages.
   TensorView view_;
 };
 

@@ -9,6 +9,7 @@ strider_test(
     deps = [
         "//core",
         "//ops/nn",
+        "//tests/support:guarded_tensor",
         "//tests/support:status_matchers",
     ],
 )

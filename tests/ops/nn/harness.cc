@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
+#include <deque>
 #include <map>
 #include <utility>
+
+#include "strider/tests/support/guarded_tensor.h"
 
 namespace strider::test {
 namespace {
@@ -28,16 +31,20 @@ void WithElements(Tensor& tensor, Visit visit) {
   if (tensor.dtype() == DType::kInt64) visit(tensor.elements<int64_t>());
 }
 
-Tensor ToTensor(const Array& array, DType dtype, bool channels_last) {
+Tensor ToTensor(const Array& array, DType dtype) {
   Tensor tensor = *Tensor::Allocate(dtype, Shape(array.dims));
   WithElements(tensor, [&](auto elements) {
     std::copy(array.values.begin(), array.values.end(), elements.begin());
   });
-  if (!channels_last) return tensor;
-  return *Tensor::CopyOf(tensor, Layout::kChannelsLast);
+  return tensor;
 }
 
-std::vector<double> ValuesOf(const Tensor& tensor) {
+Layout LayoutOf(int layouts, int bit) {
+  return (layouts >> bit & 1) != 0 ? Layout::kChannelsLast
+                                   : Layout::kContiguous;
+}
+
+std::vector<double> ValuesOf(const ConstTensorView& tensor) {
   Tensor plain = *Tensor::CopyOf(tensor, Layout::kContiguous);
   std::vector<double> values;
   WithElements(plain, [&](auto all) { values.assign(all.begin(), all.end()); });
@@ -54,15 +61,17 @@ absl::StatusOr<std::vector<double>> RunOnce(Context& context,
                                             const std::vector<Array>& inputs,
                                             const Array& initial, DType dtype,
                                             int layouts, bool in_place) {
-  Tensor output = ToTensor(initial, dtype, (layouts & 1) != 0);
-  std::vector<Tensor> tensors;
+  const GuardStarts guard(context.threads() > 1);
+  const GuardedTensor output(ToTensor(initial, dtype), LayoutOf(layouts, 0));
+  std::deque<GuardedTensor> tensors;
   Inputs views;
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    tensors.push_back(ToTensor(inputs[i], dtype, (layouts & 2 << i % 2) != 0));
-    views.emplace_back(in_place && i == 0 ? output : tensors.back());
+  for (int i = 0; i < std::ssize(inputs); ++i) {
+    tensors.emplace_back(ToTensor(inputs[i], dtype),
+                         LayoutOf(layouts, 1 + i % 2));
+    views.emplace_back((in_place && i == 0 ? output : tensors.back()).view());
   }
-  STRIDER_RETURN_IF_ERROR(op(context, views, output));
-  return ValuesOf(output);
+  STRIDER_RETURN_IF_ERROR(op(context, views, output.view()));
+  return ValuesOf(output.view());
 }
 
 }  // namespace

@@ -67,7 +67,8 @@ struct Expectation {
 };
 
 // Tries each instruction set, several mixes of layouts and one and three
-// threads, which must agree to the bit. The output is poisoned first.
+// threads, which must agree to the bit. The output is poisoned first, and each
+// tensor ends at a guard page in one run and starts at one in the other.
 testing::AssertionResult Computes(const Operator& op,
                                   const std::vector<Array>& inputs,
                                   const Array& expected,
