@@ -1,5 +1,6 @@
 #include "strider/core/atomic_file.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -53,6 +54,24 @@ fs::path FollowLinks(fs::path file) {
   }
 }
 
+// Where the file system allows, `file` gets its name only once it is whole, so
+// that a process which is killed or out of memory leaves nothing either.
+absl::Status StreamUnnamed(
+    const fs::path& file, const std::string& shown_path,
+    absl::FunctionRef<absl::Status(std::ostream&)> write) {
+  const int unnamed = open((file.parent_path() / ".").c_str(),
+                           O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+  if (unnamed < 0) return Stream(file, shown_path, write);
+  const absl::Cleanup release = [&] { close(unnamed); };
+  const std::string alias = absl::StrCat("/proc/self/fd/", unnamed);
+  if (access(alias.c_str(), W_OK) != 0) return Stream(file, shown_path, write);
+  STRIDER_RETURN_IF_ERROR(Stream(alias, shown_path, write));
+  unlink(file.c_str());  // An earlier process of this number may have left it.
+  const int failed = linkat(AT_FDCWD, alias.c_str(), AT_FDCWD, file.c_str(),
+                            AT_SYMLINK_FOLLOW);
+  return failed != 0 ? CannotWrite(shown_path, errno) : absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status WriteFileAtomically(
@@ -76,7 +95,7 @@ absl::Status WriteFileAtomically(
   const fs::path temporary = fs::path(target).replace_filename(
       absl::StrCat(".strider-", getpid(), "-", serial++, ".tmp"));
   const absl::Cleanup remove = [&] { fs::remove(temporary, error); };
-  STRIDER_RETURN_IF_ERROR(Stream(temporary, path, write));
+  STRIDER_RETURN_IF_ERROR(StreamUnnamed(temporary, path, write));
   if (fs::exists(existing)) {
     fs::permissions(temporary, existing.permissions(), error);
   }

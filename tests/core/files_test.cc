@@ -88,6 +88,21 @@ TEST_F(FilesTest, RunningOutOfRoomLosesNothingAndLeavesNothing) {
   EXPECT_EQ(FilesHere(), 1);
 }
 
+TEST_F(FilesTest, AProcessThatDiesHalfwayLeavesNothing) {
+  const int unnamed = open(".", O_TMPFILE | O_WRONLY, 0600);
+  if (unnamed < 0) GTEST_SKIP() << "this file system has no unnamed files";
+  close(unnamed);
+  ASSERT_OK(Write("out", "old"));
+  const auto die = [](std::ostream& out) -> absl::Status {
+    out << "half" << std::flush;
+    std::_Exit(7);
+  };
+  EXPECT_EXIT(WriteFileAtomically("out", die).IgnoreError(),
+              testing::ExitedWithCode(7), "");
+  EXPECT_EQ(Read("out"), "old");
+  EXPECT_EQ(FilesHere(), 1);
+}
+
 TEST_F(FilesTest, NamesAPathThatCannotBeWritten) {
   fs::create_directory("folder");
   fs::create_symlink("loop", "loop");
