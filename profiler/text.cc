@@ -38,6 +38,11 @@ bool IsPlainAscii(char byte) {
   return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\';
 }
 
+bool BreaksOrReordersLine(uint32_t code) {
+  return (code >= 0x2028 && code <= 0x202E) ||
+         (code >= 0x2066 && code <= 0x2069);
+}
+
 // The main blocks of Chinese, Japanese, Korean and emoji.
 bool IsWide(uint32_t code) {
   const auto in = [&](uint32_t first, uint32_t last) {
@@ -73,6 +78,8 @@ std::string Printable(std::string_view text) {
     const auto [code, utf8] = TakeCharacter(text);
     if (code < ' ' || (code >= 0x7F && code < 0xA0)) {
       absl::StrAppendFormat(&out, "\\x%02x", code);
+    } else if (BreaksOrReordersLine(code)) {
+      absl::StrAppendFormat(&out, "\\u%04x", code);
     } else {
       out += utf8;
     }

@@ -108,6 +108,13 @@ TEST(FormatTest, FoldedStacksHoldSelfTimesByEnclosingScopes) {
             "ProfilerStep* 7\nProfilerStep*;a,b\\x0a 17999986\n");
 }
 
+TEST(FormatTest, AFrameCannotBreakOrReverseItsLine) {
+  Trace trace = Sample();
+  trace.names[1] = {'\xe2', '\x80', '\xa8', '\xe2', '\x80', '\xae', '\xff'};
+  EXPECT_THAT(Exported(ExportStacks, trace),
+              testing::HasSubstr(";\\u2028\\u202e\xef\xbf\xbd "));
+}
+
 TEST_F(ExportTest, ValidNamesRoundTrip) {
   const std::vector<std::string> names = {
       "a\"b", "a\\b", "a\tb", "a\x01", "卷积", "😀", "", {"a\0b\n\x7f", 5}};
