@@ -4,6 +4,7 @@ load("//bazel:defs.bzl", "strider_binary", "strider_library")
 
 strider_binary(
     name = "conv",
+    visibility = ["//tests/cli:__pkg__"],
     deps = ["//benchmarks/convolution:main"],
 )
 

@@ -14,6 +14,7 @@ strider_library(
     visibility = ["//tests/cuda:__pkg__"],
     deps = [
         ":commands",
+        ":process",
         ":version",
         "//core:status_macros",
         "//core:user_path",
@@ -51,6 +52,13 @@ strider_library(
     name = "output",
     hdrs = ["output.h"],
     visibility = ["//cli:__subpackages__"],
+)
+
+strider_library(
+    name = "process",
+    srcs = ["process.cc"],
+    hdrs = ["process.h"],
+    visibility = ["//benchmarks/convolution:__pkg__"],
 )
 
 strider_library(

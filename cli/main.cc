@@ -3,13 +3,16 @@
 #include <cerrno>
 #include <cstdio>
 #include <map>
+#include <sstream>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "CLI/CLI.hpp"
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "strider/cli/command.h"
+#include "strider/cli/process.h"
 #include "strider/cli/version.h"
 #include "strider/core/status_macros.h"
 #include "strider/core/user_path.h"
@@ -48,17 +51,45 @@ int Fail(int exit_code, const std::string& message) {
   return exit_code;
 }
 
-absl::StatusOr<int> Run(const Command& command) {
+absl::StatusOr<int> Print(const Output& output) {
+  const std::string& text = output.text;
+  if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() &&
+      std::fflush(stdout) == 0) {
+    return output.exit_code;
+  }
+  if (errno == EPIPE) return kAbandonedExitCode;
+  return absl::ErrnoToStatus(errno, "cannot write to standard output");
+}
+
+absl::StatusOr<int> Run(const Command& command, int failure) {
+  HandleExhaustion("strider", failure);
   STRIDER_RETURN_IF_ERROR(EnterUsersDirectory());
   STRIDER_ASSIGN_OR_RETURN(const Output output, command());
-  if (std::fputs(output.text.c_str(), stdout) == EOF ||
-      std::fflush(stdout) != 0) {
-    return absl::ErrnoToStatus(errno, "cannot write to standard output");
+  return Print(output);
+}
+
+int Finish(const absl::StatusOr<int>& exit_code, int failure) {
+  if (exit_code.ok()) return *exit_code;
+  return Fail(failure, std::string(exit_code.status().message()));
+}
+
+// Says what to type, or which help to read.
+int RefuseUsage(const CLI::App& app, const std::string& mistake) {
+  if (!app.get_subcommands().empty()) {
+    return Fail(kUsageError,
+                absl::StrCat(mistake, "; see `strider ",
+                             app.get_subcommands()[0]->get_name(), " --help`"));
   }
-  return output.exit_code;
+  std::string names;
+  for (const Subcommand& subcommand : kSubcommands) {
+    absl::StrAppend(&names, names.empty() ? "" : ", ", subcommand.name);
+  }
+  return Fail(kUsageError,
+              absl::StrCat(mistake, "; give one of ", names, ", or --help"));
 }
 
 int Main(int argc, char** argv) {
+  HandleExhaustion("strider", kFailure);
   CLI::App app("Tools for deploying convolutional networks.", "strider");
   app.set_version_flag("--version", "strider " STRIDER_VERSION);
   app.require_subcommand(0, 1);
@@ -70,17 +101,23 @@ int Main(int argc, char** argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& help_or_version) {
-    return app.exit(help_or_version);
+    std::ostringstream text;
+    app.exit(help_or_version, text);
+    return Finish(Print(text.str()), kFailure);
+  } catch (const CLI::ExtrasError& error) {
+    // Its own message lists them backwards, and the first is the mistake.
+    const std::vector<std::string> extras = app.remaining(/*recurse=*/true);
+    return RefuseUsage(app, extras.empty()
+                                ? error.what()
+                                : "'" + extras[0] + "' was not expected");
   } catch (const CLI::ParseError& error) {
-    return Fail(kUsageError, absl::StrCat(error.what(), "; see --help"));
+    return RefuseUsage(app, error.what());
   }
   if (app.get_subcommands().empty()) {
-    return Fail(kUsageError, "a subcommand is required; see --help");
+    return RefuseUsage(app, "a subcommand is required");
   }
   const auto& [command, failure] = commands[app.get_subcommands()[0]];
-  const absl::StatusOr<int> exit_code = Run(command);
-  if (exit_code.ok()) return *exit_code;
-  return Fail(failure, std::string(exit_code.status().message()));
+  return Finish(Run(command, failure), failure);
 }
 
 }  // namespace

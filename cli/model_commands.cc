@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "CLI/CLI.hpp"
 #include "strider/cli/command.h"
@@ -14,13 +15,27 @@ namespace strider::cli {
 namespace {
 
 void AddEngineFlags(CLI::App& app, EngineFlags& flags) {
-  AddOption(app, "--threads", flags.threads, "N",
-            "Threads (default one for each CPU)");
+  AddThreads(app, flags.threads);
   AddOption(app, "--backend", flags.backend, "NAME",
             "Whose kernels run; see `strider list` (default native)");
   AddOption(app, "-d,--device", flags.device, "DEVICE",
             "cpu (default), a GPU's number, or all: a GPU if there is one");
   app.add_flag("--tf32", flags.tf32, "Let a GPU round factors to 10 bits");
+}
+
+// `file_flag` names the file that the report goes to.
+void AddFormat(CLI::App& app, std::string& format,
+               const std::string& file_flag) {
+  AddOption(app, "--format", format, "NAME",
+            "table|markdown|csv|json|html\n(default by " + file_flag +
+                "'s extension, or table)");
+}
+
+// A flag that takes one word each time, and so leaves the next to be a model.
+void AddRepeatable(CLI::App& app, const char* name,
+                   std::vector<std::string>& values, const char* type,
+                   const std::string& help) {
+  AddOption(app, name, values, type, help)->allow_extra_args(false);
 }
 
 }  // namespace
@@ -30,20 +45,18 @@ Command DefineProfile(CLI::App& app) {
   AddOption(app, "models", flags->models, "MODEL",
             "ONNX files, or built-in models and groups; see `strider list`")
       ->required();
-  AddOption(app, "-i,--input", flags->inputs, "SHAPE",
-            "1x3x224x224 or '(1, 3, 224, 224)'; repeat for each input")
-      ->allow_extra_args(false);
+  AddRepeatable(app, "-i,--input", flags->inputs, "SHAPE",
+                "1x3x224x224 or '(1, 3, 224, 224)'; repeat for each input");
   app.add_flag("-t,--timing", flags->timing,
                "Run the model, for its times and memory");
   app.add_flag("-v,--verbose", flags->verbose,
                "Show the layers of each of several models");
   AddOption(app, "--view", flags->view, "NAME",
             "tape: layers in order (default); all: modules too; node: one row");
-  AddOption(app, "--fields", flags->fields, "A,B,...",
-            "name, type, in_shape, out_shape, params, macs, flops,\n"
-            "mem_r, mem_w, mem_rw; with -t also lat, net_lat, lat[%],\n"
-            "FLOPS, dev_mem_alloc, dev_mem_delta, kernel and more")
-      ->allow_extra_args(false);
+  AddRepeatable(app, "--fields", flags->fields, "A,B,...",
+                "name, type, in_shape, out_shape, params, macs, flops,\n"
+                "mem_r, mem_w, mem_rw; with -t also lat, net_lat, lat[%],\n"
+                "FLOPS, dev_mem_alloc, dev_mem_delta, kernel and more");
   AddOption(app, "--depth", flags->depth, "N",
             "Roll up the modules at this depth");
   AddOption(app, "--warmup", flags->warmup, "N", "Untimed runs (default 5)");
@@ -55,9 +68,7 @@ Command DefineProfile(CLI::App& app) {
   app.add_flag("--no-fuse", flags->no_fuse, "Run every layer by itself");
   AddOption(app, "--trace", flags->trace, "DIR",
             "Write a trace of the first timed runs; implies -t");
-  AddOption(
-      app, "--format", flags->format, "NAME",
-      "table|markdown|csv|json|html\n(default by -o's extension, or table)");
+  AddFormat(app, flags->format, "-o");
   AddOption(app, "-o,--output", flags->output, "FILE",
             "Write the report to this file");
   return [flags] { return Profile(*flags); };
@@ -118,9 +129,8 @@ Command DefineQuantize(CLI::App& app) {
                "7-bit weights, which are faster on x86 without VNNI");
   app.add_flag("--separate-add", flags->separate_add,
                "Round before residual adds, as ONNX Runtime needs for speed");
-  AddOption(app, "--skip", flags->skip, "PATTERN",
-            "Leave in float: a layer, module or operator; * and ? match")
-      ->allow_extra_args(false);
+  AddRepeatable(app, "--skip", flags->skip, "PATTERN",
+                "Leave in float: a layer, module or operator; * and ? match");
   AddOption(app, "--min-sqnr", flags->min_sqnr, "DB",
             "Leave the worst layers in float until the output reaches this");
   AddOption(app, "--eval-data", flags->eval_data, "PATH",
@@ -129,11 +139,8 @@ Command DefineQuantize(CLI::App& app) {
             "The most samples to measure errors on (default 64)");
   AddOption(app, "--runs", flags->runs, "N",
             "Timed runs of each model, or 0 (default 12)");
-  AddOption(app, "--threads", flags->engine.threads, "N",
-            "Threads (default one for each CPU)");
-  AddOption(app, "--format", flags->format, "NAME",
-            "table|markdown|csv|json|html\n"
-            "(default by --report's extension, or table)");
+  AddThreads(app, flags->engine.threads);
+  AddFormat(app, flags->format, "--report");
   AddOption(app, "--report", flags->report, "FILE",
             "Write the report to this file, and print the table");
   return [flags] { return QuantizeToFile(*flags); };

@@ -77,8 +77,7 @@ Command DefineObserve(CLI::App& app) {
             "Continue from a saved state, or from several merged");
   AddOption(app, "--save", flags->save, "STATE", "Save the state as JSON");
   AddName(app, "--format", flags->format, "table|json (default table)");
-  AddOption(app, "--threads", flags->threads, "N",
-            "Threads (default one for each CPU)");
+  AddThreads(app, flags->threads);
   return [&app, flags] { return Observe(WithBatchesSorted(app, *flags)); };
 }
 

@@ -19,6 +19,12 @@ CLI::Option* AddOption(CLI::App& app, const char* name, Value& value,
       });
 }
 
+template <typename Count>
+void AddThreads(CLI::App& app, Count& threads) {
+  AddOption(app, "--threads", threads, "N",
+            "Threads (default one for each CPU)");
+}
+
 }  // namespace strider::cli
 
 #endif  // STRIDER_CLI_OPTION_H_

@@ -18,11 +18,17 @@ strider_library(
     ],
     hdrs = ["table.h"],
     deps = [
+        ":spreadsheet_text",
         ":terminal_text",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/strings",
         "@abseil-cpp//absl/strings:str_format",
     ],
+)
+
+strider_library(
+    name = "spreadsheet_text",
+    hdrs = ["spreadsheet_text.h"],
 )
 
 strider_library(

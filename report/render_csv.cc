@@ -1,22 +1,31 @@
 #include <string>
+#include <string_view>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "strider/report/spreadsheet_text.h"
 #include "strider/report/table.h"
+#include "strider/report/terminal_text.h"
 
 namespace strider {
 namespace {
 
-// Spreadsheets skip white space before they look for a formula.
-bool LooksLikeFormula(const std::string& text) {
-  const size_t first = text.find_first_not_of(" \t\r\n");
-  return first != std::string::npos && text.find_first_of("=+-@") == first;
+// Quotes can hold tabs and line breaks. Other controls and invalid UTF-8 make
+// readers give up, and the CSV may well be printed on a terminal.
+std::string Readable(std::string_view text) {
+  std::string readable;
+  while (true) {
+    const size_t space = text.find_first_of("\t\r\n");
+    readable += TerminalSafe(text.substr(0, space));
+    if (space == std::string_view::npos) return readable;
+    readable += text[space];
+    text.remove_prefix(space + 1);
+  }
 }
 
 std::string Field(const Cell& cell) {
   if (cell.is_number()) return cell.text();
-  std::string text =
-      LooksLikeFormula(cell.text()) ? "'" + cell.text() : cell.text();
+  std::string text = NeverAFormula(Readable(cell.text()));
   // Some locales split at semicolons or tabs, so those are quoted too.
   if (text.find_first_of(",;\t\"\r\n") == std::string::npos) return text;
   return absl::StrCat("\"", absl::StrReplaceAll(text, {{"\"", "\"\""}}), "\"");

@@ -8,6 +8,7 @@
 #include "strider/benchmarks/convolution/flags.h"
 #include "strider/benchmarks/convolution/harness.h"
 #include "strider/benchmarks/convolution/profile.h"
+#include "strider/cli/process.h"
 #include "strider/core/atomic_file.h"
 #include "strider/core/cpu.h"
 #include "strider/core/status_macros.h"
@@ -79,8 +80,10 @@ absl::Status Run(const std::vector<std::string>& arguments,
 
 int RunCommand(const std::vector<std::string>& arguments,
                const std::vector<Backend>& known_backends) {
+  cli::HandleExhaustion("conv", EXIT_FAILURE);
   absl::Status status = Run(arguments, known_backends);
   if (!std::cout.flush()) {
+    if (status.ok() && cli::OutputIsAbandoned()) return cli::kAbandonedExitCode;
     status.Update(absl::DataLossError("cannot write to standard output"));
   }
   if (status.ok()) return EXIT_SUCCESS;

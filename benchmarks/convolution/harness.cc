@@ -21,6 +21,7 @@
 #include "strider/core/cpu.h"
 #include "strider/core/roofs/roofs.h"
 #include "strider/core/status_macros.h"
+#include "strider/report/spreadsheet_text.h"
 #include "strider/report/terminal_text.h"
 
 namespace strider::bench {
@@ -198,8 +199,9 @@ absl::StatusOr<Outcome> RunBenchmarks(const Flags& flags, Context& context) {
   const std::vector<Layer>& layers = flags.workload.layers;
   Runner runner(flags, context);
   for (size_t i = 0; i < layers.size(); ++i) {
+    // The name may go to Google Benchmark's own CSV.
     benchmark::RegisterBenchmark(
-        TerminalSafe(layers[i].name).c_str(),
+        NeverAFormula(TerminalSafe(layers[i].name)).c_str(),
         [&runner, i](benchmark::State& state) { runner.Run(i, state); })
         ->UseManualTime();
   }

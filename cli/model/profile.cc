@@ -2,18 +2,14 @@
 
 #include <filesystem>
 #include <map>
-#include <ostream>
 #include <utility>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
-#include "absl/strings/str_split.h"
 #include "strider/cli/model/commands.h"
 #include "strider/cli/model/model_files.h"
 #include "strider/cli/model/report_flags.h"
 #include "strider/cli/model/terminal.h"
 #include "strider/cli/model/timing.h"
-#include "strider/core/atomic_file.h"
 #include "strider/core/backend_state.h"
 #include "strider/core/cpu.h"
 #include "strider/core/status_macros.h"
@@ -69,14 +65,8 @@ absl::StatusOr<ProfileReport> ReportFor(const ProfileFlags& flags,
   report.with_layers =
       models == 1 || flags.verbose || flags.depth ||
       (!flags.view.empty() && report.view != model::View::kNode);
-  std::vector<std::string> names;
-  for (const std::string& list : flags.fields) {
-    for (const absl::string_view name : absl::StrSplit(list, ',')) {
-      names.emplace_back(absl::StripAsciiWhitespace(name));
-    }
-  }
-  STRIDER_ASSIGN_OR_RETURN(report.fields,
-                           report::FieldsNamed(names, report.timed));
+  STRIDER_ASSIGN_OR_RETURN(
+      report.fields, report::FieldsNamed(ItemsOf(flags.fields), report.timed));
   return report;
 }
 
@@ -152,7 +142,7 @@ std::string Render(const ProfileReport& report, Format format, bool to_file,
 
 absl::StatusOr<std::string> Profile(const ProfileFlags& flags) {
   const std::vector<std::string> names = ExpandGroups(flags.models);
-  const bool to_file = !flags.output.empty() && flags.output != "-";
+  const bool to_file = IsAFile(flags.output);
   STRIDER_ASSIGN_OR_RETURN(const Format format,
                            FormatOf(flags.format, flags.output));
   STRIDER_ASSIGN_OR_RETURN(ProfileReport report,
@@ -178,11 +168,7 @@ absl::StatusOr<std::string> Profile(const ProfileFlags& flags) {
 
   std::string text = Render(report, format, to_file, roofs);
   if (!to_file) return text;
-  STRIDER_RETURN_IF_ERROR(
-      WriteFileAtomically(flags.output, [&](std::ostream& out) {
-        out << text;
-        return absl::OkStatus();
-      }));
+  STRIDER_RETURN_IF_ERROR(WriteReport(flags.output, text));
   return "";
 }
 

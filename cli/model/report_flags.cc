@@ -2,9 +2,12 @@
 
 #include <cstdio>
 #include <filesystem>
+#include <ostream>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_split.h"
 #include "strider/cli/model/flags.h"
+#include "strider/core/atomic_file.h"
 #include "strider/report/terminal_text.h"
 
 namespace strider::cli {
@@ -21,6 +24,25 @@ absl::StatusOr<Format> FormatOf(const std::string& flag,
   if (name == ".table" || !given) return Format::kTable;
   return BadFlag("--format is '", flag,
                  "' but must be table, markdown, csv, json or html");
+}
+
+bool IsAFile(const std::string& file) { return !file.empty() && file != "-"; }
+
+absl::Status WriteReport(const std::string& file, const std::string& text) {
+  return WriteFileAtomically(file, [&](std::ostream& out) {
+    out << text;
+    return absl::OkStatus();
+  });
+}
+
+std::vector<std::string> ItemsOf(const std::vector<std::string>& lists) {
+  std::vector<std::string> items;
+  for (const std::string& list : lists) {
+    for (const absl::string_view item : absl::StrSplit(list, ',')) {
+      items.emplace_back(absl::StripAsciiWhitespace(item));
+    }
+  }
+  return items;
 }
 
 absl::Status CheckAtLeast(const char* flag, std::optional<int> value, int min) {

@@ -5,6 +5,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 
@@ -15,6 +16,14 @@ enum class Format { kTable, kMarkdown, kCsv, kJson, kHtml };
 // Without --format's `flag`, the extension of the report's `file` decides.
 absl::StatusOr<Format> FormatOf(const std::string& flag,
                                 const std::string& file);
+
+// Whether the report's `file` is neither absent nor "-", for standard output.
+bool IsAFile(const std::string& file);
+
+absl::Status WriteReport(const std::string& file, const std::string& text);
+
+// The items of a flag that may be repeated, and may hold a list with commas.
+std::vector<std::string> ItemsOf(const std::vector<std::string>& lists);
 
 absl::Status CheckAtLeast(const char* flag, std::optional<int> value, int min);
 

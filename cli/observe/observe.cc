@@ -20,9 +20,11 @@ absl::Status CheckFlags(const ObserveFlags& flags) {
     return absl::InvalidArgumentError(absl::StrCat(
         "--format is '", flags.format, "' but must be one of table|json"));
   }
-  if (flags.save && absl::EndsWithIgnoreCase(*flags.save, ".npy")) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "--save is ", *flags.save, " but must name a JSON file, not an array"));
+  if (flags.save && (absl::EndsWithIgnoreCase(*flags.save, ".npy") ||
+                     absl::EndsWithIgnoreCase(*flags.save, ".onnx"))) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("--save is ", *flags.save,
+                     " but must name a JSON file, not an array or a model"));
   }
   if (flags.files.empty() && flags.load.empty()) {
     return absl::InvalidArgumentError(

@@ -5,7 +5,6 @@ strider_library(
     srcs = ["quantize.cc"],
     hdrs = ["quantize.h"],
     implementation_deps = [
-        "//core:atomic_file",
         "//core:cpu",
         "//core:status_macros",
         "//model/onnx:save",

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <filesystem>
-#include <ostream>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -13,7 +12,6 @@
 #include "strider/cli/model/report_flags.h"
 #include "strider/cli/model/terminal.h"
 #include "strider/cli/model/timing.h"
-#include "strider/core/atomic_file.h"
 #include "strider/core/cpu.h"
 #include "strider/core/status_macros.h"
 #include "strider/model/onnx/save.h"
@@ -62,14 +60,11 @@ absl::StatusOr<model::QuantizeOptions> OptionsOf(const QuantizeFlags& flags) {
                                     .separate_add = flags.separate_add,
                                     .min_sqnr_db = flags.min_sqnr};
   if (!flags.observer.empty()) {
-    STRIDER_ASSIGN_OR_RETURN(
-        options.observer, Named(kObserverKinds, "--observer", flags.observer));
+    STRIDER_ASSIGN_OR_RETURN(options.observer,
+                             Named(kObserverKinds, "--observer",
+                                   absl::AsciiStrToLower(flags.observer)));
   }
-  for (const std::string& list : flags.skip) {
-    for (const absl::string_view pattern : absl::StrSplit(list, ',')) {
-      options.skip.emplace_back(absl::StripAsciiWhitespace(pattern));
-    }
-  }
+  options.skip = ItemsOf(flags.skip);
   if (flags.eval_samples) options.evaluation_samples = *flags.eval_samples;
   if (flags.runs) options.timed_runs = *flags.runs;
   return options;
@@ -91,7 +86,7 @@ absl::Status CheckOutputs(const QuantizeFlags& flags) {
     }
   }
   STRIDER_RETURN_IF_ERROR(CheckWritable(flags.output));
-  if (flags.report.empty()) return absl::OkStatus();
+  if (!IsAFile(flags.report)) return absl::OkStatus();
   const auto resolved = [&](const std::string& path) {
     return fs::weakly_canonical(fs::path(".") / path, ignored);
   };
@@ -169,7 +164,7 @@ absl::StatusOr<std::string> QuantizeToFile(const QuantizeFlags& flags) {
   const model::QuantizationReport& result = quantized.report;
   const report::Machine machine = {CpuName(), IsaName(context.isa()),
                                    context.threads()};
-  const bool to_file = !flags.report.empty();
+  const bool to_file = IsAFile(flags.report);
   std::string table =
       QuantizationText(result, machine, TerminalColumns(STDOUT_FILENO));
   std::string text;
@@ -186,13 +181,7 @@ absl::StatusOr<std::string> QuantizeToFile(const QuantizeFlags& flags) {
   }
 
   // The model comes last, so that a run which fails leaves the old one.
-  if (to_file) {
-    STRIDER_RETURN_IF_ERROR(
-        WriteFileAtomically(flags.report, [&](std::ostream& out) {
-          out << text;
-          return absl::OkStatus();
-        }));
-  }
+  if (to_file) STRIDER_RETURN_IF_ERROR(WriteReport(flags.report, text));
   STRIDER_RETURN_IF_ERROR(SaveOnnx(quantized, flags.output));
   if (to_file) return table;
   if (format == Format::kCsv) {

@@ -200,6 +200,16 @@ TEST_F(Command, ATableThatCannotBeWrittenIsAFailure) {
   EXPECT_EQ(Read("err"), "conv: cannot write to standard output\n");
 }
 
+TEST_F(Command, ALayersNameStaysText) {
+  std::ofstream(folder_ / "in.csv")
+      << "name,c,h,w,k,kh,kw\n\"=a,\"\"b\x1b\",8,4,4,8,1,1\n";
+  ASSERT_EQ(Run("--workload in.csv --csv out.csv"), 0) << Read("err");
+  EXPECT_THAT(Read("out"), HasSubstr("\n=a,\"b\\x1b "));
+  EXPECT_THAT(Read("out.csv"), HasSubstr("\n\"'=a,\"\"b\\x1b\","));
+  ASSERT_EQ(Run("--workload in.csv --benchmark_format=csv"), 0);
+  EXPECT_THAT(Read("out"), HasSubstr("\n\"'=a,\"\"b\\x1b/"));
+}
+
 TEST_F(Command, GoogleBenchmarksFlagsWork) {
   ASSERT_EQ(
       Run("--workload tiny --benchmark_list_tests --benchmark_filter=^1x1_5"),

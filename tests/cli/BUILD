@@ -40,6 +40,8 @@ strider_test(
     srcs = [
         "command_test.h",
         "model_commands_test.cc",
+        "model_commands_test.h",
+        "profile_test.cc",
     ],
     # tools/make_cli_fixtures.py writes the ONNX files.
     data = [
@@ -53,6 +55,36 @@ strider_test(
         "//tests/support:status_matchers",
         "@nlohmann_json//:json",
     ],
+)
+
+strider_test(
+    name = "names_test",
+    size = "small",
+    srcs = [
+        "command_test.h",
+        "names_test.cc",
+    ],
+    data = ["//cli:strider"],
+    tags = ["protobuf"],
+    deps = [
+        "//core:npy",
+        "//tests/support:status_matchers",
+        "@abseil-cpp//absl/strings",
+        "@nlohmann_json//:json",
+    ],
+)
+
+# buildifier: disable=native-sh-test
+sh_test(
+    name = "exhaustion_test",
+    srcs = ["exhaustion_test.sh"],
+    data = [
+        "data/profile_v1.json",
+        "//benchmarks:conv",
+        "//cli:strider",
+        "//tests/model:quantized",
+    ],
+    tags = ["protobuf"],
 )
 
 strider_test(

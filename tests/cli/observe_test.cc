@@ -40,6 +40,17 @@ TEST_F(CliTest, HasHelpAndAVersion) {
               testing::MatchesRegex("strider [0-9]+\\.[0-9]+\\.[0-9]+\n"));
 }
 
+TEST_F(CliTest, NamesTheFirstUnknownWordAndWhereToLook) {
+  ExpectRefusal("obsrve a.npy",
+                "'obsrve' was not expected; give one of observe, profile,", 2);
+  ExpectRefusal("list --all -x",
+                "'--all' was not expected; see `strider list --help`", 2);
+}
+
+TEST_F(CliTest, NeverSavesOverAModel) {
+  ExpectRefusal("observe a.npy --observer minmax --save m.onnx", "or a model");
+}
+
 TEST_F(CliTest, PrintsATable) {
   EXPECT_EQ(Text("observe a.npy b.npy --observer minmax"),
             "quint8, per_tensor_affine: 3 values; skipped 1 NaN and 1 inf\n\n"

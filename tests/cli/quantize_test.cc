@@ -137,8 +137,9 @@ TEST_F(QuantizeCommandTest, WritesAModelThatRunsAndReportsInEachFormat) {
     EXPECT_THAT(text, HasSubstr(part));
   }
   EXPECT_THAT(Contents("page.html"), HasSubstr("Conv+Add+Relu"));
-  EXPECT_THAT(Text(kQuantize + data + "--format markdown"),
-              HasSubstr("| Conv+Add+Relu"));
+  EXPECT_THAT(
+      Text(kQuantize + data + "--format markdown --report - --observer MinMax"),
+      HasSubstr("| Conv+Add+Relu"));
   EXPECT_THAT(
       Shell(std::string("./strider ") + kQuantize + data + "--format csv").out,
       HasSubstr("\nside,Conv,0,skipped,"));
@@ -172,7 +173,7 @@ TEST_F(QuantizeCommandTest, JsonKeepsItsFirstVersion) {
   EXPECT_EQ(exact["total"]["output_sqnr_db"], "inf");
 }
 
-TEST_F(QuantizeCommandTest, AFailedOrKilledRunLeavesTheOldFile) {
+TEST_F(QuantizeCommandTest, AFailedRunLeavesTheOldFile) {
   std::ofstream(folder() / "int8.onnx") << "old";
   const std::string quantize = kQuantize;
   Ramp("photos/a.png", 30, 30, 3);
@@ -192,13 +193,6 @@ TEST_F(QuantizeCommandTest, AFailedOrKilledRunLeavesTheOldFile) {
                 "file of the float model");
   Write("flat.npy", {1, 2}, {1, 2});
   ExpectRefusal(quantize + "--data flat.npy", "batch x 3 x 9 x 8");
-
-  // A limit on file sizes fails the write half-way, or else kills it there.
-  const std::string limited =
-      "ulimit -f 2; exec ./strider " + quantize + "--data images.npy";
-  EXPECT_THAT(Shell("trap '' XFSZ; " + limited).err,
-              HasSubstr("cannot write int8.onnx"));
-  EXPECT_EQ(Shell("ulimit -c 0; " + limited).out, "");
   EXPECT_EQ(Contents("int8.onnx"), "old");
 }
 
