@@ -87,7 +87,8 @@ least_memory() {
 }
 declare -A least=([strider]=$(least_memory strider) [conv]=$(least_memory conv))
 
-# These need more than a program has when it starts.
+# Each command gets more and more memory, until it has enough.
+refusals=
 strider profile densenet121 -i 1x3x32x32 -t --runs 1 --warmup 0 --patience 0 -o dense.json
 big="-i 1x3x256x256 -t --runs 1 --warmup 0 --patience 0"
 for command in "strider profile densenet121 --view all --format json --threads 1 -o out" \
@@ -96,14 +97,17 @@ for command in "strider profile densenet121 --view all --format json --threads 1
   "$conv --batch 8 --csv out"; do
   echo old >out
   before=$(ls -A)
-  refusals=0
-  for ((extra = 64; extra < 1 << 20; extra += extra / 4, ++refusals)); do
+  for ((extra = 64; extra < 1 << 20; extra += extra / 4)); do
     try "ulimit -v $((least[${command%% *}] + extra))" "$command"
     ((code != 0)) || break
     expect_refusal "out of memory"
+    refusals+=$said$'\n'
     [[ $(<out) == old && $(ls -A) == "$before" ]] || fail "$tried: changed the folder"
   done
-  ((code == 0 && refusals > 0)) || fail "$command: exit $code after $refusals refusals"
+  ((code == 0)) || fail "$command: never had enough memory"
+done
+for kind in "strider: out of memory" "strider: .*cannot allocate" "conv: .*cannot allocate"; do
+  grep -q "$kind" <<<"$refusals" || fail "no limit led to '$kind'"
 done
 
 # Each thread's stack takes address space.

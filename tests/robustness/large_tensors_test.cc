@@ -65,6 +65,7 @@ class LargeFloatsTest : public testing::Test {
       }
       for (int64_t row = first; row < kRows; row += 3) {
         const auto holds = [&](const auto* all, const auto& expected) {
+          // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): bit for bit.
           return std::memcmp(all + row * kColumns, expected.data(),
                              kColumns * sizeof(*all)) == 0;
         };
