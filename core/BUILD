@@ -37,15 +37,29 @@ strider_library(
         "npy.h",
         "npy_rows.h",
     ],
+    implementation_deps = [":npy_header"],
     visibility = ["//visibility:public"],
     deps = [
-        ":arithmetic",
         ":atomic_file",
         ":status_macros",
         ":tensor",
         ":transpose",
         "@abseil-cpp//absl/cleanup",
         "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+strider_library(
+    name = "npy_header",
+    srcs = ["npy_header.cc"],
+    hdrs = ["npy_header.h"],
+    visibility = ["//visibility:private"],
+    deps = [
+        ":arithmetic",
+        ":status_macros",
+        ":tensor",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
     ],
