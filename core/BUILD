@@ -66,6 +66,19 @@ strider_library(
 )
 
 strider_library(
+    name = "json_input",
+    srcs = ["json_input.cc"],
+    hdrs = ["json_input.h"],
+    deps = [
+        ":status_macros",
+        "@abseil-cpp//absl/cleanup",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@nlohmann_json//:json",
+    ],
+)
+
+strider_library(
     name = "tensor",
     srcs = [
         "dtype.cc",

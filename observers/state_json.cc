@@ -1,18 +1,16 @@
 #include "strider/observers/state_json.h"
 
-#include <cerrno>
 #include <cmath>
-#include <cstdio>
 #include <limits>
 #include <ostream>
 #include <set>
 #include <type_traits>
 
-#include "absl/cleanup/cleanup.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "nlohmann/json.hpp"
 #include "strider/core/atomic_file.h"
+#include "strider/core/json_input.h"
 #include "strider/core/status_macros.h"
 #include "strider/observers/catalog.h"
 
@@ -194,29 +192,8 @@ absl::StatusOr<Observer> Decode(const Json& json) {
   return Observer::FromState(std::move(state));
 }
 
-template <typename Input>
-absl::StatusOr<Observer> Parse(Input input) {
-  // The library would silently keep the last of two equal keys.
-  std::set<std::string> keys;
-  absl::Status status;
-  const auto watch = [&](int depth, Json::parse_event_t event, Json& parsed) {
-    if (event == Json::parse_event_t::key && depth == 1 &&
-        !keys.insert(parsed.get<std::string>()).second) {
-      status.Update(absl::InvalidArgumentError(
-          absl::StrCat(Shown(parsed.get<std::string>()), " is given twice")));
-    }
-    return true;
-  };
-  Json json;
-  try {
-    json = Json::parse(input, watch);
-  } catch (const Json::exception& error) {
-    const std::string what = error.what();  // "[json.exception.x.101] ..."
-    return absl::InvalidArgumentError(absl::StrCat(
-        "it is not JSON in UTF-8: ", what.substr(what.find(' ') + 1, 200)));
-  }
-  STRIDER_RETURN_IF_ERROR(status);
-  return Decode(json);
+absl::StatusOr<Observer> ObserverIn(const absl::StatusOr<Json>& json) {
+  return json.ok() ? Decode(*json) : json.status();
 }
 
 }  // namespace
@@ -239,7 +216,7 @@ std::string ObserverToJson(const Observer& observer) {
 }
 
 absl::StatusOr<Observer> ObserverFromJson(std::string_view text) {
-  return Parse(text);
+  return ObserverIn(internal::ParseJson(text));
 }
 
 absl::Status SaveObserver(const std::string& path, const Observer& observer) {
@@ -250,15 +227,11 @@ absl::Status SaveObserver(const std::string& path, const Observer& observer) {
 }
 
 absl::StatusOr<Observer> LoadObserver(const std::string& path) {
-  const std::string cannot_load = absl::StrCat("cannot load ", path);
-  std::FILE* file = std::fopen(path.c_str(), "rb");
-  if (file == nullptr) return absl::ErrnoToStatus(errno, cannot_load);
-  const absl::Cleanup close = [file] { std::fclose(file); };
-  absl::StatusOr<Observer> observer = Parse(file);
-  if (std::ferror(file) != 0) return absl::ErrnoToStatus(errno, cannot_load);
+  absl::StatusOr<Observer> observer = ObserverIn(internal::ReadJson(path));
   if (observer.ok()) return observer;
-  return absl::InvalidArgumentError(
-      absl::StrCat(cannot_load, ": ", observer.status().message()));
+  return absl::Status(
+      observer.status().code(),
+      absl::StrCat("cannot load ", path, ": ", observer.status().message()));
 }
 
 }  // namespace strider

@@ -33,8 +33,8 @@ strider_library(
         "profile_file.h",
     ],
     deps = [
+        "//core:json_input",
         "//model",
-        "@abseil-cpp//absl/cleanup",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
         "@abseil-cpp//absl/strings:str_format",

@@ -1,13 +1,12 @@
 #include "strider/report/compare/profile_file.h"
 
-#include <cerrno>
 #include <cmath>
-#include <cstdio>
-#include <set>
+#include <optional>
+#include <utility>
 
-#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "nlohmann/json.hpp"
+#include "strider/core/json_input.h"
 
 namespace strider::report {
 namespace {
@@ -183,44 +182,15 @@ absl::StatusOr<ProfileFile> Decode(const Json& json) {
   return file;
 }
 
-absl::StatusOr<ProfileFile> Parse(std::FILE* file) {
-  // The library would silently keep the last of two equal keys.
-  std::vector<std::set<std::string>> keys;
-  std::optional<std::string> repeated;
-  const auto watch = [&](int, Json::parse_event_t event, Json& parsed) {
-    if (event == Json::parse_event_t::object_start) keys.emplace_back();
-    if (event == Json::parse_event_t::object_end) keys.pop_back();
-    if (event == Json::parse_event_t::key &&
-        !keys.back().insert(parsed.get<std::string>()).second) {
-      repeated = Shown(parsed);
-    }
-    return true;
-  };
-  Json json;
-  try {
-    json = Json::parse(file, watch);
-  } catch (const Json::exception& error) {
-    const std::string what = error.what();  // "[json.exception.x.101] ..."
-    return absl::InvalidArgumentError(absl::StrCat(
-        "it is not JSON in UTF-8: ", what.substr(what.find(' ') + 1, 200)));
-  }
-  if (!repeated) return Decode(json);
-  return absl::InvalidArgumentError(
-      absl::StrCat("an object has the key ", *repeated, " twice"));
-}
-
 }  // namespace
 
 absl::StatusOr<ProfileFile> ReadProfileFile(const std::string& path) {
-  const std::string cannot_read = absl::StrCat("cannot read ", path);
-  std::FILE* file = std::fopen(path.c_str(), "rb");
-  if (file == nullptr) return absl::ErrnoToStatus(errno, cannot_read);
-  const absl::Cleanup close = [file] { std::fclose(file); };
-  absl::StatusOr<ProfileFile> profiles = Parse(file);
-  if (std::ferror(file) != 0) return absl::ErrnoToStatus(errno, cannot_read);
-  if (profiles.ok()) return profiles;
-  return absl::InvalidArgumentError(
-      absl::StrCat(cannot_read, ": ", profiles.status().message()));
+  const absl::StatusOr<Json> json = internal::ReadJson(path);
+  absl::StatusOr<ProfileFile> file = json.ok() ? Decode(*json) : json.status();
+  if (file.ok()) return file;
+  return absl::Status(
+      file.status().code(),
+      absl::StrCat("cannot read ", path, ": ", file.status().message()));
 }
 
 }  // namespace strider::report

@@ -1,5 +1,11 @@
 load("//bazel:defs.bzl", "strider_library", "strider_test")
 
+filegroup(
+    name = "saved",
+    srcs = glob(["data/*.json"]),
+    visibility = ["//tests:__subpackages__"],
+)
+
 strider_library(
     name = "batches",
     testonly = True,
@@ -43,7 +49,7 @@ strider_test(
 strider_test(
     name = "state_json_test",
     size = "small",
-    data = glob(["data/*.json"]),
+    data = [":saved"],
     deps = [
         ":batches",
         "//observers:catalog",
