@@ -42,8 +42,14 @@ strider_library(
     hdrs = ["built_in.inc"],
 )
 
+filegroup(
+    name = "files",
+    srcs = glob(["*.csv"]),
+    visibility = ["//tests/fuzz:__pkg__"],
+)
+
 embed_text(
     name = "embed",
-    srcs = glob(["*.csv"]),
+    srcs = [":files"],
     out = "built_in.inc",
 )

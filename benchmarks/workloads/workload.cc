@@ -100,22 +100,24 @@ absl::Status CheckColumns(const Columns& columns) {
                  "; a layer needs c, h, w, k, kh and kw");
 }
 
-absl::StatusOr<Layer> ParseRow(const Columns& columns,
+// `columns` may leave out the last of the header's `width`, if they are
+// ignored.
+absl::StatusOr<Layer> ParseRow(const Columns& columns, size_t width,
                                const std::vector<std::string>& cells,
                                bool decimal_comma) {
   Layer layer;
   for (size_t i = 0; i < std::max(columns.size(), cells.size()); ++i) {
     const std::string cell = i < cells.size() ? cells[i] : "";
-    if (i >= columns.size() && !cell.empty()) {
+    if (i >= width && !cell.empty()) {
       return Invalid("column ", i + 1, ": \"", cell,
-                     "\" is beyond the last of ", columns.size(), " columns");
+                     "\" is beyond the last of ", width, " columns");
     }
     const Field* field = i < columns.size() ? columns[i] : nullptr;
     if (field == nullptr) continue;
     // A cell may have been left out anywhere, and the others have moved.
     if (i >= cells.size()) {
       return Invalid("column ", field->name, ": the row ends after ",
-                     cells.size(), " of ", columns.size(), " cells");
+                     cells.size(), " of ", width, " cells");
     }
     if (cell.empty() && !field->required) continue;
     if (field->number == nullptr) {
@@ -147,13 +149,17 @@ Sheet FindSheet(std::string_view text) {
   Sheet best;
   int64_t most = 1;  // One name alone could be chance.
   for (const char delimiter : {',', ';', '\t', '|', ' '}) {
-    const std::vector<Record> records = SplitRecords(text, delimiter);
+    std::vector<Record> records = SplitRecords(text, delimiter);
+    auto header = records.end();
     for (auto record = records.begin(); record != records.end(); ++record) {
       const int64_t named = absl::c_count_if(record->cells, FieldNamed);
       if (named <= most) continue;
       most = named;
-      best = {delimiter, {record, records.end()}};
+      header = record;
     }
+    if (header == records.end()) continue;
+    records.erase(records.begin(), header);
+    best = {delimiter, std::move(records)};
   }
   return best;
 }
@@ -187,7 +193,8 @@ absl::StatusOr<std::string> ReadFile(const std::string& path) {
   while (file.read(chunk, sizeof(chunk)).gcount() > 0) {
     bytes.append(chunk, file.gcount());
     if (bytes.size() > kMaxFileBytes) {
-      return Invalid(path, " is too large for a workload: over 16 MiB");
+      return Invalid(path, " is too large for a workload: over ",
+                     kMaxFileBytes >> 20, " MiB");
     }
   }
   if (file.eof()) return bytes;
@@ -236,6 +243,9 @@ absl::StatusOr<Workload> ParseWorkload(std::string_view bytes) {
       workload.ignored_columns.push_back(header.cells[i]);
     }
   }
+  // Or each row would cost as much as the header, however short it is.
+  Columns read = columns;
+  while (read.back() == nullptr) read.pop_back();
   for (const Record& record : sheet.records) {
     if (record.unclosed_quote) {
       return Invalid("line ", record.line, ", column ", record.cells.size(),
@@ -245,7 +255,7 @@ absl::StatusOr<Workload> ParseWorkload(std::string_view bytes) {
     if (ColumnsNamed(record.cells) == columns) continue;
     if (IsRemark(record, columns[0] == FieldNamed("name"))) continue;
     absl::StatusOr<Layer> layer =
-        ParseRow(columns, record.cells, sheet.delimiter == ';');
+        ParseRow(read, columns.size(), record.cells, sheet.delimiter == ';');
     STRIDER_RETURN_IF_ERROR(At(layer.status(), "line ", record.line, ", "));
     workload.layers.push_back(*std::move(layer));
   }
@@ -284,7 +294,7 @@ absl::StatusOr<Layer> ParseShape(std::string_view text) {
     }
   }
   STRIDER_RETURN_IF_ERROR(CheckColumns(columns));
-  return ParseRow(columns, cells, /*decimal_comma=*/false);
+  return ParseRow(columns, columns.size(), cells, /*decimal_comma=*/false);
 }
 
 }  // namespace strider::bench
