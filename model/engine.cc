@@ -1,5 +1,6 @@
 #include "strider/model/engine.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "strider/core/backend_state.h"
@@ -52,7 +53,8 @@ Engine::Engine(const Graph& graph, Plan plan, Device device)
       modules_(graph.modules),
       plan_(std::move(plan)),
       device_(device),
-      launches_(plan_.program.steps.size()) {}
+      launches_(plan_.program.steps.size()),
+      extents_(plan_.program.inputs.size() + plan_.program.outputs.size()) {}
 
 absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(const Analysis& analysis,
                                                        const Context& context,
@@ -147,9 +149,9 @@ absl::StatusOr<std::vector<Tensor>> Engine::Allocate(
   return tensors;
 }
 
-absl::Status Engine::CheckArguments(
-    const Context& context, absl::Span<const ConstTensorView> inputs,
-    absl::Span<const TensorView> outputs) const {
+absl::Status Engine::CheckArguments(const Context& context,
+                                    absl::Span<const ConstTensorView> inputs,
+                                    absl::Span<const TensorView> outputs) {
   if (context.device() != device_) {
     return Invalid("the context is on ", context.device().ToString(),
                    " but must be on ", device_.ToString(),
@@ -160,15 +162,40 @@ absl::Status Engine::CheckArguments(
       CheckViews("input", inputs, program.inputs, plan_, device_));
   STRIDER_RETURN_IF_ERROR(
       CheckViews("output", outputs, program.outputs, plan_, device_));
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    for (const ConstTensorView& input : inputs) {
-      STRIDER_RETURN_IF_ERROR(
-          CheckDisjoint("input", input, "output", outputs[i]));
+  return CheckApart(inputs, outputs);
+}
+
+// In the order of their addresses, a tensor overlaps an earlier one only if it
+// overlaps the one that reaches furthest. Inputs may overlap each other.
+absl::Status Engine::CheckApart(absl::Span<const ConstTensorView> inputs,
+                                absl::Span<const TensorView> outputs) {
+  const auto view = [&](size_t i) {
+    return i < inputs.size() ? inputs[i]
+                             : ConstTensorView(outputs[i - inputs.size()]);
+  };
+  for (size_t i = 0; i < extents_.size(); ++i) {
+    const ConstTensorView tensor = view(i);
+    const auto begin = reinterpret_cast<uintptr_t>(tensor.raw_data());
+    const int64_t bytes =
+        tensor.shape().num_elements() * SizeOf(tensor.dtype());
+    extents_[i] = {begin, begin + bytes, i};
+  }
+  std::sort(extents_.begin(), extents_.end(),
+            [](const Extent& a, const Extent& b) { return a.begin < b.begin; });
+  const auto role = [&](const Extent& extent) {
+    return extent.argument < inputs.size() ? "input" : "output";
+  };
+  Extent furthest;
+  Extent furthest_output;
+  for (const Extent& next : extents_) {
+    const bool is_output = next.argument >= inputs.size();
+    const Extent& rival = is_output ? furthest : furthest_output;
+    if (next.begin < rival.end) {
+      STRIDER_RETURN_IF_ERROR(CheckDisjoint(role(rival), view(rival.argument),
+                                            role(next), view(next.argument)));
     }
-    for (const TensorView& other : outputs.first(i)) {
-      STRIDER_RETURN_IF_ERROR(
-          CheckDisjoint("output", other, "another output", outputs[i]));
-    }
+    if (next.end > furthest.end) furthest = next;
+    if (is_output && next.end > furthest_output.end) furthest_output = next;
   }
   return absl::OkStatus();
 }

@@ -3,6 +3,7 @@
 #ifndef STRIDER_MODEL_ENGINE_H_
 #define STRIDER_MODEL_ENGINE_H_
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <vector>
@@ -57,6 +58,13 @@ class Engine {
     const Storage* storage;
   };
 
+  // The memory of an input, or from the inputs' count on, of an output.
+  struct Extent {
+    uintptr_t begin = 0;
+    uintptr_t end = 0;
+    size_t argument = 0;
+  };
+
   Engine(const Graph& graph, Plan plan, Device device);
 
   absl::Status Prepare(const Context& context, const Step& step,
@@ -68,7 +76,9 @@ class Engine {
                          absl::Span<double> step_ms) const;
   absl::Status CheckArguments(const Context& context,
                               absl::Span<const ConstTensorView> inputs,
-                              absl::Span<const TensorView> outputs) const;
+                              absl::Span<const TensorView> outputs);
+  absl::Status CheckApart(absl::Span<const ConstTensorView> inputs,
+                          absl::Span<const TensorView> outputs);
 
   std::string name_;
   ModuleTree modules_;
@@ -79,6 +89,7 @@ class Engine {
   std::vector<Launch> launches_;  // By step.
   std::vector<Borrowed<ConstTensorView>> borrowed_in_;
   std::vector<Borrowed<TensorView>> borrowed_out_;
+  std::vector<Extent> extents_;  // Here, so that a run allocates nothing.
 };
 
 }  // namespace strider::model

@@ -21,14 +21,18 @@ bool MayHoldShapes(DType dtype) {
 // `graph` with the integers among `inputs` as constants. Removes those.
 absl::StatusOr<Model> BakeIntegers(Graph graph,
                                    std::vector<ConstTensorView>& inputs) {
-  for (int i = static_cast<int>(inputs.size()) - 1; i >= 0; --i) {
+  for (size_t i = 0; i < inputs.size(); ++i) {
     if (!MayHoldShapes(inputs[i].dtype())) continue;
     STRIDER_ASSIGN_OR_RETURN(Tensor copy,
                              Tensor::CopyOf(inputs[i], Layout::kContiguous));
     graph.values[graph.inputs[i]].constant = ConstantOf(std::move(copy));
-    graph.inputs.erase(graph.inputs.begin() + i);
-    inputs.erase(inputs.begin() + i);
   }
+  std::erase_if(graph.inputs, [&](ValueId id) {
+    return graph.values[id].constant != nullptr;
+  });
+  std::erase_if(inputs, [](const ConstTensorView& input) {
+    return MayHoldShapes(input.dtype());
+  });
   return ModelAccess::ModelOf(std::move(graph));
 }
 
