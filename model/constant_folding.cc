@@ -1,5 +1,6 @@
 #include "strider/model/constant_folding.h"
 
+#include <algorithm>
 #include <cstring>
 #include <memory>
 #include <utility>
@@ -14,6 +15,11 @@ constexpr int64_t kSmallElements = 256;
 // Loading a folded constant recurses and shares nothing. Beyond this much work
 // a node is left to run with the model, which keeps the cost linear.
 constexpr int kMostWork = 64;
+
+// Nor does it fold a few elements that take huge tensors to compute. Counting a
+// model would compute them, and the plan would not know of their memory.
+constexpr double kMostEffortPerByte = 64;
+constexpr double kNegligibleEffort = 1 << 24;
 
 struct Expression {
   Binding binding;
@@ -94,6 +100,7 @@ absl::StatusOr<bool> FoldConstants(const Node& node, const Binding& binding,
     folded.parameters.insert(folded.parameters.end(), input.parameters.begin(),
                              input.parameters.end());
     folded.work += input.work;
+    folded.effort += input.effort;
     small = small && input.parameters.empty() && IsSmall(*input.type);
   }
   if (binding.learnable) {  // Integers that stand for weights, without scales.
@@ -108,8 +115,20 @@ absl::StatusOr<bool> FoldConstants(const Node& node, const Binding& binding,
     set_output(0, values[node.inputs[0]]);
     return true;
   }
-  for (const TensorType& type : binding.outputs) small = small && IsSmall(type);
-  if (!small && folded.work > kMostWork) return false;
+  double least_bytes = binding.outputs[0].bytes();
+  folded.effort += binding.cost.flops;
+  for (const TensorType& type : binding.outputs) {
+    small = small && IsSmall(type);
+    least_bytes = std::min<double>(least_bytes, type.bytes());
+    folded.effort += type.bytes();
+  }
+  // Loading any one output computes them all.
+  folded.work += static_cast<int>(binding.outputs.size()) - 1;
+  if (!small &&
+      (folded.work > kMostWork ||
+       folded.effort > kNegligibleEffort + kMostEffortPerByte * least_bytes)) {
+    return false;
+  }
 
   const auto expression = std::make_shared<const Expression>(
       Expression{binding, std::move(inputs)});

@@ -24,6 +24,8 @@ struct ValueInfo {
   absl::InlinedVector<ValueId, 1> parameters;
   // The loads and kernel runs that loading `constant` takes.
   int work = 1;
+  // The bytes that those runs write, and their FLOPs.
+  double effort = 0;
 };
 
 // Valid until `values` grows.

@@ -1,7 +1,7 @@
 load("@rules_cc//cc:defs.bzl", "cc_library")
 load("//bazel:defs.bzl", "strider_library")
 
-package(default_visibility = ["//tests/model:__pkg__"])
+package(default_visibility = ["//tests:__subpackages__"])
 
 strider_library(
     name = "onnx",
@@ -50,12 +50,14 @@ strider_library(
 strider_library(
     name = "reader",
     srcs = [
+        "file_limits.cc",
         "model_file.cc",
         "node_order.cc",
         "scopes.cc",
         "tensors.cc",
     ],
     hdrs = [
+        "file_limits.h",
         "model_file.h",
         "node_order.h",
         "schema.h",

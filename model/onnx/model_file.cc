@@ -2,16 +2,18 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <cerrno>
-#include <limits>
 
 #include "absl/functional/function_ref.h"
 #include "google/protobuf/io/coded_stream.h"
 #include "google/protobuf/io/zero_copy_stream_impl.h"
 #include "google/protobuf/io/zero_copy_stream_impl_lite.h"
 #include "google/protobuf/wire_format_lite.h"
+#include "strider/core/status_macros.h"
 #include "strider/model/errors.h"
+#include "strider/model/onnx/file_limits.h"
 
 namespace strider::model {
 namespace {
@@ -76,8 +78,9 @@ absl::StatusOr<ModelFile> ReadModelFile(const std::string& path) {
   if (fstat(fd, &about) != 0 || !S_ISREG(about.st_mode)) {
     return Invalid("not a regular file");
   }
-  if (about.st_size >= std::numeric_limits<int>::max()) {
-    return Invalid("not an ONNX model: those are under 2 GiB");
+  STRIDER_RETURN_IF_ERROR(CheckFileLimits(fd, about.st_size));
+  if (lseek(fd, 0, SEEK_SET) != 0) {
+    return absl::ErrnoToStatus(errno, "cannot read it");
   }
 
   ModelFile file;

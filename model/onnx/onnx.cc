@@ -21,6 +21,10 @@ namespace {
 using proto::AttributeProto;
 using proto::TensorProto;
 
+// A module's name is repeated for each layer in it, and a layer's for each that
+// is fused into it, so a long one would cost its length many times.
+constexpr size_t kMaxNameBytes = 16384;
+
 bool IsStandard(const std::string& domain) {
   return domain.empty() || domain == "ai.onnx";
 }
@@ -245,6 +249,11 @@ class Importer {
       node.attributes[attribute.name()] = *std::move(value);
     }
     PlaceInModule(from, graph_.modules, node);
+    const std::string name = graph_.modules.Path(node.module) + node.name;
+    if (name.size() > kMaxNameBytes) {
+      return Invalid("the name ", Quoted(name), " has ", name.size(),
+                     " bytes, above the limit of ", kMaxNameBytes);
+    }
     graph_.nodes.push_back(std::move(node));
     return absl::OkStatus();
   }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 #include <fstream>
 #include <system_error>
 #include <utility>
@@ -139,7 +138,10 @@ absl::StatusOr<ConstantPtr> ImportTensor(
   if (tensor.data_type() != TensorProto::BOOL) {
     STRIDER_ASSIGN_OR_RETURN(type.dtype, ImportDType(tensor.data_type()));
   }
-  if (type.shape.rank() > kMaxRank) return Unsupported("rank above ", kMaxRank);
+  if (type.shape.rank() > kMaxRank) {
+    return Unsupported("rank ", type.shape.rank(), ", above the limit of ",
+                       kMaxRank);
+  }
   STRIDER_RETURN_IF_ERROR(type.shape.ByteSize(type.dtype).status());
   if (tensor.data_location() == TensorProto::EXTERNAL) {
     return ImportExternal(tensor, type, model_path);

@@ -4,7 +4,10 @@ strider_library(
     name = "operators",
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
-    visibility = ["//model:__subpackages__"],
+    visibility = [
+        "//model:__subpackages__",
+        "//tests/fuzz:__pkg__",
+    ],
     deps = [
         "//core",
         "//core:arithmetic",

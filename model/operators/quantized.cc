@@ -17,6 +17,9 @@
 namespace strider::model {
 namespace {
 
+// Scales are loaded even to count a model, and a file can compute any number.
+constexpr int64_t kMaxScales = 1 << 20;
+
 absl::Status CheckBytes(DType dtype) {
   if (IsByte(dtype)) return absl::OkStatus();
   return Unsupported(DTypeName(dtype), " in place of 8-bit integers");
@@ -43,6 +46,9 @@ absl::StatusOr<Quantization> ReadScales(const Call& call, int first,
   }
   Quantization quantization;
   const int64_t count = call.shape(first).num_elements();
+  if (count > kMaxScales) {
+    return Unsupported(count, " scales, above the limit of ", kMaxScales);
+  }
   if (count != 1) {
     if (!axis) return Unsupported("activations with several scales");
     STRIDER_ASSIGN_OR_RETURN(quantization.axis,

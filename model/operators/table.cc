@@ -52,7 +52,8 @@ absl::StatusOr<Binding> Bind(const Node& node,
   STRIDER_RETURN_IF_ERROR(call.CheckAttributes());
   for (const TensorType& output : binding.outputs) {
     if (output.shape.rank() > kMaxRank) {
-      return Unsupported("rank above ", kMaxRank);
+      return Unsupported("rank ", output.shape.rank(), ", above the limit of ",
+                         kMaxRank);
     }
     STRIDER_RETURN_IF_ERROR(output.shape.ByteSize(output.dtype).status());
   }
