@@ -13,7 +13,7 @@ strider_library(
 
 exports_files(
     ["data/profile_v1.json"],
-    visibility = ["//tests/report:__pkg__"],
+    visibility = ["//tests:__subpackages__"],
 )
 
 strider_test(

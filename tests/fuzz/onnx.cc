@@ -1,0 +1,158 @@
+// Imports and counts an ONNX file and, if the model is small, runs it.
+
+#include "strider/model/onnx/onnx.h"
+
+#include <algorithm>
+
+#include "strider/core/status_macros.h"
+#include "strider/model/analysis.h"
+#include "strider/model/executor.h"
+#include "strider/model/profile.h"
+#include "strider/tests/fuzz/files.h"
+#include "strider/tests/fuzz/onnx_mutation.h"
+#include "strider/tests/fuzz/target.h"
+
+namespace strider::fuzz {
+namespace {
+
+using model::Model;
+
+// Of the bytes of all its values and its FLOPs.
+constexpr double kMostToRun = 1 << 22;
+
+bool IsSmall(const model::Analysis& analysis) {
+  double size = 0;
+  for (const model::ValueInfo& value : analysis.values) {
+    if (value.type) size += value.type->bytes() + value.effort;
+  }
+  for (const model::Layer& layer : analysis.layers) {
+    if (layer.binding) size += layer.binding->cost.flops;
+  }
+  return size <= kMostToRun;
+}
+
+// Each layer is in the tree of modules once.
+absl::Status CheckCounts(const model::Profile& profile) {
+  model::Row sum;
+  for (const model::Row& row : profile.layers) {
+    if (row.is_module) continue;
+    if (std::min({row.macs, row.flops, row.mem_r, row.mem_w, row.params}) < 0) {
+      return Broken("layer ", row.name, " has a negative count");
+    }
+    sum.flops += row.flops;
+    sum.mem_w += row.mem_w;
+  }
+  if (sum.flops == profile.total.flops && sum.mem_w == profile.total.mem_w) {
+    return absl::OkStatus();
+  }
+  return Broken("the layers do not add up to the total");
+}
+
+absl::Span<char> BytesOf(Tensor& tensor) {
+  return {static_cast<char*>(tensor.view().raw_data()),
+          static_cast<size_t>(tensor.shape().ByteSize(tensor.dtype()).value())};
+}
+
+// The outputs have the counted shapes, and the same bits whatever they and the
+// executor's memory held before.
+Verdict CheckRuns(const Model& model, const model::Analysis& analysis,
+                  const model::ExecutorOptions& options, Context& context) {
+  absl::StatusOr<model::Executor> executor =
+      model::Executor::Create(model, context, options);
+  if (!executor.ok()) return Refused(executor.status());
+  test::Random random(0);
+  std::vector<Tensor> inputs;
+  for (const model::ValueId id : analysis.graph->inputs) {
+    const model::TensorType& type = *analysis.values[id].type;
+    Tensor& input = inputs.emplace_back(
+        Tensor::Allocate(type.dtype, type.shape, options.layout).value());
+    for (char& byte : BytesOf(input)) byte = 0;
+    for (float& value : input.elements<float>()) value = random.Real(-1, 1);
+  }
+  std::vector<Tensor> results[2];
+  for (const int run : {0, 1}) {
+    STRIDER_ASSIGN_OR_RETURN(results[run], executor->AllocateOutputs());
+    std::vector<TensorView> outputs;
+    for (Tensor& output : results[run]) {
+      for (char& byte : BytesOf(output)) byte = static_cast<char>(0x55 + run);
+      outputs.push_back(output.view());
+    }
+    const absl::Status status = executor->Run(
+        context, std::vector<ConstTensorView>(inputs.begin(), inputs.end()),
+        outputs);
+    if (!status.ok()) return Refused(status);
+  }
+  for (size_t i = 0; i < results[0].size(); ++i) {
+    const model::ValueId id = analysis.graph->outputs[i].value;
+    if (results[0][i].shape() != analysis.values[id].type->shape ||
+        BytesOf(results[0][i]) != BytesOf(results[1][i])) {
+      return Broken("output ", i, " has the wrong shape or is not all written");
+    }
+  }
+  return Outcome::kAccepted;
+}
+
+Verdict CheckOnnx(const std::string& bytes) {
+  [[maybe_unused]] static const std::string data_file = WriteScratch(
+      kDataFile, ReadFixture(std::string("tests/model/data/") + kDataFile));
+  static Context context = Context::Create({.threads = 1}).value();
+  const absl::StatusOr<Model> model =
+      model::LoadOnnx(WriteScratch("model.onnx", bytes));
+  if (!model.ok()) return Refused(model.status());
+  const absl::StatusOr<model::Profile> profile =
+      model::CountModel(*model, {.view = model::View::kAll});
+  if (!profile.ok()) return Refused(profile.status());
+  STRIDER_RETURN_IF_ERROR(CheckCounts(*profile));
+  STRIDER_ASSIGN_OR_RETURN(
+      const model::Analysis analysis,
+      model::Analyze(model::ModelAccess::GraphOf(*model), {}));
+  if (!IsSmall(analysis)) return Outcome::kAccepted;
+
+  // The file's length chooses how it runs.
+  const bool fuse = bytes.size() % 3 != 0;
+  const Layout layout =
+      bytes.size() % 2 == 0 ? Layout::kContiguous : Layout::kChannelsLast;
+  STRIDER_ASSIGN_OR_RETURN(
+      const Outcome outcome,
+      CheckRuns(*model, analysis, {.layout = layout, .fuse = fuse}, context));
+  if (outcome == Outcome::kAccepted && bytes.size() % 5 == 0) {
+    const absl::Status timed =
+        model::TimeModel(
+            *model, context, {},
+            {.warmup = 0, .runs = 1, .fuse = fuse, .layout = layout})
+            .status();
+    if (!timed.ok()) return Refused(timed);
+  }
+  return outcome;
+}
+
+std::vector<std::string> OnnxSeeds() {
+  std::vector<std::string> seeds = {
+      ReadFixture("tests/model/data/torchscript13.onnx"),
+      ReadFixture("tests/model/data/dynamo21.onnx")};
+  for (const char* folder :
+       {"tests/model/quantized", "../onnx_testdata/files"}) {
+    for (std::string& bytes : ReadFixtures(folder, ".onnx")) {
+      // Those of operators that Strider lacks are all alike to it.
+      const absl::StatusOr<Model> model =
+          model::LoadOnnx(WriteScratch("model.onnx", bytes));
+      if (!model.ok()) continue;
+      const auto analysis =
+          model::Analyze(model::ModelAccess::GraphOf(*model), {});
+      if (analysis.ok() &&
+          std::ranges::all_of(
+              analysis->unsupported, [](const std::string& why) {
+                return why.find("before the run") != std::string::npos;
+              })) {
+        seeds.push_back(std::move(bytes));
+      }
+    }
+  }
+  return seeds;
+}
+
+}  // namespace
+
+const Target kOnnx = {"onnx", CheckOnnx, OnnxSeeds, MutateOnnx};
+
+}  // namespace strider::fuzz
