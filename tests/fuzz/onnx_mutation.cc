@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <iterator>
+#include <utility>
 
 #include "strider/model/onnx/schema.h"
 #include "strider/model/operators/table.h"
@@ -102,7 +103,7 @@ class Mutator {
     output.set_name(absl::StrCat("n", graph_.node_size()));
     node.clear_output();
     node.add_output(output.name());
-    *graph_.add_node() = node;
+    *graph_.add_node() = std::move(node);
   }
 
   void ChangeType(proto::ValueInfoProto& value) {

@@ -131,6 +131,18 @@ Verdict CheckProfile(const std::string& bytes) {
   return Outcome::kAccepted;
 }
 
+std::vector<std::string> NpySeeds() {
+  return ReadFixtures("tests/npy/data", ".npy");
+}
+
+std::vector<std::string> ObserverSeeds() {
+  return ReadFixtures("tests/observers/data", ".json");
+}
+
+std::vector<std::string> ProfileSeeds() {
+  return {ReadFixture(kProfileFixture)};
+}
+
 std::vector<std::string> WorkloadSeeds() {
   std::vector<std::string> seeds = ReadFixtures("benchmarks/workloads", ".csv");
   seeds.emplace_back(
@@ -150,14 +162,9 @@ std::vector<std::string> ShapeSeeds() {
 
 }  // namespace
 
-const Target kNpy = {"npy", CheckNpy,
-                     [] { return ReadFixtures("tests/npy/data", ".npy"); }};
-const Target kObserver = {
-    "observer", CheckObserver,
-    [] { return ReadFixtures("tests/observers/data", ".json"); }};
-const Target kProfile = {"profile", CheckProfile, [] {
-                           return std::vector{ReadFixture(kProfileFixture)};
-                         }};
+const Target kNpy = {"npy", CheckNpy, NpySeeds};
+const Target kObserver = {"observer", CheckObserver, ObserverSeeds};
+const Target kProfile = {"profile", CheckProfile, ProfileSeeds};
 const Target kShape = {"shape", CheckShape, ShapeSeeds};
 const Target kWorkload = {"workload", CheckWorkload, WorkloadSeeds};
 
