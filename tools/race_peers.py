@@ -25,7 +25,7 @@ ROOT = Path(__file__).parents[1]
 BINARIES = ROOT / "bazel-bin" / "benchmarks"
 
 
-def measure(only: str, threads: list[int], folder: Path) -> Iterator[Row]:
+def measure(only: str, threads: list[int], capped: bool, folder: Path) -> Iterator[Row]:
     build = [
         "build",
         "--config=onednn",
@@ -41,8 +41,8 @@ def measure(only: str, threads: list[int], folder: Path) -> Iterator[Row]:
         for race in layers.RACES:
             if re.search(only, race.name):
                 print(f"{race.name}, {report.threads_label(each)}", file=sys.stderr)
-                yield from layers.run(BINARIES / "conv", race, each)
-        for name in models.NAMES if re.search(only, MODELS) else ():
+                yield from layers.run(BINARIES / "conv", race, each, capped)
+        for name in models.NAMES if re.search(only, MODELS) and not capped else ():
             print(f"{name}, {report.threads_label(each)}", file=sys.stderr)
             yield models.run(BINARIES / "model", folder, name, each)
 
@@ -55,6 +55,11 @@ def main() -> None:
     parser.add_argument(
         "--only", default="", metavar="REGEX", help="such as 'common|models'"
     )
+    parser.add_argument(
+        "--avx2",
+        action="store_true",
+        help="race only oneDNN, with both sides capped to AVX2",
+    )
     parser.add_argument("--chart", type=Path, help="an .svg or .png file to draw")
     parser.add_argument(
         "--work-dir",
@@ -65,7 +70,7 @@ def main() -> None:
     args = parser.parse_args()
 
     args.work_dir.mkdir(parents=True, exist_ok=True)
-    rows = list(measure(args.only, args.threads, args.work_dir))
+    rows = list(measure(args.only, args.threads, args.avx2, args.work_dir))
     if not rows:
         sys.exit(f"--only '{args.only}' matches no work")
     (args.work_dir / "rows.json").write_text(

@@ -3,6 +3,7 @@
 import csv
 import dataclasses
 import functools
+import os
 import statistics
 import subprocess
 import tempfile
@@ -17,6 +18,7 @@ from race.results import Row
 
 WORKLOADS = Path(__file__).parents[2] / "benchmarks" / "workloads"
 PYTORCH_SECONDS = 0.05  # For each layer, and at least three calls.
+AVX2_CAPS = {"STRIDER_ISA": "avx2", "ONEDNN_MAX_CPU_ISA": "AVX2"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -99,12 +101,15 @@ def median_ms(step: Callable[[], object]) -> float:
     return 1000 * statistics.median(times)
 
 
-def run(conv: Path, race: Race, threads: int) -> list[Row]:
+def run(conv: Path, race: Race, threads: int, capped: bool) -> list[Row]:
+    """If `capped`, only Strider and oneDNN race, and both on AVX2."""
+    backends = "native,onednn" if capped else "native,onednn,xnnpack"
+    environment = os.environ | (AVX2_CAPS if capped else {})
     with tempfile.TemporaryDirectory() as folder:
         results = Path(folder) / "results.csv"
         command = [str(conv), *race.flags(), "--threads", str(threads)]
-        command += ["--backend", "native,onednn,xnnpack", "--csv", str(results)]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        command += ["--backend", backends, "--csv", str(results)]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL, env=environment)
         timed = list(csv.DictReader(results.read_text().splitlines()))
 
     rows = []
@@ -115,7 +120,7 @@ def run(conv: Path, race: Race, threads: int) -> list[Row]:
             each["backend"]: each for each in timed if each["name"] == layer["name"]
         }
         ms = {backend: float(each["ms"]) for backend, each in by_backend.items()}
-        if threads == 1:
+        if threads == 1 and not capped:
             with torch.no_grad():
                 ms["pytorch"] = median_ms(pytorch_step(race, layer))
         native = by_backend["native"]

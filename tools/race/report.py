@@ -28,7 +28,7 @@ def table(rows: Sequence[Row], threads: Sequence[int]) -> str:
     for line in measured_lines(rows, threads):
         by_threads = [line.rows(rows, each) for each in threads]
         ratios = [line.combine(chosen, line.peer) for chosen in by_threads]
-        alone = line.rows(rows, 1)
+        alone = [row for row in line.rows(rows, 1) if "pytorch" in row.ms]
         body.append(
             [
                 line.title,

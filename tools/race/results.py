@@ -54,7 +54,11 @@ class Line:
     combine: Callable[[Sequence[Row], str], float] = total
 
     def rows(self, rows: Sequence[Row], threads: int) -> list[Row]:
-        return [row for row in rows if row.threads == threads and self.includes(row)]
+        return [
+            row
+            for row in rows
+            if row.threads == threads and self.peer in row.ms and self.includes(row)
+        ]
 
 
 def of(race: str, name_prefix: str = "") -> Callable[[Row], bool]:
