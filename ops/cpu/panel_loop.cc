@@ -38,17 +38,30 @@ void RunPanels(const PackedFilter& packed, const Tile& tile,
   const int64_t first_channel = layout.panels[tile.panels.begin].first_channel;
   const int64_t slice_bytes = layout.slice_inputs * layout.element_bytes;
   const Destination& to = whole.destination;
-  const int64_t streamed = upcoming.streamed_pixel_bytes;
   KernelArgs call = whole;
   call.ahead.start = upcoming.start;
   for (int64_t block = tile.panels.begin; block < tile.panels.end();
        block += block_panels) {
     const int64_t panels = std::min(block_panels, tile.panels.end() - block);
+    // The first block brings the input into cache, and unless there is more of
+    // that to fetch, the others fetch their successor's weights.
+    const bool fetches_weights =
+        upcoming.bytes == 0 && block + panels < std::ssize(layout.panels) &&
+        (block != tile.panels.begin || upcoming.streamed_pixel_bytes == 0);
+    const int64_t streamed =
+        fetches_weights ? 0 : upcoming.streamed_pixel_bytes;
     // Each panel of the block fetches its share.
-    call.ahead.pixel_step =
-        streamed != 0
-            ? streamed / panels
-            : CeilDiv(upcoming.bytes, whole.pixels * tile.panels.size);
+    if (fetches_weights) {
+      const int64_t next = layout.panels[block + panels].weight_offset;
+      call.ahead.start = packed.weights.data() + next;
+      call.ahead.pixel_step =
+          (next - layout.panels[block].weight_offset) / (whole.pixels * panels);
+    } else {
+      call.ahead.pixel_step =
+          streamed != 0
+              ? streamed / panels
+              : CeilDiv(upcoming.bytes, whole.pixels * tile.panels.size);
+    }
     call.ahead.word_step =
         CeilDiv(call.ahead.pixel_step * kTypicalTileRows, whole.words);
     for (int64_t pixel = 0; pixel < whole.pixels; pixel += call.pixels) {

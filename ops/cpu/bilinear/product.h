@@ -48,12 +48,20 @@ class PointProduct {
   using EveryTile = std::make_integer_sequence<int, kPanelVectors * kTileCells>;
 
   static constexpr bool kRounds = std::is_same_v<Vector, F32>;
-  static constexpr int kWordsPerPrefetch = 2;
+  // For every two words: as many as one word has cache lines of weights, so
+  // that two tiles are enough to fetch the next panel.
+  static constexpr int kPrefetches = (kPanelVectors * kVectorBytes + 63) / 64;
   static constexpr int kShallowWords = 32;
 
   struct Work {
     int64_t VectorsFrom(int64_t vector) const {
       return Min(kPanelVectors, args.product_vectors - vector);
+    }
+    // From one prefetch to the next, for the tiles to cover a panel.
+    int64_t AheadStep(int64_t vectors) const {
+      return Min(64, (2 * vectors * kVectorBytes - 1) /
+                             (Min(kPrefetches, vectors) * tiles) +
+                         1);
     }
     const std::byte* Panel(int64_t vector) const {
       return args.weights +
@@ -90,10 +98,7 @@ class PointProduct {
   // share the fetching of the next weights.
   static void ByPoint(Work& work) {
     const ProductArgs& args = work.args;
-    const int64_t ahead_step =
-        Min(64, (kPanelVectors * kVectorBytes * kWordsPerPrefetch - 1) /
-                        work.tiles +
-                    1);
+    const int64_t ahead_step = work.AheadStep(kPanelVectors);
     for (int point = 0; point < args.points; ++point) {
       for (int64_t v = 0; v < args.product_vectors; v += kPanelVectors) {
         Series series = {.inputs = args.inputs + point * args.input_steps.point,
@@ -126,10 +131,7 @@ class PointProduct {
     const ProductArgs& args = work.args;
     for (int64_t v = 0; v < args.product_vectors; v += kPanelVectors) {
       const std::byte* ahead = work.Panel(v + work.VectorsFrom(v));
-      const int64_t ahead_step =
-          Min(64, (work.VectorsFrom(v) * kVectorBytes * kWordsPerPrefetch - 1) /
-                          work.tiles +
-                      1);
+      const int64_t ahead_step = work.AheadStep(work.VectorsFrom(v));
       for (int64_t tile = 0, cell = 0; tile < work.tiles; ++tile) {
         const int64_t cells =
             work.short_cells + (tile < work.long_tiles ? 1 : 0);
@@ -156,6 +158,7 @@ class PointProduct {
   template <int kVectors, int kCells>
   static void Run(Work& work, Series& series) {
     const int64_t input_cell = work.args.input_steps.cell;
+    const int64_t input_step = series.input_step;
     const int64_t product_cell = work.args.product_steps.cell;
     const int64_t point_bytes = kVectors * work.vector_weight_bytes;
     const int64_t summed_bytes =
@@ -182,20 +185,25 @@ class PointProduct {
           STRIDER_UNROLL
           for (int lane = 0; lane < kLanes; ++lane) {
             Step(inputs, lane * sizeof(Word), weights, sums);
-            if (lane % kWordsPerPrefetch == 0) {
+            STRIDER_UNROLL
+            for (int i = lane % 2; i < Min(kPrefetches, kVectors); i += 2) {
               __builtin_prefetch(ahead, /*rw=*/0, /*locality=*/2);
               ahead = Opaque(ahead + ahead_step);
             }
           }
           STRIDER_UNROLL
-          for (int c = 0; c < kCells; ++c)
+          for (int c = 0; c < kCells; ++c) {
+            // Where a vector is a cache line, there is time to fetch the next
+            // tile's.
+            if (kVectorBytes == 64) __builtin_prefetch(inputs[c] + input_step);
             inputs[c] = Opaque(inputs[c] + kVectorBytes);
+          }
         } while (weights != end);
         kRounds&& done != 0 ? Keep<kRounds>(sums, series.products, product_cell)
                             : Keep<false>(sums, series.products, product_cell);
         done += bytes;
       } while (kRounds && done != point_bytes);
-      series.inputs += series.input_step;
+      series.inputs += input_step;
       series.products += series.product_step;
       series.weight_point += series.weight_point_step;
     } while (--series.count != 0);
