@@ -19,6 +19,22 @@ const GemmKernels& ByteKernels(const Int8Kernels& kernels, bool doubled) {
   return doubled ? kernels.doubled_quads : kernels.quads;
 }
 
+ConvFilter Joined(ConvFilter filter, int64_t groups) {
+  filter.groups /= groups;
+  filter.group_inputs *= groups;
+  filter.group_outputs *= groups;
+  return filter;
+}
+
+// Two groups of half a vector each waste half of a dot product instruction,
+// which is still twice what floats do. Narrower ones would gain nothing.
+bool PairsGroups(const ConvFilter& filter, const Int8Kernels& kernels) {
+  return kernels.quad_dot != QuadDot::kUnsignedSaturating &&
+         filter.groups % 2 == 0 && filter.group_inputs >= kWordBytes &&
+         2 * filter.group_inputs == kernels.quads.lanes &&
+         filter.group_outputs == filter.group_inputs;
+}
+
 }  // namespace
 
 Int8Form::Staging Int8Form::StagingFor(DType input, int32_t zero_point) const {
@@ -75,6 +91,14 @@ absl::StatusOr<Int8Forms::Direct> Int8Forms::FastestDirect(
     const Int8Kernels& kernels, int32_t max_input) const {
   const Isa isa = kernels.isa;
   Direct best = {{isa, Operands::kInt16}, {2, kernels.pairs.cycles_per_word}};
+  const bool takes_bytes = !schemes_.never_direct() &&
+                           kernels.quad_dot != QuadDot::kAbsent &&
+                           weights_.centered_fit_int8;
+  if (takes_bytes && PairsGroups(weights_.filter, kernels)) {
+    return Direct{
+        {.isa = isa, .operands = Operands::kBytes, .joined_groups = 2},
+        {4, kernels.quads.cycles_per_word}};
+  }
   // A group that fills a vector gains more from two or four products a lane.
   if (weights_.max_sum <= kMaxExactFloat &&
       FitsLanewise(weights_.filter, kernels.lanewise,
@@ -82,9 +106,7 @@ absl::StatusOr<Int8Forms::Direct> Int8Forms::FastestDirect(
     best.method.operands = Operands::kFloat;
     return best;
   }
-  if (schemes_.never_direct() || kernels.quad_dot == QuadDot::kAbsent ||
-      !weights_.centered_fit_int8)
-    return best;
+  if (!takes_bytes) return best;
   if (kernels.quad_dot != QuadDot::kUnsignedSaturating)
     return Direct{{isa, Operands::kBytes}, {4, kernels.quads.cycles_per_word}};
 
@@ -112,10 +134,11 @@ absl::StatusOr<const Int8Form*> Int8Forms::Get(const Int8Method& method) {
   return forms_.Get(method, [&]() -> absl::StatusOr<Int8Form> {
     if (method.scheme == nullptr) {
       STRIDER_ASSIGN_OR_RETURN(PackedFilter packed, PackDirect(method));
-      return Int8Form{method, std::move(packed)};
+      return Int8Form{method, Joined(weights_.filter, method.joined_groups),
+                      std::move(packed)};
     }
     STRIDER_ASSIGN_OR_RETURN(BilinearFilter packed, PackBilinear(method));
-    return Int8Form{method, std::move(packed)};
+    return Int8Form{method, weights_.filter, std::move(packed)};
   });
 }
 
@@ -133,18 +156,31 @@ absl::StatusOr<PackedFilter> Int8Forms::PackDirect(
         filter, PanelLayout::ForGemm(filter, kernels.pairs, sizeof(int16_t)),
         weights_.Centered());
   }
-  STRIDER_ASSIGN_OR_RETURN(PackedFilter bytes,
-                           PackBytes(ByteKernels(kernels, method.doubled)));
+  STRIDER_ASSIGN_OR_RETURN(
+      PackedFilter bytes,
+      PackBytes(ByteKernels(kernels, method.doubled), method.joined_groups));
   if (kernels.quad_dot != QuadDot::kUnsignedSaturating) return bytes;
   return WithoutSaturation(bytes, {method.max_input, method.doubled});
 }
 
-absl::StatusOr<PackedFilter> Int8Forms::PackBytes(
-    const GemmKernels& kernels) const {
-  const ConvFilter& filter = weights_.filter;
+absl::StatusOr<PackedFilter> Int8Forms::PackBytes(const GemmKernels& kernels,
+                                                  int64_t joined_groups) const {
+  const ConvFilter& own = weights_.filter;
+  const ConvFilter filter = Joined(own, joined_groups);
+  PanelLayout layout = PanelLayout::ForGemm(filter, kernels, sizeof(int8_t));
+  const auto weight = weights_.Centered();
+  if (joined_groups == 1)
+    return PackFilter<int8_t>(filter, std::move(layout), weight);
   return PackFilter<int8_t>(
-      filter, PanelLayout::ForGemm(filter, kernels, sizeof(int8_t)),
-      weights_.Centered());
+      filter, std::move(layout), [&](int64_t channel, int64_t index) {
+        const int64_t tap = index / filter.group_inputs;
+        const int64_t input =
+            index % filter.group_inputs -
+            channel / own.group_outputs % joined_groups * own.group_inputs;
+        return input >= 0 && input < own.group_inputs
+                   ? weight(channel, tap * own.group_inputs + input)
+                   : 0;
+      });
 }
 
 absl::StatusOr<BilinearFilter> Int8Forms::PackBilinear(

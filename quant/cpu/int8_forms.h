@@ -39,6 +39,8 @@ struct Int8Method {
   const Scheme* scheme = nullptr;  // Null for direct convolution.
   bool doubled = false;            // See Int16Sums.
   int32_t max_input = kAnyInput;   // For which it is exact.
+  // Run as one group, whose weights are zero between the original ones.
+  int64_t joined_groups = 1;
 };
 
 struct Int8Form {
@@ -53,6 +55,7 @@ struct Int8Form {
   std::string Name() const;
 
   Int8Method method;
+  ConvFilter filter;  // With its groups joined.
   std::variant<PackedFilter, BilinearFilter> packed;
 };
 
@@ -80,7 +83,8 @@ class Int8Forms {
   absl::StatusOr<Direct> FastestDirect(const Int8Kernels& kernels,
                                        int32_t max_input) const;
   absl::StatusOr<PackedFilter> PackDirect(const Int8Method& method) const;
-  absl::StatusOr<PackedFilter> PackBytes(const GemmKernels& kernels) const;
+  absl::StatusOr<PackedFilter> PackBytes(const GemmKernels& kernels,
+                                         int64_t joined_groups = 1) const;
   absl::StatusOr<BilinearFilter> PackBilinear(const Int8Method& method) const;
 
   const Int8Weights& weights_;

@@ -108,7 +108,7 @@ class NativeInt8Conv final : public Int8Conv {
         Requantization(weights_, input.params.scale, staging.operand_zero_point,
                        run.output, post);
     const ConvArgs args = {
-        .filter = weights_.filter,
+        .filter = form->filter,
         .conversion = staging.conversion,
         .epilogue = &epilogue,
         .input = input.values,
