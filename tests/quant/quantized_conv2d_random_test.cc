@@ -258,6 +258,28 @@ TEST_F(QuantizedConv2dRandomTest,
   for (const ConvCase& shapes : ExtremeConvCases()) Check(shapes, random);
 }
 
+// Weights that do not fit a byte once centered take another kernel.
+TEST_F(QuantizedConv2dRandomTest, PairedGroupsEqualTheReference) {
+  Random random(5);
+  for (const auto& [isa, group] :
+       {std::pair{Isa::kAvxVnni, 4}, std::pair{Isa::kAvx512Vnni, 8}}) {
+    for (const int64_t groups : {2, 6}) {
+      const ConvCase shapes = {{.padding = Padding::Same(),
+                                .groups = groups,
+                                .algorithm = ConvAlgorithm::kDirect},
+                               {2, groups * group, 5, 11},
+                               {groups * group, group, 3, 3}};
+      std::set<std::string> kernels;
+      for (int draw = 0; draw < 8; ++draw) {
+        const auto by_isa = Check(shapes, random);
+        if (by_isa.contains(isa)) kernels.insert(by_isa.at(isa));
+      }
+      EXPECT_TRUE(kernels.empty() || kernels.contains("general_i8"))
+          << shapes.ToString();
+    }
+  }
+}
+
 TEST_F(QuantizedConv2dRandomTest, EverySlidingKernelEqualsTheReference) {
   Random random(3);
   random.KeepChannelsLast();
