@@ -15,15 +15,19 @@ bazel_on() {
 }
 
 # Every folder of tests but those of the programs, so a new library needs no entry.
-libraries=//tests/benchmarks:shapes_test
+libraries=
 for folder in tests/*/; do
   case $folder in
-    tests/benchmarks/ | tests/cli/ | tests/support/ | tests/tools/) ;;
+    tests/benchmarks/ | tests/cli/ | tests/docs/ | tests/support/ | tests/tools/) ;;
     *) libraries+=" //$folder..." ;;
   esac
 done
 kernels="//tests/core/... //tests/ops/... //tests/quant/... //tests/observers/..."
 kernels+=" //tests/benchmarks:shapes_test"
+# The tests that divide work among threads, or share something between them.
+threaded=$(echo //tests/{core:context,ops:conv2d_random,ops/nn:nn,robustness:sharing}_test \
+  //tests/quant:{quantized_conv2d_random,nn,quantize}_test //tests/observers:{observer,scan}_test \
+  //tests/profiler:{scope,session,operators}_test)
 
 stage_lint() { tools/lint; }
 stage_tests() { bazel_on test //...; }
@@ -31,14 +35,10 @@ stage_kernel_symbols() { bazel_on build //... --config=check_kernels; }
 stage_backends() { bazel_on test //... --config=xnnpack --config=cuda --config=onednn; }
 # What compiles most slowly is left to asan_files.
 stage_asan() {
-  bazel_on test "$libraries -//tests/report/..." --config=asan --build_tests_only \
-    --test_tag_filters=-protobuf
+  bazel_on test "$libraries -//tests/report/..." --config=asan \
+    --build_tests_only --test_tag_filters=-protobuf
 }
-# These reach threads only through the operators, and take long.
-stage_tsan() {
-  local rest="-//tests/benchmarks/... -//tests/model/... -//tests/npy/... -//tests/report/..."
-  bazel_on test "$libraries $rest" --config=tsan --build_tests_only
-}
+stage_tsan() { bazel_on test "$threaded" --config=tsan --build_tests_only; }
 
 stage_emulate_x86() { bazel_on test "$kernels" --config=emulate_x86; }
 stage_aarch64() { bazel_on test "$kernels" --config=aarch64 --config=check_kernels; }
@@ -59,6 +59,8 @@ stage_asan_backends() {
   bazel_on test "//tests/backends/... //tests/cuda/..." --config=asan --config=xnnpack \
     --config=cuda --build_tests_only --test_tag_filters=-protobuf
 }
+stage_embed() { tools/check_embedding; }
+stage_no_avx() { tools/check_no_avx; }
 stage_pages() { debian_install chromium && ./bazelw build //cli:strider && tools/check_html.py; }
 stage_notrace() { bazel_on test "//tests/profiler/... //tests/ops:conv2d_test" --config=notrace; }
 stage_clang() { debian_install clang && bazel_on test "$libraries" --config=clang; }
