@@ -59,6 +59,7 @@ stage_asan_backends() {
   bazel_on test "//tests/backends/... //tests/cuda/..." --config=asan --config=xnnpack \
     --config=cuda --build_tests_only --test_tag_filters=-protobuf
 }
+stage_public_api() { tools/check_public_api; }
 stage_embed() { tools/check_embedding; }
 stage_no_avx() { tools/check_no_avx; }
 stage_pages() { debian_install chromium && ./bazelw build //cli:strider && tools/check_html.py; }
