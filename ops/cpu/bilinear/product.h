@@ -157,6 +157,7 @@ class PointProduct {
   // Leaves the series' pointers just past it.
   template <int kVectors, int kCells>
   static void Run(Work& work, Series& series) {
+    constexpr int kFetches = kVectors < kPrefetches ? kVectors : kPrefetches;
     const int64_t input_cell = work.args.input_steps.cell;
     const int64_t input_step = series.input_step;
     const int64_t product_cell = work.args.product_steps.cell;
@@ -186,7 +187,7 @@ class PointProduct {
           for (int lane = 0; lane < kLanes; ++lane) {
             Step(inputs, lane * sizeof(Word), weights, sums);
             STRIDER_UNROLL
-            for (int i = lane % 2; i < Min(kPrefetches, kVectors); i += 2) {
+            for (int i = lane % 2; i < kFetches; i += 2) {
               __builtin_prefetch(ahead, /*rw=*/0, /*locality=*/2);
               ahead = Opaque(ahead + ahead_step);
             }
