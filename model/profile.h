@@ -3,7 +3,7 @@
 //   absl::StatusOr<Profile> costs = CountModel(model, {.view = View::kAll});
 //   absl::StatusOr<Profile> times = TimeModel(model, context, {}, {.runs = 9});
 //
-// docs/models.md defines every field.
+// docs/profiling-models.md and docs/models.md define the fields.
 
 #ifndef STRIDER_MODEL_PROFILE_H_
 #define STRIDER_MODEL_PROFILE_H_

@@ -3,9 +3,7 @@
 //
 //   absl::StatusOr<HistogramObserver> observer =
 //       HistogramObserver::Create({.reduce_range = true});
-//   for (const Tensor& batch : batches) {
-//     STRIDER_RETURN_IF_ERROR(observer->Observe(context, batch));
-//   }
+//   absl::Status status = observer->Observe(context, batch);  // Each batch.
 //   Quantization quantization = observer->CalculateQParams();
 //
 // NaN and the infinities are skipped and counted. Results depend on neither the

@@ -1,6 +1,6 @@
 // Saves an observer as versioned JSON, to continue or merge it elsewhere.
 //
-//   STRIDER_RETURN_IF_ERROR(SaveObserver("shard3.json", observer));
+//   absl::Status status = SaveObserver("shard3.json", observer);
 //   absl::StatusOr<Observer> shard = LoadObserver("shard3.json");
 //
 // What is loaded equals what was saved, bit for bit.

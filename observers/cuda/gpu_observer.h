@@ -1,10 +1,9 @@
 // The four min/max observers for batches that are on a GPU. Their state stays
 // there too, so observing never waits for the device.
 //
-//   absl::StatusOr<GpuObserver> on_gpu = GpuObserver::Create(context,
-//   observer); for (const Tensor& batch : batches) {
-//     STRIDER_RETURN_IF_ERROR(on_gpu->Observe(batch));
-//   }
+//   absl::StatusOr<GpuObserver> on_gpu =
+//       GpuObserver::Create(context, observer);
+//   absl::Status status = on_gpu->Observe(batch);  // Each batch.
 //   absl::StatusOr<Observer> result = on_gpu->Fetch();
 //
 // The result is, bit for bit, what the observer would have made of the same
