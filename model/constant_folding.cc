@@ -49,6 +49,12 @@ absl::StatusOr<std::vector<Tensor>> Evaluate(const Expression& expression) {
                          binding.layout.value_or(Layout::kContiguous)));
     out.emplace_back(results.emplace_back(std::move(tensor)));
   }
+  // A kernel might still walk the other axes of an empty tensor, however long.
+  if (std::ranges::all_of(binding.outputs, [](const TensorType& type) {
+        return type.bytes() == 0;
+      })) {
+    return results;
+  }
   STRIDER_ASSIGN_OR_RETURN(Context context, Context::Create({.threads = 1}));
   STRIDER_ASSIGN_OR_RETURN(const Kernel kernel,
                            binding.MakeKernel(context, operands));

@@ -110,6 +110,12 @@ absl::Status Engine::Prepare(const Context& context, const Step& step,
       OperandsOf(step.inputs, plan_.program.values);
   STRIDER_ASSIGN_OR_RETURN(launch.kernel,
                            step.binding.MakeKernel(context, operands));
+  // A kernel might still walk the other axes of an empty tensor, however long.
+  if (std::ranges::all_of(step.binding.outputs, [](const TensorType& type) {
+        return type.bytes() == 0;
+      })) {
+    launch.kernel.run = nullptr;
+  }
   launch.clamp = step.clamp.value_or(Activation{});
   // Borrowed views are found by address, so the vectors must not move.
   launch.in.reserve(step.inputs.size());

@@ -251,6 +251,14 @@ TEST_F(ModelLimitsTest, SplittingAConstantCostsInProportionToTheParts) {
   EXPECT_LT(allocations(3000), 11 * allocations(300));
 }
 
+TEST_F(ModelLimitsTest, AnEmptyTensorCostsNothingWhateverItsOtherAxes) {
+  const Shape shape = {int64_t{1} << 50, 0};
+  const std::string empty = Op("ConstantOfShape", {Integers({shape[0], 0})});
+  EXPECT_EQ(Run(Load(Op("Softmax", {empty})).value()).shape(), shape);
+  const std::string unfolded = Op("Add", {empty, Op("ReduceMean", {"x"})});
+  EXPECT_EQ(Run(Load(Op("Softmax", {unfolded})).value()).shape(), shape);
+}
+
 TEST_F(ModelLimitsTest, AnyTwoOfManyOutputsMustBeApart) {
   constexpr int kOutputs = 50;
   for (int i = 0; i < kOutputs; ++i)
