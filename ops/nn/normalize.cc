@@ -126,6 +126,7 @@ absl::Status LayerNorm(Context& context, const LayerNormOptions& options,
   }
   profiler::Scope scope("layer_norm", profiler::Category::kOperator);
   scope.AddInput(input);
+  if (input.shape().num_elements() == 0) return absl::OkStatus();
 
   internal::AxisSet grouped(loops.size(), false);
   std::fill(grouped.begin() + first, grouped.begin() + last + 1, true);
@@ -149,6 +150,8 @@ absl::Status Softmax(Context& context, int64_t axis,
   profiler::Scope scope("softmax", profiler::Category::kOperator);
   scope.AddInput(input);
   scope.AddArg("axis", axis);
+  // Groups that are empty may be too many to visit.
+  if (input.shape().num_elements() == 0) return absl::OkStatus();
   return RunGroups(
       context, "softmax", KernelsFor<GroupKernels>(context.isa()).softmax,
       {.output = output.data<float>(), .input = input.data<float>()}, loops,

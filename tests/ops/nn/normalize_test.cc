@@ -161,6 +161,14 @@ TEST(BatchNormTest, FoldsIntoAScaleAndAShift) {
   }
 }
 
+// Visiting each row would take days.
+TEST(NormalizeTest, EmptyRowsCostNothing) {
+  float none = 0;
+  const TensorView x(&none, {int64_t{1} << 50, 0});
+  EXPECT_TRUE(nn::Softmax(PlainContext(), 1, x, x).ok());
+  EXPECT_TRUE(nn::LayerNorm(PlainContext(), {}, x, x).ok());
+}
+
 TEST(NormalizeTest, RefusesBadArguments) {
   Context& context = PlainContext();
   float data[12] = {};
