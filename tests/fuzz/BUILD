@@ -84,6 +84,7 @@ bool_flag(
 config_setting(
     name = "with_libfuzzer",
     flag_values = {":libfuzzer": "true"},
+    visibility = ["//visibility:private"],
 )
 
 strider_binary(
