@@ -143,11 +143,11 @@ TEST_P(Conv2dValueTest, StrassenKeepsSmallChannelsAccurateBesideLargeOnes) {
 }
 
 TEST_P(Conv2dValueTest, StrassenIsAvoidedForWeightsThatItWouldBlur) {
-  constexpr int64_t kSize = 512;
+  constexpr int64_t kSize = 1024;
   using Change = float (*)(int64_t row, int64_t column, float weight);
   const Change changes[] = {
       [](int64_t r, int64_t c, float w) {
-        return r / 256 != c / 256 ? 0 : r < 256 ? w * 1e6F : w;
+        return r / 512 != c / 512 ? 0 : r < 512 ? w * 1e6F : w;
       },
       [](int64_t r, int64_t c, float w) {
         return r == c ? w * static_cast<float>(r * r) : 0;

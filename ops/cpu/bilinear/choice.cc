@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "strider/core/arithmetic.h"
+#include "strider/core/memory.h"
 #include "strider/ops/cpu/bilinear/cell_grid.h"
 #include "strider/ops/cpu/bilinear/filter.h"
 #include "strider/ops/cpu/bilinear/float_accuracy.h"
@@ -27,6 +28,9 @@ constexpr double kProductTileCycles = 5;  // For each cell of a register tile.
 constexpr double kStagingCycles = 5;      // For each vector copied.
 constexpr double kUnscaleCycles = 3;      // For each vector of integer outputs.
 constexpr double kCellCycles = 150;
+// Strassen's points and products outgrow the second-level cache, which shows
+// where each vector of them is a whole cache line. From Zen 4, in float.
+constexpr double kSpilledLineCycles = 5;
 
 // A scheme's weights take more memory, so it has to win clearly.
 constexpr double kMinGain = 1.03;
@@ -113,10 +117,13 @@ double SchemeCycles(const ConvFilter& filter, const Shape& output,
 
   const AxisRule& longer =
       scheme.y.points() > scheme.x.points() ? scheme.y : scheme.x;
+  const bool spills = scheme.parts() > 1 && !kernels.integer &&
+                      shape.vector_bytes == Buffer::kAlignment;
+  const double spill = spills ? kSpilledLineCycles : 0;
   const double input =
-      InputCycles(longer) +
+      InputCycles(longer) + spill +
       (shape.inputs % shape.input_lanes != 0 ? kStagingCycles : 0);
-  const double result = OutputCycles(longer) +
+  const double result = OutputCycles(longer) + spill +
                         (shape.outputs % shape.lanes != 0 ? kStagingCycles : 0);
   const double points = cells * scheme.points();
   const double unscaling = kernels.integer && scheme.parts() == 1
