@@ -13,7 +13,7 @@ strider_binary(
     srcs = ["nn.cc"],
     deps = [
         "//core:status_macros",
-        "//core:user_path",
+        "//core/io:user_path",
         "//ops/nn",
         "@google_benchmark//:benchmark",
     ],
@@ -23,7 +23,7 @@ strider_binary(
     name = "profiler",
     srcs = ["profiler.cc"],
     deps = [
-        "//core:user_path",
+        "//core/io:user_path",
         "//profiler",
         "@abseil-cpp//absl/strings",
         "@google_benchmark//:benchmark",
@@ -43,9 +43,9 @@ strider_library(
     deps = [
         "//core:arithmetic",
         "//core:status_macros",
-        "//core:user_path",
-        "//core/roofs",
+        "//core/io:user_path",
         "//core/simd:dispatch",
+        "//measure:roofs",
         "//observers",
         "//observers:catalog",
         "//report:table",
@@ -76,7 +76,7 @@ strider_binary(
     deps = [
         "//core:npy",
         "//core:status_macros",
-        "//core:user_path",
+        "//core/io:user_path",
         "//model",
         "//model/onnx",
         "@abseil-cpp//absl/strings",

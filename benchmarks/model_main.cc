@@ -11,9 +11,9 @@
 #include <vector>
 
 #include "absl/strings/numbers.h"
+#include "strider/core/io/user_path.h"
 #include "strider/core/npy.h"
 #include "strider/core/status_macros.h"
-#include "strider/core/user_path.h"
 #include "strider/model/executor.h"
 #include "strider/model/onnx/onnx.h"
 

@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "benchmark/benchmark.h"
+#include "strider/core/io/user_path.h"
 #include "strider/core/status_macros.h"
-#include "strider/core/user_path.h"
 
 namespace strider {
 namespace {

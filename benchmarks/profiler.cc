@@ -14,7 +14,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "benchmark/benchmark.h"
-#include "strider/core/user_path.h"
+#include "strider/core/io/user_path.h"
 
 namespace strider::profiler {
 namespace {

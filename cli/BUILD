@@ -17,7 +17,7 @@ strider_library(
         ":process",
         ":version",
         "//core:status_macros",
-        "//core:user_path",
+        "//core/io:user_path",
         "//report:terminal_text",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/strings",

@@ -14,8 +14,8 @@
 #include "strider/cli/command.h"
 #include "strider/cli/process.h"
 #include "strider/cli/version.h"
+#include "strider/core/io/user_path.h"
 #include "strider/core/status_macros.h"
-#include "strider/core/user_path.h"
 #include "strider/report/terminal_text.h"
 
 namespace strider::cli {

@@ -32,49 +32,24 @@ strider_library(
 
 strider_library(
     name = "npy",
-    srcs = ["npy.cc"],
-    hdrs = [
-        "npy.h",
-        "npy_rows.h",
-    ],
-    implementation_deps = [":npy_header"],
+    hdrs = ["npy.h"],
     visibility = ["//visibility:public"],
     deps = [
-        ":atomic_file",
-        ":status_macros",
         ":tensor",
-        ":transpose",
-        "@abseil-cpp//absl/cleanup",
+        "//core/io:npy",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
     ],
 )
 
 strider_library(
-    name = "npy_header",
-    srcs = ["npy_header.cc"],
-    hdrs = ["npy_header.h"],
-    visibility = ["//visibility:private"],
+    name = "npy_declarations",
+    hdrs = ["npy.h"],
+    visibility = ["//core/io:__pkg__"],
     deps = [
-        ":arithmetic",
-        ":status_macros",
         ":tensor",
+        "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
-    ],
-)
-
-strider_library(
-    name = "json_input",
-    srcs = ["json_input.cc"],
-    hdrs = ["json_input.h"],
-    deps = [
-        ":status_macros",
-        "@abseil-cpp//absl/cleanup",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
-        "@nlohmann_json//:json",
     ],
 )
 
@@ -268,22 +243,8 @@ strider_library(
 )
 
 strider_library(
-    name = "atomic_file",
-    srcs = ["atomic_file.cc"],
-    hdrs = ["atomic_file.h"],
-    deps = [
-        ":status_macros",
-        "@abseil-cpp//absl/cleanup",
-        "@abseil-cpp//absl/functional:function_ref",
-        "@abseil-cpp//absl/status",
-        "@abseil-cpp//absl/strings",
-    ],
-)
-
-strider_library(
-    name = "user_path",
-    srcs = ["user_path.cc"],
-    hdrs = ["user_path.h"],
+    name = "errors",
+    hdrs = ["errors.h"],
     deps = [
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/strings",

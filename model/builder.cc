@@ -6,12 +6,12 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "strider/model/errors.h"
-#include "strider/model/layer_names.h"
+#include "strider/model/analysis/layer_names.h"
+#include "strider/model/analysis/value_info.h"
+#include "strider/model/graph/errors.h"
+#include "strider/model/graph/seeded.h"
 #include "strider/model/operators/table.h"
 #include "strider/model/operators/window.h"
-#include "strider/model/seeded.h"
-#include "strider/model/value_info.h"
 
 namespace strider::model {
 namespace {

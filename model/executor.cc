@@ -6,10 +6,10 @@
 #include "strider/core/status_macros.h"
 #include "strider/core/transfer.h"
 #include "strider/core/view_checks.h"
-#include "strider/model/analysis.h"
-#include "strider/model/engine.h"
-#include "strider/model/errors.h"
-#include "strider/model/input_types.h"
+#include "strider/model/analysis/analysis.h"
+#include "strider/model/analysis/input_types.h"
+#include "strider/model/graph/errors.h"
+#include "strider/model/runtime/engine.h"
 
 namespace strider::model {
 namespace {

@@ -2,10 +2,10 @@
 
 #include "absl/strings/str_join.h"
 #include "strider/core/status_macros.h"
-#include "strider/model/analysis.h"
-#include "strider/model/errors.h"
-#include "strider/model/rows.h"
-#include "strider/model/timing.h"
+#include "strider/model/analysis/analysis.h"
+#include "strider/model/graph/errors.h"
+#include "strider/model/profiling/rows.h"
+#include "strider/model/profiling/timing.h"
 
 namespace strider::model {
 namespace {

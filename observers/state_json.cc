@@ -9,8 +9,8 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "nlohmann/json.hpp"
-#include "strider/core/atomic_file.h"
-#include "strider/core/json_input.h"
+#include "strider/core/io/atomic_file.h"
+#include "strider/core/io/json_input.h"
 #include "strider/core/status_macros.h"
 #include "strider/observers/catalog.h"
 

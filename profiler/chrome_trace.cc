@@ -13,7 +13,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "strider/core/atomic_file.h"
+#include "strider/core/io/atomic_file.h"
 #include "strider/profiler/export.h"
 #include "strider/profiler/symbolizer.h"
 #include "strider/profiler/text.h"

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "strider/core/atomic_file.h"
+#include "strider/core/io/atomic_file.h"
 #include "strider/profiler/export.h"
 #include "strider/profiler/span_name.h"
 #include "strider/profiler/symbolizer.h"

@@ -47,7 +47,7 @@ def fnv1a(text: str) -> int:
 
 
 def uniform(name: str, low: float, high: float, shape: tuple[int, ...]) -> torch.Tensor:
-    """The values of model/seeded.cc."""
+    """The values of model/graph/seeded.cc."""
     bits = np.arange(1, math.prod(shape) + 1, dtype=np.uint64)
     bits *= np.uint64(0x9E3779B97F4A7C15)
     bits += np.uint64(fnv1a(name))

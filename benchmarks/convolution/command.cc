@@ -9,10 +9,10 @@
 #include "strider/benchmarks/convolution/harness.h"
 #include "strider/benchmarks/convolution/profile.h"
 #include "strider/cli/process.h"
-#include "strider/core/atomic_file.h"
 #include "strider/core/cpu.h"
+#include "strider/core/io/atomic_file.h"
+#include "strider/core/io/user_path.h"
 #include "strider/core/status_macros.h"
-#include "strider/core/user_path.h"
 #include "strider/report/terminal_text.h"
 
 namespace strider::bench {

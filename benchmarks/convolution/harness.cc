@@ -19,8 +19,8 @@
 #include "strider/benchmarks/convolution/threads.h"
 #include "strider/benchmarks/convolution/timing.h"
 #include "strider/core/cpu.h"
-#include "strider/core/roofs/roofs.h"
 #include "strider/core/status_macros.h"
+#include "strider/measure/roofs.h"
 #include "strider/report/spreadsheet_text.h"
 #include "strider/report/terminal_text.h"
 

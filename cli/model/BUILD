@@ -30,11 +30,11 @@ strider_library(
     deps = [
         ":flags",
         "//core",
-        "//core:atomic_file",
         "//core:cpu",
         "//core:npy",
         "//core:status_macros",
-        "//core/roofs",
+        "//core/io:atomic_file",
+        "//measure:roofs",
         "//model",
         "//model/onnx",
         "//model/onnx:data_files",

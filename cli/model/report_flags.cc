@@ -7,7 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "strider/cli/model/flags.h"
-#include "strider/core/atomic_file.h"
+#include "strider/core/io/atomic_file.h"
 #include "strider/report/terminal_text.h"
 
 namespace strider::cli {

@@ -8,7 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "strider/cli/model/commands.h"
-#include "strider/core/roofs/roofs.h"
+#include "strider/measure/roofs.h"
 #include "strider/model/profile.h"
 #include "strider/report/profile/report.h"
 

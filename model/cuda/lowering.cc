@@ -7,7 +7,7 @@
 #include "absl/strings/str_join.h"
 #include "strider/core/status_macros.h"
 #include "strider/model/cuda/operators.h"
-#include "strider/model/errors.h"
+#include "strider/model/graph/errors.h"
 
 namespace strider::model {
 namespace {

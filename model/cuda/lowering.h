@@ -6,8 +6,8 @@
 #define STRIDER_MODEL_CUDA_LOWERING_H_
 
 #include "absl/status/status.h"
-#include "strider/model/analysis.h"
-#include "strider/model/program.h"
+#include "strider/model/analysis/analysis.h"
+#include "strider/model/passes/program.h"
 
 namespace strider::model {
 

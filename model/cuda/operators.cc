@@ -9,7 +9,7 @@
 #include "strider/core/status_macros.h"
 #include "strider/core/transfer.h"
 #include "strider/model/cuda/products.h"
-#include "strider/model/errors.h"
+#include "strider/model/graph/errors.h"
 #include "strider/model/operators/fused.h"
 #include "strider/model/operators/window.h"
 #include "strider/ops/cuda/map.h"

@@ -5,7 +5,7 @@
 
 #include "strider/core/status_macros.h"
 #include "strider/core/transpose.h"
-#include "strider/model/errors.h"
+#include "strider/model/graph/errors.h"
 #include "strider/model/operators/fused.h"
 #include "strider/ops/conv2d.h"
 #include "strider/ops/cuda/map.h"

@@ -10,7 +10,7 @@ strider_library(
     implementation_deps = [
         ":reader",
         "//core:status_macros",
-        "//model:graph",
+        "//model/graph",
         "@abseil-cpp//absl/container:flat_hash_map",
     ],
     visibility = ["//visibility:public"],
@@ -34,9 +34,9 @@ strider_library(
     hdrs = ["save.h"],
     implementation_deps = [
         ":reader",
-        "//core:atomic_file",
         "//core:status_macros",
-        "//model:graph",
+        "//core/io:atomic_file",
+        "//model/graph",
         "//model/operators",
         "@abseil-cpp//absl/container:flat_hash_map",
     ],
@@ -67,7 +67,7 @@ strider_library(
     deps = [
         ":schema",
         "//core:status_macros",
-        "//model:graph",
+        "//model/graph",
         "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",

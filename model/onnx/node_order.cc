@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "strider/model/errors.h"
+#include "strider/model/graph/errors.h"
 
 namespace strider::model {
 

@@ -4,7 +4,7 @@
 #define STRIDER_MODEL_ONNX_NODE_ORDER_H_
 
 #include "absl/status/status.h"
-#include "strider/model/graph.h"
+#include "strider/model/graph/graph.h"
 
 namespace strider::model {
 

@@ -8,8 +8,8 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "strider/core/status_macros.h"
-#include "strider/model/errors.h"
-#include "strider/model/graph.h"
+#include "strider/model/graph/errors.h"
+#include "strider/model/graph/graph.h"
 #include "strider/model/onnx/model_file.h"
 #include "strider/model/onnx/node_order.h"
 #include "strider/model/onnx/scopes.h"

@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "strider/core/atomic_file.h"
+#include "strider/core/io/atomic_file.h"
 #include "strider/core/status_macros.h"
-#include "strider/model/errors.h"
-#include "strider/model/graph.h"
+#include "strider/model/graph/errors.h"
+#include "strider/model/graph/graph.h"
 #include "strider/model/onnx/schema.h"
 #include "strider/model/onnx/scopes.h"
 #include "strider/model/operators/integer.h"

@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "strider/model/graph.h"
+#include "strider/model/graph/graph.h"
 #include "strider/model/onnx/schema.h"
 
 namespace strider::model {

@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "absl/status/statusor.h"
-#include "strider/model/graph.h"
+#include "strider/model/graph/graph.h"
 #include "strider/model/onnx/model_file.h"
 #include "strider/model/onnx/schema.h"
 

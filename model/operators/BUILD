@@ -13,7 +13,7 @@ strider_library(
         "//core:arithmetic",
         "//core:status_macros",
         "//core:transpose",
-        "//model:graph",
+        "//model/graph",
         "//ops",
         "//ops:conv_options",
         "//ops/nn",

@@ -14,7 +14,7 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "strider/core/context.h"
-#include "strider/model/constant.h"
+#include "strider/model/graph/constant.h"
 #include "strider/ops/nn/elementwise.h"
 
 namespace strider::model {

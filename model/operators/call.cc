@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "strider/core/status_macros.h"
-#include "strider/model/errors.h"
+#include "strider/model/graph/errors.h"
 
 namespace strider::model {
 namespace {

@@ -12,7 +12,7 @@
 #include "absl/container/inlined_vector.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "strider/model/graph.h"
+#include "strider/model/graph/graph.h"
 #include "strider/model/operators/binding.h"
 
 namespace strider::model {

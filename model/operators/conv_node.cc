@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "strider/core/status_macros.h"
-#include "strider/model/errors.h"
+#include "strider/model/graph/errors.h"
 #include "strider/model/operators/window.h"
 
 namespace strider::model {

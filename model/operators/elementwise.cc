@@ -6,7 +6,7 @@
 #include <limits>
 
 #include "strider/core/status_macros.h"
-#include "strider/model/errors.h"
+#include "strider/model/graph/errors.h"
 #include "strider/model/operators/fused.h"
 #include "strider/model/operators/integer.h"
 #include "strider/model/operators/table.h"

@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "strider/core/status_macros.h"
-#include "strider/model/errors.h"
+#include "strider/model/graph/errors.h"
 #include "strider/model/operators/table.h"
 #include "strider/ops/nn/movement.h"
 

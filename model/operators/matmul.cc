@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "strider/core/status_macros.h"
-#include "strider/model/errors.h"
+#include "strider/model/graph/errors.h"
 #include "strider/model/operators/fused.h"
 #include "strider/model/operators/table.h"
 #include "strider/ops/nn/linear.h"

@@ -7,7 +7,7 @@
 
 #include "strider/core/arithmetic.h"
 #include "strider/core/status_macros.h"
-#include "strider/model/errors.h"
+#include "strider/model/graph/errors.h"
 #include "strider/model/operators/fused.h"
 #include "strider/model/operators/table.h"
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "strider/core/status_macros.h"
-#include "strider/model/errors.h"
+#include "strider/model/graph/errors.h"
 #include "strider/model/operators/fused.h"
 #include "strider/model/operators/table.h"
 #include "strider/ops/nn/movement.h"

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "strider/core/status_macros.h"
-#include "strider/model/errors.h"
+#include "strider/model/graph/errors.h"
 #include "strider/model/operators/int8.h"
 #include "strider/model/operators/table.h"
 #include "strider/model/operators/window.h"

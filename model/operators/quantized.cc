@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "strider/core/status_macros.h"
-#include "strider/model/errors.h"
+#include "strider/model/graph/errors.h"
 #include "strider/model/operators/conv_node.h"
 #include "strider/model/operators/int8.h"
 #include "strider/model/operators/integer.h"

@@ -5,7 +5,7 @@
 
 #include "absl/strings/str_join.h"
 #include "strider/core/status_macros.h"
-#include "strider/model/errors.h"
+#include "strider/model/graph/errors.h"
 #include "strider/model/operators/table.h"
 #include "strider/ops/nn/movement.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "strider/core/status_macros.h"
-#include "strider/model/errors.h"
+#include "strider/model/graph/errors.h"
 
 namespace strider::model {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "strider/core/arithmetic.h"
 #include "strider/core/status_macros.h"
-#include "strider/model/errors.h"
-#include "strider/model/input_types.h"
+#include "strider/model/analysis/input_types.h"
+#include "strider/model/graph/errors.h"
 
 namespace strider::model {
 

@@ -13,7 +13,7 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "strider/model/executor.h"
-#include "strider/model/graph.h"
+#include "strider/model/graph/graph.h"
 #include "strider/model/quantize/quantize.h"
 
 namespace strider::model {

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "strider/model/graph.h"
+#include "strider/model/graph/graph.h"
 
 namespace strider::model {
 

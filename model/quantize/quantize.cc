@@ -6,8 +6,8 @@
 
 #include "absl/strings/str_join.h"
 #include "strider/core/status_macros.h"
-#include "strider/model/errors.h"
-#include "strider/model/program.h"
+#include "strider/model/graph/errors.h"
+#include "strider/model/passes/program.h"
 #include "strider/model/quantize/accuracy.h"
 #include "strider/model/quantize/speed.h"
 #include "strider/model/quantize/standardize.h"

@@ -8,11 +8,11 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
+#include "strider/core/io/npy_rows.h"
 #include "strider/core/npy.h"
-#include "strider/core/npy_rows.h"
 #include "strider/core/status_macros.h"
-#include "strider/model/errors.h"
-#include "strider/model/input_types.h"
+#include "strider/model/analysis/input_types.h"
+#include "strider/model/graph/errors.h"
 #include "strider/model/quantize/images.h"
 
 namespace strider::model {

@@ -7,7 +7,7 @@
 
 #include "strider/core/arithmetic.h"
 #include "strider/core/status_macros.h"
-#include "strider/model/engine.h"
+#include "strider/model/runtime/engine.h"
 
 namespace strider::model {
 namespace {

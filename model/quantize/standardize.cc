@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "strider/core/status_macros.h"
-#include "strider/model/errors.h"
-#include "strider/model/layer_names.h"
+#include "strider/model/analysis/layer_names.h"
+#include "strider/model/graph/errors.h"
 #include "strider/model/operators/call.h"
 #include "strider/model/operators/fused.h"
 #include "strider/model/quantize/graph_edits.h"

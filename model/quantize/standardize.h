@@ -4,7 +4,7 @@
 #define STRIDER_MODEL_QUANTIZE_STANDARDIZE_H_
 
 #include "absl/status/statusor.h"
-#include "strider/model/analysis.h"
+#include "strider/model/analysis/analysis.h"
 
 namespace strider::model {
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "absl/types/span.h"
-#include "strider/model/analysis.h"
+#include "strider/model/analysis/analysis.h"
 
 namespace strider::model {
 

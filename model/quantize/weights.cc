@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "strider/core/status_macros.h"
-#include "strider/model/errors.h"
+#include "strider/model/graph/errors.h"
 #include "strider/model/operators/fused.h"
 #include "strider/model/quantize/graph_edits.h"
 #include "strider/observers/observer.h"

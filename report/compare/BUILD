@@ -33,7 +33,7 @@ strider_library(
         "profile_file.h",
     ],
     deps = [
-        "//core:json_input",
+        "//core/io:json_input",
         "//model",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",

@@ -6,7 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "nlohmann/json.hpp"
-#include "strider/core/json_input.h"
+#include "strider/core/io/json_input.h"
 
 namespace strider::report {
 namespace {

@@ -23,7 +23,7 @@ strider_library(
         "//tests:__subpackages__",
     ],
     deps = [
-        "//core/roofs",
+        "//measure:roofs",
         "//model",
         "//model/quantize:report",
         "//report/profile",

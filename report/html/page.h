@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "strider/core/roofs/roofs.h"
+#include "strider/measure/roofs.h"
 #include "strider/model/quantize/report.h"
 #include "strider/report/profile/report.h"
 

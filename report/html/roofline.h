@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "strider/core/roofs/roofs.h"
+#include "strider/measure/roofs.h"
 #include "strider/model/profile.h"
 
 namespace strider::report {

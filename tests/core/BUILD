@@ -56,8 +56,8 @@ strider_test(
 strider_test(
     name = "files_test",
     deps = [
-        "//core:atomic_file",
-        "//core:user_path",
+        "//core/io:atomic_file",
+        "//core/io:user_path",
         "//tests/support:status_matchers",
     ],
 )
@@ -66,9 +66,9 @@ strider_test(
     name = "roofs_test",
     deps = [
         "//core:isa",
-        "//core/roofs",
-        "//core/roofs:tables",
         "//core/simd:dispatch",
+        "//measure:roofs",
+        "//measure:tables",
         "//tests/support:guarded_tensor",
     ],
 )

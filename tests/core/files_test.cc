@@ -12,8 +12,8 @@
 #include <string>
 
 #include "gtest/gtest.h"
-#include "strider/core/atomic_file.h"
-#include "strider/core/user_path.h"
+#include "strider/core/io/atomic_file.h"
+#include "strider/core/io/user_path.h"
 #include "strider/tests/support/status_matchers.h"
 
 namespace strider {

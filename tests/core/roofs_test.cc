@@ -6,9 +6,9 @@
 
 #include "gtest/gtest.h"
 #include "strider/core/isa.h"
-#include "strider/core/roofs/peak_loops.h"
-#include "strider/core/roofs/read.h"
 #include "strider/core/simd/dispatch.h"
+#include "strider/measure/peak_loops.h"
+#include "strider/measure/read.h"
 #include "strider/tests/support/guarded_tensor.h"
 
 namespace strider {

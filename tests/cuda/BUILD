@@ -41,7 +41,7 @@ strider_cuda_library(
         ":fixture",
         "//core/cuda:allocator",
         "//model",
-        "//model:graph",
+        "//model/graph",
         "//model/zoo",
         "//observers/cuda",
         "//ops",

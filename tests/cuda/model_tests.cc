@@ -5,7 +5,7 @@
 
 #include "strider/model/builder.h"
 #include "strider/model/executor.h"
-#include "strider/model/graph.h"
+#include "strider/model/graph/graph.h"
 #include "strider/model/profile.h"
 #include "strider/model/zoo/zoo.h"
 #include "strider/tests/cuda/gpu_test.h"

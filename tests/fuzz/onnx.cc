@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "strider/core/status_macros.h"
-#include "strider/model/analysis.h"
+#include "strider/model/analysis/analysis.h"
 #include "strider/model/executor.h"
 #include "strider/model/profile.h"
 #include "strider/tests/fuzz/files.h"

@@ -16,7 +16,7 @@ strider_test(
     name = "profile_test",
     deps = [
         "//model",
-        "//model:measurement",
+        "//model/profiling",
         "//tests/support:status_matchers",
         "@abseil-cpp//absl/strings",
     ],
@@ -26,7 +26,7 @@ strider_test(
     name = "executor_test",
     deps = [
         "//model",
-        "//model:graph",
+        "//model/graph",
         "//profiler",
         "//reference",
         "//tests/support:status_matchers",
@@ -42,7 +42,7 @@ strider_test(
     ],
     deps = [
         "//model",
-        "//model:graph",
+        "//model/graph",
         "//model/quantize",
         "//tests/support:conv_cases",
         "//tests/support:heap_counter",
@@ -72,7 +72,7 @@ strider_test(
     deps = [
         "//core:npy",
         "//model",
-        "//model:graph",
+        "//model/graph",
         "//model/onnx",
         "//model/onnx:save",
         "//model/quantize",

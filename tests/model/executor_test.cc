@@ -9,9 +9,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "strider/model/builder.h"
-#include "strider/model/graph.h"
+#include "strider/model/graph/graph.h"
+#include "strider/model/graph/seeded.h"
 #include "strider/model/profile.h"
-#include "strider/model/seeded.h"
 #include "strider/profiler/profiler.h"
 #include "strider/reference/conv.h"
 #include "strider/tests/support/status_matchers.h"

@@ -9,7 +9,7 @@
 
 #include "strider/core/npy.h"
 #include "strider/model/executor.h"
-#include "strider/model/graph.h"
+#include "strider/model/graph/graph.h"
 #include "strider/model/onnx/onnx.h"
 #include "strider/model/onnx/save.h"
 #include "strider/model/profile.h"

@@ -6,7 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "strider/model/builder.h"
-#include "strider/model/pace.h"
+#include "strider/model/profiling/pace.h"
 #include "strider/tests/support/status_matchers.h"
 
 namespace strider::model {

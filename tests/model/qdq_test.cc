@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "strider/model/executor.h"
-#include "strider/model/graph.h"
+#include "strider/model/graph/graph.h"
 #include "strider/model/profile.h"
 #include "strider/tests/support/conv_cases.h"
 #include "strider/tests/support/heap_counter.h"

@@ -10,7 +10,7 @@
 #include "strider/core/memory.h"
 #include "strider/model/builder.h"
 #include "strider/model/executor.h"
-#include "strider/model/graph.h"
+#include "strider/model/graph/graph.h"
 #include "strider/model/profile.h"
 #include "strider/tests/support/conv_cases.h"
 #include "strider/tests/support/status_matchers.h"

@@ -7,7 +7,7 @@ strider_test(
     deps = [
         "//core:npy",
         "//model",
-        "//model:graph",
+        "//model/graph",
         "//model/zoo",
         "//tests/support:status_matchers",
         "@abseil-cpp//absl/strings",

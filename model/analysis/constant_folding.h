@@ -1,0 +1,21 @@
+// Turns a node whose inputs are all constant into constants.
+
+#ifndef STRIDER_MODEL_ANALYSIS_CONSTANT_FOLDING_H_
+#define STRIDER_MODEL_ANALYSIS_CONSTANT_FOLDING_H_
+
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "strider/model/analysis/value_info.h"
+
+namespace strider::model {
+
+// Whether it made the node's outputs constant. Small results that involve no
+// weights are computed at once, because shapes depend on them; the rest only
+// when they are loaded.
+absl::StatusOr<bool> FoldConstants(const Node& node, const Binding& binding,
+                                   std::vector<ValueInfo>& values);
+
+}  // namespace strider::model
+
+#endif  // STRIDER_MODEL_ANALYSIS_CONSTANT_FOLDING_H_

@@ -1,0 +1,42 @@
+// A tensor that is known before a run, but made only when someone asks.
+
+#ifndef STRIDER_MODEL_GRAPH_CONSTANT_H_
+#define STRIDER_MODEL_GRAPH_CONSTANT_H_
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+
+#include "absl/status/statusor.h"
+#include "strider/core/tensor.h"
+
+namespace strider::model {
+
+// In a graph, ByteSize() has accepted the shape.
+struct TensorType {
+  DType dtype = DType::kFloat32;
+  Shape shape;
+
+  int64_t bytes() const { return shape.num_elements() * SizeOf(dtype); }
+
+  friend bool operator==(const TensorType&, const TensorType&) = default;
+};
+
+struct Constant {
+  TensorType type;
+  // Writes every element of a contiguous tensor of that type.
+  std::function<absl::Status(const TensorView&)> fill;
+
+  absl::StatusOr<Tensor> Load() const;
+};
+
+using ConstantPtr = std::shared_ptr<const Constant>;
+
+ConstantPtr MakeConstant(Constant constant);
+
+// Keeps a contiguous tensor in memory.
+ConstantPtr ConstantOf(Tensor tensor);
+
+}  // namespace strider::model
+
+#endif  // STRIDER_MODEL_GRAPH_CONSTANT_H_

@@ -1,0 +1,53 @@
+// Runs a model many times, and says what each layer did in each run.
+
+#ifndef STRIDER_MODEL_PROFILING_TIMING_H_
+#define STRIDER_MODEL_PROFILING_TIMING_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "strider/model/analysis/analysis.h"
+#include "strider/model/profile.h"
+
+namespace strider::model {
+
+struct Usage {
+  std::vector<double> ms;  // By run.
+  int64_t allocated = 0;
+  int64_t freed = 0;
+
+  // Both have as many runs.
+  void Add(const Usage& other);
+};
+
+struct LayerTiming {
+  Usage usage;
+  std::string fused_into;
+  std::string backend;
+  std::string kernel;
+};
+
+struct Timing {
+  std::vector<LayerTiming> layers;  // As in the analysis.
+  Usage whole;
+  int warmup = 0;
+  int64_t peak_bytes = 0;
+  std::vector<std::vector<double>> step_ms;  // By run, then by step.
+  std::vector<StepProfile> steps;
+  std::vector<TensorLife> tensors;
+  std::vector<int> counted_runs;  // The others were disturbed, and repeated.
+  std::optional<Pace> pace;
+
+  // Of the counted runs, ascending.
+  std::vector<double> Counted(const std::vector<double>& ms_by_run) const;
+};
+
+absl::StatusOr<Timing> TimeLayers(const Analysis& analysis, Context& context,
+                                  const TimingOptions& options);
+
+}  // namespace strider::model
+
+#endif  // STRIDER_MODEL_PROFILING_TIMING_H_

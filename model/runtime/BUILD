@@ -1,0 +1,32 @@
+load("//bazel:defs.bzl", "strider_library")
+
+package(default_visibility = [
+    "//model:__subpackages__",
+    "//tests:__subpackages__",
+])
+
+strider_library(
+    name = "runtime",
+    srcs = glob(["*.cc"]),
+    hdrs = glob(["*.h"]),
+    implementation_deps = [
+        "//core:transfer",
+        "//model/cuda:lowering",
+    ],
+    deps = [
+        "//core",
+        "//core:arithmetic",
+        "//core:status_macros",
+        "//core:tensor",
+        "//model/analysis",
+        "//model/graph",
+        "//model/passes",
+        "//ops/nn",
+        "//profiler:scope",
+        "@abseil-cpp//absl/container:flat_hash_map",
+        "@abseil-cpp//absl/container:flat_hash_set",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:str_format",
+        "@abseil-cpp//absl/types:span",
+    ],
+)

@@ -1,0 +1,255 @@
+#include "strider/model/runtime/engine.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "strider/core/backend_state.h"
+#include "strider/core/status_macros.h"
+#include "strider/core/transfer.h"
+#include "strider/core/view_checks.h"
+#include "strider/model/cuda/lowering.h"
+#include "strider/model/graph/errors.h"
+#include "strider/model/passes/fusion.h"
+#include "strider/model/runtime/module_scopes.h"
+#include "strider/profiler/scope.h"
+
+namespace strider::model {
+namespace {
+
+template <typename View>
+absl::Status CheckViews(const char* role, absl::Span<const View> views,
+                        absl::Span<const ValueId> values, const Plan& plan,
+                        Device device) {
+  if (views.size() != values.size()) {
+    return Invalid("the model has ", values.size(), " ", role, "(s), not ",
+                   views.size());
+  }
+  for (size_t i = 0; i < views.size(); ++i) {
+    const View& view = views[i];
+    const TensorType& type = plan.program.TypeOf(values[i]);
+    if (view.dtype() != type.dtype || view.shape() != type.shape) {
+      return Invalid(role, " ", i, " is ", DTypeName(view.dtype()), " ",
+                     view.shape().ToString(), " but must be ",
+                     DTypeName(type.dtype), " ", type.shape.ToString());
+    }
+    if (view.layout() != plan.layout && !LayoutsAgree(type.shape)) {
+      return Invalid(role, " ", i, " is ", LayoutName(view.layout()),
+                     " but must be ", LayoutName(plan.layout));
+    }
+    STRIDER_RETURN_IF_ERROR(CheckView(role, view, device));
+  }
+  return absl::OkStatus();
+}
+
+template <typename View, typename Void>
+void PointAt(View& view, Void* data) {
+  view = View(data, view.dtype(), view.shape(), view.layout(), view.device());
+}
+
+}  // namespace
+
+Engine::Engine(const Graph& graph, Plan plan, Device device)
+    : name_(graph.name),
+      modules_(graph.modules),
+      plan_(std::move(plan)),
+      device_(device),
+      launches_(plan_.program.steps.size()),
+      extents_(plan_.program.inputs.size() + plan_.program.outputs.size()) {}
+
+absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(const Analysis& analysis,
+                                                       const Context& context,
+                                                       Layout layout,
+                                                       bool fuse) {
+  STRIDER_ASSIGN_OR_RETURN(Program program, Program::Of(analysis));
+  if (fuse) {
+    FuseQuantized(analysis, program);
+    FuseIdioms(analysis, program);
+    FuseEpilogues(analysis, program);
+  }
+  const size_t first_copy = program.steps.size();
+  STRIDER_ASSIGN_OR_RETURN(Plan plan, Plan::Of(std::move(program), layout));
+  if (context.device().is_gpu()) {
+    STRIDER_RETURN_IF_ERROR(LowerToGpu(analysis, first_copy, plan.program));
+  }
+  std::unique_ptr<Engine> engine(
+      new Engine(*analysis.graph, std::move(plan), context.device()));
+  STRIDER_ASSIGN_OR_RETURN(engine->arena_, context.backend_state().Allocate(
+                                               engine->plan_.arena_bytes));
+  for (size_t i = 0; i < engine->launches_.size(); ++i) {
+    if (engine->plan_.memory[i].relabels) continue;
+    const Step& step = engine->plan_.program.steps[i];
+    Launch& launch = engine->launches_[i];
+    launch.name = "output";
+    if (step.layer != kNoLayer) {
+      launch.name = analysis.layers[step.layer].name;
+      launch.module = analysis.layers[step.layer].module;
+    }
+    if (const absl::Status status = engine->Prepare(context, step, launch);
+        !status.ok()) {
+      return At("layer " + Quoted(launch.name), status);
+    }
+  }
+  return engine;
+}
+
+template <typename View>
+void Engine::AddView(ValueId id, std::vector<View>& views,
+                     std::vector<Borrowed<View>>& borrowed) {
+  const TensorType& type = plan_.program.TypeOf(id);
+  const Placement& placement = plan_.placements[id];
+  const Storage& storage = plan_.storages[placement.storage];
+  const bool own = storage.home == Storage::Home::kArena;
+  views.emplace_back(own ? arena_.data() + storage.position : nullptr,
+                     type.dtype, type.shape, placement.layout, device_);
+  if (!own) borrowed.push_back({&views.back(), &storage});
+}
+
+absl::Status Engine::Prepare(const Context& context, const Step& step,
+                             Launch& launch) {
+  const std::vector<Operand> operands =
+      OperandsOf(step.inputs, plan_.program.values);
+  STRIDER_ASSIGN_OR_RETURN(launch.kernel,
+                           step.binding.MakeKernel(context, operands));
+  // A kernel might still walk the other axes of an empty tensor, however long.
+  if (std::ranges::all_of(step.binding.outputs, [](const TensorType& type) {
+        return type.bytes() == 0;
+      })) {
+    launch.kernel.run = nullptr;
+  }
+  launch.clamp = step.clamp.value_or(Activation{});
+  // Borrowed views are found by address, so the vectors must not move.
+  launch.in.reserve(step.inputs.size());
+  launch.out.reserve(step.outputs.size());
+  for (int i = 0; i < std::ssize(operands); ++i) {
+    const Constant* constant = operands[i].constant.get();
+    if (operands[i].type == nullptr ||
+        (constant != nullptr && i >= step.binding.first_packed_input)) {
+      launch.in.emplace_back(nullptr, DType::kFloat32, Shape{0});
+    } else if (constant != nullptr) {
+      if (!constants_.contains(constant)) {
+        STRIDER_ASSIGN_OR_RETURN(Tensor tensor, constant->Load());
+        STRIDER_ASSIGN_OR_RETURN(tensor, ToDevice(context, std::move(tensor)));
+        constants_.emplace(constant, std::move(tensor));
+      }
+      launch.in.emplace_back(constants_.at(constant));
+    } else {
+      AddView(step.inputs[i], launch.in, borrowed_in_);
+    }
+  }
+  for (const ValueId id : step.outputs) AddView(id, launch.out, borrowed_out_);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<Tensor>> Engine::Allocate(
+    absl::Span<const ValueId> values, const Context* context) const {
+  std::vector<Tensor> tensors;
+  for (const ValueId id : values) {
+    const TensorType& type = plan_.program.TypeOf(id);
+    STRIDER_ASSIGN_OR_RETURN(
+        Tensor tensor,
+        context != nullptr
+            ? context->Allocate(type.dtype, type.shape, plan_.layout)
+            : Tensor::Allocate(type.dtype, type.shape, plan_.layout));
+    tensors.push_back(std::move(tensor));
+  }
+  return tensors;
+}
+
+absl::Status Engine::CheckArguments(const Context& context,
+                                    absl::Span<const ConstTensorView> inputs,
+                                    absl::Span<const TensorView> outputs) {
+  if (context.device() != device_) {
+    return Invalid("the context is on ", context.device().ToString(),
+                   " but must be on ", device_.ToString(),
+                   ", for which the model was planned");
+  }
+  const Program& program = plan_.program;
+  STRIDER_RETURN_IF_ERROR(
+      CheckViews("input", inputs, program.inputs, plan_, device_));
+  STRIDER_RETURN_IF_ERROR(
+      CheckViews("output", outputs, program.outputs, plan_, device_));
+  return CheckApart(inputs, outputs);
+}
+
+// In the order of their addresses, a tensor overlaps an earlier one only if it
+// overlaps the one that reaches furthest. Inputs may overlap each other.
+absl::Status Engine::CheckApart(absl::Span<const ConstTensorView> inputs,
+                                absl::Span<const TensorView> outputs) {
+  const auto view = [&](size_t i) {
+    return i < inputs.size() ? inputs[i]
+                             : ConstTensorView(outputs[i - inputs.size()]);
+  };
+  for (size_t i = 0; i < extents_.size(); ++i) {
+    const ConstTensorView tensor = view(i);
+    const auto begin = reinterpret_cast<uintptr_t>(tensor.raw_data());
+    const int64_t bytes =
+        tensor.shape().num_elements() * SizeOf(tensor.dtype());
+    extents_[i] = {begin, begin + bytes, i};
+  }
+  std::sort(extents_.begin(), extents_.end(),
+            [](const Extent& a, const Extent& b) { return a.begin < b.begin; });
+  const auto role = [&](const Extent& extent) {
+    return extent.argument < inputs.size() ? "input" : "output";
+  };
+  Extent furthest;
+  Extent furthest_output;
+  for (const Extent& next : extents_) {
+    const bool is_output = next.argument >= inputs.size();
+    const Extent& rival = is_output ? furthest : furthest_output;
+    if (next.begin < rival.end) {
+      STRIDER_RETURN_IF_ERROR(CheckDisjoint(role(rival), view(rival.argument),
+                                            role(next), view(next.argument)));
+    }
+    if (next.end > furthest.end) furthest = next;
+    if (is_output && next.end > furthest_output.end) furthest_output = next;
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Engine::Run(Context& context,
+                         absl::Span<const ConstTensorView> inputs,
+                         absl::Span<const TensorView> outputs,
+                         absl::Span<double> step_ms) {
+  STRIDER_RETURN_IF_ERROR(CheckArguments(context, inputs, outputs));
+  for (const auto& [view, storage] : borrowed_in_) {
+    PointAt(*view, storage->home == Storage::Home::kInput
+                       ? inputs[storage->position].raw_data()
+                       : outputs[storage->position].raw_data());
+  }
+  for (const auto& [view, storage] : borrowed_out_) {
+    PointAt(*view, outputs[storage->position].raw_data());
+  }
+
+  const profiler::Scope whole(name_);
+  ModuleScopes modules(modules_);
+  // Each step ends where the next begins, so that no time is left out.
+  std::unique_ptr<internal::Timer> timer;
+  if (!step_ms.empty()) {
+    timer = context.backend_state().NewTimer();
+    STRIDER_RETURN_IF_ERROR(timer->Start(launches_.size()));
+  }
+  for (size_t i = 0; i < launches_.size(); ++i) {
+    const Launch& launch = launches_[i];
+    if (!launch.kernel.run) continue;
+    if (whole.recording()) modules.Enter(launch.module);
+    const profiler::Scope layer(launch.name);
+    const absl::Status status =
+        launch.kernel.run({context, launch.in, launch.out, launch.clamp});
+    if (!status.ok()) return At("layer " + Quoted(launch.name), status);
+    if (timer) STRIDER_RETURN_IF_ERROR(timer->Lap());
+  }
+  return timer ? ReadTimes(*timer, step_ms) : absl::OkStatus();
+}
+
+absl::Status Engine::ReadTimes(internal::Timer& timer,
+                               absl::Span<double> step_ms) const {
+  STRIDER_ASSIGN_OR_RETURN(const std::vector<double> laps,
+                           timer.LapMilliseconds());
+  auto lap = laps.begin();
+  for (size_t i = 0; i < launches_.size(); ++i) {
+    if (launches_[i].kernel.run) step_ms[i] = *lap++;
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace strider::model

@@ -1,0 +1,97 @@
+// A planned program with its kernels and memory: the inside of an Executor.
+
+#ifndef STRIDER_MODEL_RUNTIME_ENGINE_H_
+#define STRIDER_MODEL_RUNTIME_ENGINE_H_
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "strider/core/timer.h"
+#include "strider/model/analysis/analysis.h"
+#include "strider/model/runtime/plan.h"
+
+namespace strider::model {
+
+// Keeps no reference to the analysis or its graph.
+class Engine {
+ public:
+  static absl::StatusOr<std::unique_ptr<Engine>> Create(
+      const Analysis& analysis, const Context& context, Layout layout,
+      bool fuse);
+
+  const Plan& plan() const { return plan_; }
+  const std::string& KernelName(int step) const {
+    return launches_[step].kernel.name;
+  }
+
+  // Uninitialized tensors for `values`, the program's inputs or its outputs: on
+  // the device of `context`, or without one on the CPU.
+  absl::StatusOr<std::vector<Tensor>> Allocate(
+      absl::Span<const ValueId> values, const Context* context = nullptr) const;
+
+  // If `step_ms` is not empty, this waits for the device, and it receives each
+  // step's time there.
+  absl::Status Run(Context& context, absl::Span<const ConstTensorView> inputs,
+                   absl::Span<const TensorView> outputs,
+                   absl::Span<double> step_ms = {});
+
+ private:
+  // All that a step needs to run.
+  struct Launch {
+    Kernel kernel;  // Empty if the step only relabels.
+    std::vector<ConstTensorView> in;
+    std::vector<TensorView> out;
+    Activation clamp;
+    std::string name;
+    int module = 0;
+  };
+
+  // A view of a launch that points into the caller's memory.
+  template <typename View>
+  struct Borrowed {
+    View* view;
+    const Storage* storage;
+  };
+
+  // The memory of an input, or from the inputs' count on, of an output.
+  struct Extent {
+    uintptr_t begin = 0;
+    uintptr_t end = 0;
+    size_t argument = 0;
+  };
+
+  Engine(const Graph& graph, Plan plan, Device device);
+
+  absl::Status Prepare(const Context& context, const Step& step,
+                       Launch& launch);
+  template <typename View>
+  void AddView(ValueId id, std::vector<View>& views,
+               std::vector<Borrowed<View>>& borrowed);
+  absl::Status ReadTimes(internal::Timer& timer,
+                         absl::Span<double> step_ms) const;
+  absl::Status CheckArguments(const Context& context,
+                              absl::Span<const ConstTensorView> inputs,
+                              absl::Span<const TensorView> outputs);
+  absl::Status CheckApart(absl::Span<const ConstTensorView> inputs,
+                          absl::Span<const TensorView> outputs);
+
+  std::string name_;
+  ModuleTree modules_;
+  Plan plan_;
+  Device device_;
+  Buffer arena_;
+  absl::flat_hash_map<const Constant*, Tensor> constants_;
+  std::vector<Launch> launches_;  // By step.
+  std::vector<Borrowed<ConstTensorView>> borrowed_in_;
+  std::vector<Borrowed<TensorView>> borrowed_out_;
+  std::vector<Extent> extents_;  // Here, so that a run allocates nothing.
+};
+
+}  // namespace strider::model
+
+#endif  // STRIDER_MODEL_RUNTIME_ENGINE_H_

@@ -1,0 +1,54 @@
+// Where each value of a program lives, and in which layout.
+
+#ifndef STRIDER_MODEL_RUNTIME_PLAN_H_
+#define STRIDER_MODEL_RUNTIME_PLAN_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "strider/model/passes/program.h"
+
+namespace strider::model {
+
+// Bytes that one value holds, and after it those that overwrite or relabel it.
+struct Storage {
+  enum class Home { kArena, kInput, kOutput };
+
+  Home home = Home::kArena;
+  int64_t position = 0;  // An offset in the arena, or which input or output.
+  int64_t bytes = 0;
+};
+
+inline constexpr int kNoStorage = -1;  // That of a constant.
+
+struct Placement {
+  int storage = kNoStorage;
+  Layout layout = Layout::kContiguous;
+};
+
+struct StepMemory {
+  bool relabels = false;   // Then there is nothing to run.
+  std::vector<int> takes;  // Storages.
+  std::vector<int> frees;
+};
+
+struct Plan {
+  // `layout` is that of the inputs and outputs. Fails if the machine has too
+  // little memory for them, the arena and the weights.
+  static absl::StatusOr<Plan> Of(Program program, Layout layout);
+
+  int64_t BytesOf(const std::vector<int>& storage_list) const;
+
+  // With steps added for the outputs that have to be copied.
+  Program program;
+  Layout layout = Layout::kContiguous;
+  std::vector<Storage> storages;
+  std::vector<Placement> placements;  // By value.
+  std::vector<StepMemory> memory;     // By step.
+  int64_t arena_bytes = 0;
+};
+
+}  // namespace strider::model
+
+#endif  // STRIDER_MODEL_RUNTIME_PLAN_H_
