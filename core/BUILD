@@ -195,8 +195,14 @@ strider_library(
 
 strider_library(
     name = "cpu",
-    srcs = ["cpu.cc"],
-    hdrs = ["cpu.h"],
+    srcs = [
+        "cgroup.cc",
+        "cpu.cc",
+    ],
+    hdrs = [
+        "cgroup.h",
+        "cpu.h",
+    ],
     deps = [
         ":arithmetic",
         "@abseil-cpp//absl/strings",

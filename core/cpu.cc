@@ -5,17 +5,14 @@
 
 #include <algorithm>
 #include <fstream>
-#include <limits>
 #include <thread>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "strider/core/arithmetic.h"
+#include "strider/core/cgroup.h"
 
 namespace strider {
 namespace {
-
-constexpr int64_t kNoQuota = std::numeric_limits<int64_t>::max();
 
 int64_t AffinityCpus() {
 #ifdef __linux__
@@ -23,32 +20,6 @@ int64_t AffinityCpus() {
   if (sched_getaffinity(0, sizeof(set), &set) == 0) return CPU_COUNT(&set);
 #endif
   return std::thread::hardware_concurrency();
-}
-
-// An unlimited quota reads "max" (version 2) or -1 (version 1).
-int64_t QuotaOfGroup(const std::string& folder) {
-  int64_t quota = 0;
-  int64_t period = 0;
-  if (!(std::ifstream(folder + "/cpu.max") >> quota >> period)) {
-    std::ifstream(folder + "/cpu.cfs_quota_us") >> quota;
-    std::ifstream(folder + "/cpu.cfs_period_us") >> period;
-  }
-  return quota > 0 && period > 0 ? CeilDiv(quota, period) : kNoQuota;
-}
-
-// The tightest quota from the process's own group up to the root.
-int64_t QuotaCpus() {
-  int64_t cpus = std::min(QuotaOfGroup("/sys/fs/cgroup"),
-                          QuotaOfGroup("/sys/fs/cgroup/cpu"));
-  std::ifstream groups("/proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {
-    if (!absl::StartsWith(line, "0::/")) continue;
-    for (std::string group = line.substr(3); !group.empty();
-         group.resize(group.rfind('/'))) {
-      cpus = std::min(cpus, QuotaOfGroup("/sys/fs/cgroup" + group));
-    }
-  }
-  return cpus;
 }
 
 int64_t DetectL2CacheBytes() {
@@ -64,7 +35,12 @@ int64_t DetectL2CacheBytes() {
 
 int UsableCpus() {
   return static_cast<int>(
-      std::max<int64_t>(1, std::min(AffinityCpus(), QuotaCpus())));
+      std::max<int64_t>(1, std::min(AffinityCpus(), ReadCgroupLimits().cpus)));
+}
+
+int64_t UsableMemoryBytes() {
+  return std::min(int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGE_SIZE),
+                  ReadCgroupLimits().memory_bytes);
 }
 
 int64_t L2CacheBytes() {

@@ -12,6 +12,9 @@ namespace strider {
 // quota of its control group, as in a container. At least 1.
 int UsableCpus();
 
+// The machine's memory, capped by the limit of the process's control group.
+int64_t UsableMemoryBytes();
+
 // One core's second-level cache; a modest guess where the system does not say.
 int64_t L2CacheBytes();
 

@@ -10,6 +10,7 @@ strider_library(
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
     implementation_deps = [
+        "//core:cpu",
         "//core:transfer",
         "//model/cuda:lowering",
     ],

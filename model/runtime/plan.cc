@@ -1,13 +1,11 @@
 #include "strider/model/runtime/plan.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <fstream>
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_format.h"
+#include "strider/core/cpu.h"
 #include "strider/core/status_macros.h"
 #include "strider/model/runtime/arena.h"
 #include "strider/ops/nn/movement.h"
@@ -17,13 +15,7 @@ namespace {
 
 // A system that overcommits would grant more, and then kill the process.
 absl::Status CheckFits(double bytes) {
-  double limit = static_cast<double>(sysconf(_SC_PHYS_PAGES)) *
-                 static_cast<double>(sysconf(_SC_PAGE_SIZE));
-  for (const char* path : {"/sys/fs/cgroup/memory.max",
-                           "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    double container = 0;
-    if (std::ifstream(path) >> container) limit = std::min(limit, container);
-  }
+  const auto limit = static_cast<double>(UsableMemoryBytes());
   if (bytes <= limit) return absl::OkStatus();
   return absl::ResourceExhaustedError(absl::StrFormat(
       "the model needs at least %.1f GiB of memory at this input shape, but "

@@ -5,13 +5,18 @@
 #include <atomic>
 #include <chrono>
 #include <cstring>
+#include <filesystem>
+#include <fstream>
 #include <latch>
+#include <map>
 #include <set>
+#include <string>
 #include <thread>
 #include <utility>
 #include <vector>
 
 #include "gtest/gtest.h"
+#include "strider/core/cgroup.h"
 #include "strider/core/cpu.h"
 #include "strider/core/hooks.h"
 #include "strider/core/memory.h"
@@ -216,6 +221,53 @@ TEST(ContextTest, HookWrapsEachThreadsShare) {
   SetTaskHook(nullptr);
   EXPECT_STREQ(seen[0], "every");
   EXPECT_STREQ(seen[1], "every");
+}
+
+// The limits on a machine that has only these files.
+CgroupLimits LimitsWith(const std::map<std::string, std::string>& files) {
+  const std::string root = testing::TempDir() + "cgroup_root";
+  std::filesystem::remove_all(root);
+  for (const auto& [name, text] : files) {
+    const std::filesystem::path path = root + name;
+    std::filesystem::create_directories(path.parent_path());
+    std::ofstream(path) << text << '\n';
+  }
+  return ReadCgroupLimits(root);
+}
+
+TEST(CgroupTest, TakesTheTightestLimitsOfTheOwnGroupAndThoseAbove) {
+  const CgroupLimits limits =
+      LimitsWith({{"/proc/self/cgroup", "1:name=systemd:/other\n0::/pod/job"},
+                  {"/sys/fs/cgroup/cpu.max", "800000 100000"},
+                  {"/sys/fs/cgroup/memory.max", "9000"},
+                  {"/sys/fs/cgroup/pod/cpu.max", "250000 100000"},
+                  {"/sys/fs/cgroup/pod/memory.max", "max"},
+                  {"/sys/fs/cgroup/pod/job/cpu.max", "max 100000"},
+                  {"/sys/fs/cgroup/pod/job/memory.max", "5000"},
+                  {"/sys/fs/cgroup/other/cpu.max", "100000 100000"},
+                  {"/sys/fs/cgroup/other/memory.max", "1000"}});
+  EXPECT_EQ(limits.cpus, 3);
+  EXPECT_EQ(limits.memory_bytes, 5000);
+}
+
+TEST(CgroupTest, ReadsVersion1) {
+  const CgroupLimits limits = LimitsWith(
+      {{"/sys/fs/cgroup/cpu/cpu.cfs_quota_us", "50000"},
+       {"/sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000"},
+       {"/sys/fs/cgroup/memory/memory.limit_in_bytes", "8589934592"}});
+  EXPECT_EQ(limits.cpus, 1);
+  EXPECT_EQ(limits.memory_bytes, int64_t{8} << 30);
+}
+
+TEST(CgroupTest, WhatIsAbsentOrUnlimitedLimitsNothing) {
+  for (const CgroupLimits& limits :
+       {LimitsWith({}),
+        LimitsWith({{"/sys/fs/cgroup/cpu/cpu.cfs_quota_us", "-1"},
+                    {"/sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000"},
+                    {"/sys/fs/cgroup/memory.max", "max"}})}) {
+    EXPECT_EQ(limits.cpus, CgroupLimits::kNone);
+    EXPECT_EQ(limits.memory_bytes, CgroupLimits::kNone);
+  }
 }
 
 }  // namespace
