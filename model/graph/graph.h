@@ -28,15 +28,22 @@ inline constexpr int kNewestOpset = 21;
 using ValueId = int32_t;
 inline constexpr ValueId kNoValue = -1;  // An optional one that is left out.
 
+// Fields that a file gave and Strider does not interpret, such as doc strings
+// and metadata. They stay encoded, for a save to write back.
+using Uninterpreted = std::string;
+
 struct DeclaredAxis {
   std::optional<int64_t> size;  // A default, unless `fixed`.
   bool fixed = false;
   std::string symbol;  // Axes that share one have the same size.
+  Uninterpreted uninterpreted;
 };
 
 struct DeclaredType {
   DType dtype = DType::kFloat32;
   std::optional<std::vector<DeclaredAxis>> axes;  // Absent if the rank is free.
+  Uninterpreted uninterpreted;
+  Uninterpreted uninterpreted_info;  // Of the declaration around the type.
 };
 
 struct Value {
@@ -45,6 +52,7 @@ struct Value {
   // Every input has one. Of other values, it is believed only when their
   // operator is unknown.
   std::optional<DeclaredType> declared;
+  Uninterpreted uninterpreted;  // Of the constant.
 };
 
 // monostate stands for a kind that no operator here reads, such as a subgraph.
@@ -61,6 +69,7 @@ struct Node {
   int module = 0;           // The innermost, as an index into Graph::modules.
   std::string name;         // If empty, module and operator give it one.
   std::string unsupported;  // Why it cannot run, if its reader already knows.
+  Uninterpreted uninterpreted;
 };
 
 struct Module {
@@ -101,6 +110,8 @@ struct Graph {
   ModuleTree modules;
   std::vector<ValueId> inputs;
   std::vector<Output> outputs;
+  Uninterpreted uninterpreted;
+  Uninterpreted uninterpreted_model;  // Of the model around the graph.
 
   ValueId AddValue(Value value) {
     values.push_back(std::move(value));
