@@ -14,8 +14,8 @@ strider_library(
     visibility = ["//tests/cuda:__pkg__"],
     deps = [
         ":commands",
-        ":process",
         ":version",
+        "//cli/common:process",
         "//core:status_macros",
         "//core/io:user_path",
         "//report:terminal_text",
@@ -27,38 +27,37 @@ strider_library(
 
 strider_library(
     name = "commands",
-    srcs = [
-        "model_commands.cc",
-        "observe_command.cc",
-    ],
-    hdrs = [
-        "command.h",
-        "option.h",
-    ],
+    srcs = glob(["*/*.cc"]),
+    hdrs = ["commands.h"] + glob(["*/*.h"]),
     deps = [
-        ":output",
-        "//cli/compare",
-        "//cli/model",
-        "//cli/observe",
-        "//cli/quantize",
+        "//cli/common",
+        "//cli/common:shape_flag",
+        "//core",
+        "//core:all_backends",
+        "//core:context",
+        "//core:cpu",
+        "//core:errors",
+        "//core:npy",
+        "//core:status_macros",
+        "//model",
+        "//model/onnx:save",
+        "//model/quantize",
+        "//model/quantize:sample_files",
+        "//model/zoo",
+        "//observers",
         "//observers:catalog",
+        "//observers:fidelity",
+        "//observers:state_json",
+        "//report:table",
+        "//report/compare",
+        "//report/compare:text",
+        "//report/html",
+        "//report/profile",
+        "//report/quantization",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
-        "@cli11",
+        "@nlohmann_json//:json",
     ],
-)
-
-strider_library(
-    name = "output",
-    hdrs = ["output.h"],
-    visibility = ["//cli:__subpackages__"],
-)
-
-strider_library(
-    name = "process",
-    srcs = ["process.cc"],
-    hdrs = ["process.h"],
-    visibility = ["//benchmarks/convolution:__pkg__"],
 )
 
 strider_library(

@@ -228,6 +228,7 @@ strider_library(
     name = "backend",
     srcs = ["backend.cc"],
     hdrs = ["backend.h"],
+    implementation_deps = [":all_backends"],
     local_defines = select({
         "//bazel:with_xnnpack": ["STRIDER_LINKS_XNNPACK=true"],
         "//conditions:default": ["STRIDER_LINKS_XNNPACK=false"],
@@ -239,6 +240,16 @@ strider_library(
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
     ],
+)
+
+# :backend defines its function.
+strider_library(
+    name = "all_backends",
+    hdrs = [
+        "all_backends.h",
+        "backend.h",
+    ],
+    deps = ["@abseil-cpp//absl/status:statusor"],
 )
 
 strider_library(

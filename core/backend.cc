@@ -3,6 +3,7 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
+#include "strider/core/all_backends.h"
 
 namespace strider {
 namespace {
@@ -39,6 +40,12 @@ absl::StatusOr<Backend> LinkedBackendNamed(std::string_view name) {
   return absl::InvalidArgumentError(
       absl::StrCat("backend is '", std::string(name),
                    "' but must be native, xnnpack or cuda"));
+}
+
+std::vector<Backend> AllBackends() {
+  std::vector<Backend> all;
+  for (const Row& row : kBackends) all.push_back(row.backend);
+  return all;
 }
 
 std::vector<Backend> LinkedBackends() {

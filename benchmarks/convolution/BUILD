@@ -47,7 +47,7 @@ strider_library(
         ":results",
         ":threads",
         ":timing",
-        "//cli:process",
+        "//cli/common:process",
         "//core:cpu",
         "//core:status_macros",
         "//core/io:atomic_file",

@@ -8,7 +8,7 @@
 #include "strider/benchmarks/convolution/flags.h"
 #include "strider/benchmarks/convolution/harness.h"
 #include "strider/benchmarks/convolution/profile.h"
-#include "strider/cli/process.h"
+#include "strider/cli/common/process.h"
 #include "strider/core/cpu.h"
 #include "strider/core/io/atomic_file.h"
 #include "strider/core/io/user_path.h"

@@ -4,7 +4,7 @@
 #include <string>
 #include <utility>
 
-#include "absl/strings/str_cat.h"
+#include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
 #include "strider/observers/catalog.h"
 #include "strider/observers/state_json.h"
@@ -49,8 +49,7 @@ absl::Status CheckFlagsApply(const ObserveFlags& flags, ObserverKind kind) {
   };
   for (const auto& [flag, idle] : idle_flags) {
     if (idle) {
-      return absl::InvalidArgumentError(absl::StrCat(
-          flag, " does not apply to the ", entry.name, " observer"));
+      return Invalid(flag, " does not apply to the ", entry.name, " observer");
     }
   }
   return absl::OkStatus();
@@ -64,8 +63,8 @@ absl::StatusOr<Observer> Loaded(const std::string& path,
   absl::Status status;
   const auto keep = [&](const char* name, const auto& flag, const auto& value) {
     if (!flag || *flag == value) return;
-    status.Update(absl::InvalidArgumentError(absl::StrCat(
-        name, " is ", *flag, " but ", path, " was gathered with ", value)));
+    status.Update(Invalid(name, " is ", *flag, " but ", path,
+                          " was gathered with ", value));
   };
   keep("--observer", flags.observer, Find(kObserverKinds, state.kind)->name);
   status.Update(CheckFlagsApply(flags, state.kind));
@@ -91,10 +90,7 @@ absl::StatusOr<Observer> ChosenObserver(const ObserveFlags& flags) {
   STRIDER_ASSIGN_OR_RETURN(Observer merged, Loaded(flags.load[0], flags));
   for (size_t i = 1; i < flags.load.size(); ++i) {
     STRIDER_ASSIGN_OR_RETURN(const Observer next, Loaded(flags.load[i], flags));
-    if (const absl::Status status = merged.Merge(next); !status.ok()) {
-      return absl::Status(status.code(),
-                          absl::StrCat(flags.load[i], ": ", status.message()));
-    }
+    STRIDER_RETURN_IF_ERROR(At(flags.load[i], merged.Merge(next)));
   }
   return merged;
 }
@@ -104,7 +100,7 @@ absl::StatusOr<std::vector<Observer>> ObserversToCompare(
   STRIDER_ASSIGN_OR_RETURN(const ObserverOptions options, WithFlags({}, flags));
   if (flags.ch_axis ||
       (options.qscheme && Find(kQSchemes, *options.qscheme)->per_channel)) {
-    return absl::InvalidArgumentError(
+    return Invalid(
         "--ch-axis and the per-channel schemes need --observer per_channel or "
         "moving_average_per_channel");
   }

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "strider/cli/observe/observe.h"
+#include "strider/cli/observe/flags.h"
 #include "strider/observers/observer.h"
 
 namespace strider::cli {

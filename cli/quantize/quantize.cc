@@ -1,21 +1,30 @@
-#include "strider/cli/quantize/quantize.h"
+// `strider quantize`: writes an int8 model, and reports on it.
+
+#include "strider/model/quantize/quantize.h"
 
 #include <unistd.h>
 
 #include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
-#include "strider/cli/model/model_files.h"
-#include "strider/cli/model/report_flags.h"
-#include "strider/cli/model/terminal.h"
-#include "strider/cli/model/timing.h"
+#include "strider/cli/commands.h"
+#include "strider/cli/common/model_files.h"
+#include "strider/cli/common/model_flags.h"
+#include "strider/cli/common/report_flags.h"
+#include "strider/cli/common/shape_flag.h"
+#include "strider/cli/common/terminal.h"
+#include "strider/cli/common/timing.h"
 #include "strider/core/cpu.h"
+#include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
 #include "strider/model/onnx/save.h"
-#include "strider/model/quantize/quantize.h"
 #include "strider/model/quantize/sample_files.h"
 #include "strider/observers/catalog.h"
 #include "strider/report/html/page.h"
@@ -26,6 +35,31 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// As typed. A string is empty if its flag was not given.
+struct QuantizeFlags {
+  std::string model;
+  std::string output;
+
+  std::vector<std::string> data;
+  std::vector<std::string> eval_data;
+  std::string input;
+  std::optional<int> resize;
+  std::vector<std::string> mean;  // Each a list with commas.
+  std::vector<std::string> std;
+
+  std::string observer;
+  bool reduce_range = false;
+  bool separate_add = false;
+  std::vector<std::string> skip;
+  std::optional<double> min_sqnr;
+
+  std::optional<int> eval_samples;
+  std::optional<int> runs;
+  EngineFlags engine;
+  std::string format;
+  std::string report;
+};
+
 // Takes "0.5,0.4", "0.5 0.4" and Python's "[0.5, 0.4]".
 absl::StatusOr<std::vector<float>> ParseNumbers(
     const char* flag, const std::vector<std::string>& lists) {
@@ -34,11 +68,11 @@ absl::StatusOr<std::vector<float>> ParseNumbers(
     for (const absl::string_view item :
          absl::StrSplit(list, absl::ByAnyChar(", ()[]"), absl::SkipEmpty())) {
       if (absl::SimpleAtof(item, &numbers.emplace_back())) continue;
-      return BadFlag(flag, " has '", item,
+      return Invalid(flag, " has '", item,
                      "' but must be numbers, like 0.485,0.456,0.406");
     }
   }
-  if (numbers.empty() && !lists.empty()) return BadFlag(flag, " has no number");
+  if (numbers.empty() && !lists.empty()) return Invalid(flag, " has no number");
   return numbers;
 }
 
@@ -73,7 +107,7 @@ absl::StatusOr<model::QuantizeOptions> OptionsOf(const QuantizeFlags& flags) {
 // Before the long work, and so that no input is overwritten.
 absl::Status CheckOutputs(const QuantizeFlags& flags) {
   if (IsFileOf(flags.model, flags.output)) {
-    return BadFlag("--output is ", flags.output,
+    return Invalid("--output is ", flags.output,
                    " but must not be a file of the float model");
   }
   std::error_code ignored;
@@ -81,7 +115,7 @@ absl::Status CheckOutputs(const QuantizeFlags& flags) {
     for (const std::string& path : *paths) {
       if (fs::equivalent(path, flags.output, ignored) ||
           fs::equivalent(path, flags.report, ignored)) {
-        return BadFlag(path, " holds samples, and cannot be an output too");
+        return Invalid(path, " holds samples, and cannot be an output too");
       }
     }
   }
@@ -92,7 +126,7 @@ absl::Status CheckOutputs(const QuantizeFlags& flags) {
   };
   if (IsAModelsFile({flags.model}, flags.report) ||
       resolved(flags.report) == resolved(flags.output)) {
-    return BadFlag("--report is ", flags.report,
+    return Invalid("--report is ", flags.report,
                    " but must name a report, not a model");
   }
   return CheckWritable(flags.report);
@@ -148,13 +182,11 @@ absl::StatusOr<std::string> Page(const model::QuantizedModel& quantized,
   return QuantizationHtml(quantized.report, profiles, roofs);
 }
 
-}  // namespace
-
 absl::StatusOr<std::string> QuantizeToFile(const QuantizeFlags& flags) {
   STRIDER_ASSIGN_OR_RETURN(const Format format,
                            FormatOf(flags.format, flags.report));
   if (ExpandGroups({flags.model}).size() > 1) {
-    return BadFlag(flags.model,
+    return Invalid(flags.model,
                    " is a group of models, but quantize takes one");
   }
   STRIDER_RETURN_IF_ERROR(CheckOutputs(flags));
@@ -188,6 +220,50 @@ absl::StatusOr<std::string> QuantizeToFile(const QuantizeFlags& flags) {
     for (const std::string& notice : result.notices) Note(notice);
   }
   return text;
+}
+
+}  // namespace
+
+Command DefineQuantize(CLI::App& app) {
+  auto flags = std::make_shared<QuantizeFlags>();
+  AddOption(app, "model", &flags->model, "MODEL",
+            "A float ONNX file or a built-in model", {.required = true});
+  AddOption(app, "--data", &flags->data, "PATH",
+            "To calibrate on: folders, or JPEG, PNG and .npy files",
+            {.required = true});
+  AddOption(app, "-o,--output", &flags->output, "OUT.onnx", "The int8 model",
+            {.required = true});
+  AddOption(app, "-i,--input", &flags->input, "SHAPE",
+            "The size of images, if the model leaves it open");
+  AddOption(app, "--resize", &flags->resize, "N",
+            "An image's shorter side before its centre is cut out\n"
+            "(default 256 for an input of 224)");
+  AddOption(app, "--mean", &flags->mean, "R,G,B",
+            "Taken off pixels from 0 to 1 (default ImageNet's)");
+  AddOption(app, "--std", &flags->std, "R,G,B",
+            "Then divides them (default ImageNet's)");
+  AddOption(app, "--observer", &flags->observer, "NAME",
+            "minmax|moving_average|histogram|percentile (default histogram)");
+  AddFlag(app, "--reduce-range", flags->reduce_range,
+          "7-bit weights, which are faster on x86 without VNNI");
+  AddFlag(app, "--separate-add", flags->separate_add,
+          "Round before residual adds, as ONNX Runtime needs for speed");
+  AddOption(app, "--skip", &flags->skip, "PATTERN",
+            "Leave in float: a layer, module or operator; * and ? match",
+            {.one_word = true});
+  AddOption(app, "--min-sqnr", &flags->min_sqnr, "DB",
+            "Leave the worst layers in float until the output reaches this");
+  AddOption(app, "--eval-data", &flags->eval_data, "PATH",
+            "To measure errors on (default --data)");
+  AddOption(app, "--eval-samples", &flags->eval_samples, "N",
+            "The most samples to measure errors on (default 64)");
+  AddOption(app, "--runs", &flags->runs, "N",
+            "Timed runs of each model, or 0 (default 12)");
+  AddThreads(app, &flags->engine.threads);
+  AddFormat(app, flags->format, "--report");
+  AddOption(app, "--report", &flags->report, "FILE",
+            "Write the report to this file, and print the table");
+  return [flags] { return QuantizeToFile(*flags); };
 }
 
 }  // namespace strider::cli

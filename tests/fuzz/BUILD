@@ -32,7 +32,7 @@ strider_library(
     tags = ["protobuf"],
     deps = [
         "//benchmarks/workloads",
-        "//cli/model:flags",
+        "//cli/common:shape_flag",
         "//core:npy",
         "//core:status_macros",
         "//core/io:npy",

@@ -4,7 +4,7 @@
 
 #include "absl/strings/str_join.h"
 #include "strider/benchmarks/workloads/workload.h"
-#include "strider/cli/model/flags.h"
+#include "strider/cli/common/shape_flag.h"
 #include "strider/core/io/npy_rows.h"
 #include "strider/core/npy.h"
 #include "strider/core/status_macros.h"

@@ -1,24 +1,19 @@
 // What the commands that take a model make of their common arguments.
 
-#ifndef STRIDER_CLI_MODEL_FLAGS_H_
-#define STRIDER_CLI_MODEL_FLAGS_H_
+#ifndef STRIDER_CLI_COMMON_MODEL_FLAGS_H_
+#define STRIDER_CLI_COMMON_MODEL_FLAGS_H_
 
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "absl/strings/str_cat.h"
+#include "strider/cli/common/command.h"
 #include "strider/core/context.h"
 #include "strider/core/shape.h"
 #include "strider/model/model.h"
 
 namespace strider::cli {
-
-template <typename... Parts>
-absl::Status BadFlag(const Parts&... parts) {
-  return absl::InvalidArgumentError(absl::StrCat(parts...));
-}
 
 // Where a model runs.
 struct EngineFlags {
@@ -28,10 +23,9 @@ struct EngineFlags {
   bool tf32 = false;
 };
 
-absl::StatusOr<Context> ContextFor(const EngineFlags& flags);
+void AddEngineFlags(CLI::App& app, EngineFlags& flags);
 
-// "1x3x224x224" or "(1, 3, 224, 224)", also in square brackets or none.
-absl::StatusOr<Shape> ParseShape(const std::string& text);
+absl::StatusOr<Context> ContextFor(const EngineFlags& flags);
 
 // `names`, with each group of built-in models replaced by its members.
 std::vector<std::string> ExpandGroups(const std::vector<std::string>& names);
@@ -48,4 +42,4 @@ absl::Status CheckWritable(const std::string& path);
 
 }  // namespace strider::cli
 
-#endif  // STRIDER_CLI_MODEL_FLAGS_H_
+#endif  // STRIDER_CLI_COMMON_MODEL_FLAGS_H_

@@ -1,4 +1,11 @@
-#include "strider/cli/model/commands.h"
+// `strider list`: names the built-in models and the backends.
+
+#include <string>
+
+#include "absl/strings/str_cat.h"
+#include "strider/cli/commands.h"
+#include "strider/core/all_backends.h"
+#include "strider/core/context.h"
 #include "strider/core/status_macros.h"
 #include "strider/model/zoo/zoo.h"
 #include "strider/report/table.h"
@@ -17,8 +24,6 @@ std::string StatusOf(Backend backend) {
                      : absl::StrCat("linked, but ", status.message());
 }
 
-}  // namespace
-
 absl::StatusOr<std::string> List() {
   Table models({{"model", Align::kLeft},
                 {"group", Align::kLeft},
@@ -28,8 +33,7 @@ absl::StatusOr<std::string> List() {
         models.AddRow({model.name, model.group, model.input.ToString()}));
   }
   Table backends({{"backend", Align::kLeft}, {"status", Align::kLeft}});
-  for (const Backend backend :
-       {Backend::kNative, Backend::kXnnpack, Backend::kCuda}) {
+  for (const Backend backend : AllBackends()) {
     STRIDER_RETURN_IF_ERROR(
         backends.AddRow({BackendName(backend), StatusOf(backend)}));
   }
@@ -39,5 +43,9 @@ absl::StatusOr<std::string> List() {
                       "\nrectnet:C=16,w=4,l=8, and the nas_ops take C.\n\n",
                       RenderText(backends));
 }
+
+}  // namespace
+
+Command DefineList(CLI::App& /*app*/) { return List; }
 
 }  // namespace strider::cli

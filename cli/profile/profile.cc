@@ -1,17 +1,26 @@
+// `strider profile`: counts and times the layers of models.
+
 #include <unistd.h>
 
 #include <filesystem>
 #include <map>
+#include <memory>
+#include <optional>
+#include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/ascii.h"
-#include "strider/cli/model/commands.h"
-#include "strider/cli/model/model_files.h"
-#include "strider/cli/model/report_flags.h"
-#include "strider/cli/model/terminal.h"
-#include "strider/cli/model/timing.h"
+#include "strider/cli/commands.h"
+#include "strider/cli/common/model_files.h"
+#include "strider/cli/common/model_flags.h"
+#include "strider/cli/common/report_flags.h"
+#include "strider/cli/common/shape_flag.h"
+#include "strider/cli/common/terminal.h"
+#include "strider/cli/common/timing.h"
 #include "strider/core/backend_state.h"
 #include "strider/core/cpu.h"
+#include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
 #include "strider/report/html/page.h"
 #include "strider/report/profile/report.h"
@@ -23,19 +32,33 @@ using report::ProfileReport;
 
 constexpr int kLongestPatience = 3600;
 
+// As typed. A string is empty if its flag was not given.
+struct ProfileFlags : TimingFlags {
+  std::vector<std::string> models;
+  std::vector<std::string> inputs;
+  bool timing = false;
+  bool verbose = false;
+  std::string view;
+  std::vector<std::string> fields;  // Each a list with commas.
+  std::optional<int> depth;
+  EngineFlags engine;
+  std::string format;
+  std::string output;
+};
+
 absl::StatusOr<model::View> ViewNamed(const std::string& given) {
   const std::string name = absl::AsciiStrToLower(given);
   if (name.empty() || name == "tape") return model::View::kTape;
   if (name == "all") return model::View::kAll;
   if (name == "node") return model::View::kNode;
-  return BadFlag("--view is '", given, "' but must be tape, all or node");
+  return Invalid("--view is '", given, "' but must be tape, all or node");
 }
 
 absl::Status CreateTraceFolder(const std::string& folder) {
   std::error_code error;
   std::filesystem::create_directories(folder, error);
   if (!error) return CheckWritable(folder + "/*.pt.trace.json");
-  return BadFlag("cannot create the folder ", folder, ": ", error.message());
+  return Invalid("cannot create the folder ", folder, ": ", error.message());
 }
 
 // `-o` takes the next word even if that was meant as one more model.
@@ -43,7 +66,7 @@ absl::Status CheckReportFile(const ProfileFlags& flags) {
   if (!IsAModelsFile(flags.models, flags.output)) {
     return CheckWritable(flags.output);
   }
-  return BadFlag("--output is ", flags.output,
+  return Invalid("--output is ", flags.output,
                  " but must name a report, not a model");
 }
 
@@ -55,7 +78,7 @@ absl::StatusOr<ProfileReport> ReportFor(const ProfileFlags& flags,
   STRIDER_RETURN_IF_ERROR(CheckAtLeast("--runs", flags.runs, 1));
   if (!(flags.patience.value_or(0) >= 0 &&
         flags.patience <= kLongestPatience)) {
-    return BadFlag("--patience is ", *flags.patience, " but must be from 0 to ",
+    return Invalid("--patience is ", *flags.patience, " but must be from 0 to ",
                    kLongestPatience, " seconds");
   }
   ProfileReport report = {.depth = flags.depth,
@@ -138,8 +161,6 @@ std::string Render(const ProfileReport& report, Format format, bool to_file,
                      to_file ? std::nullopt : TerminalColumns(STDOUT_FILENO));
 }
 
-}  // namespace
-
 absl::StatusOr<std::string> Profile(const ProfileFlags& flags) {
   const std::vector<std::string> names = ExpandGroups(flags.models);
   const bool to_file = IsAFile(flags.output);
@@ -170,6 +191,44 @@ absl::StatusOr<std::string> Profile(const ProfileFlags& flags) {
   if (!to_file) return text;
   STRIDER_RETURN_IF_ERROR(WriteReport(flags.output, text));
   return "";
+}
+
+}  // namespace
+
+Command DefineProfile(CLI::App& app) {
+  auto flags = std::make_shared<ProfileFlags>();
+  AddOption(app, "models", &flags->models, "MODEL",
+            "ONNX files, or built-in models and groups; see `strider list`",
+            {.required = true});
+  AddOption(app, "-i,--input", &flags->inputs, "SHAPE",
+            "1x3x224x224 or '(1, 3, 224, 224)'; repeat for each input",
+            {.one_word = true});
+  AddFlag(app, "-t,--timing", flags->timing,
+          "Run the model, for its times and memory");
+  AddFlag(app, "-v,--verbose", flags->verbose,
+          "Show the layers of each of several models");
+  AddOption(app, "--view", &flags->view, "NAME",
+            "tape: layers in order (default); all: modules too; node: one row");
+  AddOption(app, "--fields", &flags->fields, "A,B,...",
+            "name, type, in_shape, out_shape, params, macs, flops,\n"
+            "mem_r, mem_w, mem_rw; with -t also lat, net_lat, lat[%],\n"
+            "FLOPS, dev_mem_alloc, dev_mem_delta, kernel and more",
+            {.one_word = true});
+  AddOption(app, "--depth", &flags->depth, "N",
+            "Roll up the modules at this depth");
+  AddOption(app, "--warmup", &flags->warmup, "N", "Untimed runs (default 5)");
+  AddOption(app, "--runs", &flags->runs, "N",
+            "Timed runs (default 50, or as many as fit in 30 s)");
+  AddOption(app, "--patience", &flags->patience, "SECONDS",
+            "How long to repeat runs that a busy machine slowed (default 5)");
+  AddEngineFlags(app, flags->engine);
+  AddFlag(app, "--no-fuse", flags->no_fuse, "Run every layer by itself");
+  AddOption(app, "--trace", &flags->trace, "DIR",
+            "Write a trace of the first timed runs; implies -t");
+  AddFormat(app, flags->format, "-o");
+  AddOption(app, "-o,--output", &flags->output, "FILE",
+            "Write the report to this file");
+  return [flags] { return Profile(*flags); };
 }
 
 }  // namespace strider::cli

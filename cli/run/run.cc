@@ -1,10 +1,17 @@
+// `strider run`: runs a model on .npy files.
+
 #include <filesystem>
+#include <memory>
 #include <set>
+#include <string>
+#include <vector>
 
 #include "absl/strings/str_join.h"
-#include "strider/cli/model/commands.h"
-#include "strider/cli/model/model_files.h"
-#include "strider/cli/model/terminal.h"
+#include "strider/cli/commands.h"
+#include "strider/cli/common/model_files.h"
+#include "strider/cli/common/model_flags.h"
+#include "strider/cli/common/terminal.h"
+#include "strider/core/errors.h"
 #include "strider/core/npy.h"
 #include "strider/core/status_macros.h"
 #include "strider/model/executor.h"
@@ -14,10 +21,17 @@ namespace {
 
 namespace fs = std::filesystem;
 
+struct RunFlags {
+  std::string model;
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  EngineFlags engine;
+};
+
 absl::Status CheckCount(const char* role, const std::vector<std::string>& names,
                         const std::vector<std::string>& files) {
   if (names.size() == files.size()) return absl::OkStatus();
-  return BadFlag("--", role, " has ", files.size(),
+  return Invalid("--", role, " has ", files.size(),
                  files.size() == 1 ? " file" : " files",
                  " but needs one for each ", role,
                  " of the model: ", absl::StrJoin(names, ", "));
@@ -29,24 +43,22 @@ absl::Status CheckOutputFiles(const RunFlags& flags) {
   for (const std::string& path : flags.outputs) {
     STRIDER_RETURN_IF_ERROR(CheckWritable(path));
     if (IsAModelsFile({flags.model}, path)) {
-      return BadFlag("--output is ", path,
+      return Invalid("--output is ", path,
                      " but must name an array, not a model");
     }
     std::error_code error;
     if (fs::is_other(path, error)) continue;
     const fs::path file = fs::weakly_canonical(fs::path(".") / path, error);
     if (!error && !seen.insert(file).second) {
-      return BadFlag("--output names ", path, " more than once");
+      return Invalid("--output names ", path, " more than once");
     }
   }
   return absl::OkStatus();
 }
 
-}  // namespace
-
 absl::StatusOr<std::string> RunOnFiles(const RunFlags& flags) {
   if (const size_t count = ExpandGroups({flags.model}).size(); count > 1) {
-    return BadFlag(flags.model, " is a group of ", count,
+    return Invalid(flags.model, " is a group of ", count,
                    " models, but run takes one");
   }
   STRIDER_ASSIGN_OR_RETURN(Context context, ContextFor(flags.engine));
@@ -75,6 +87,20 @@ absl::StatusOr<std::string> RunOnFiles(const RunFlags& flags) {
     STRIDER_RETURN_IF_ERROR(WriteNpy(flags.outputs[i], (*outputs)[i]));
   }
   return "";
+}
+
+}  // namespace
+
+Command DefineRun(CLI::App& app) {
+  auto flags = std::make_shared<RunFlags>();
+  AddOption(app, "model", &flags->model, "MODEL",
+            "An ONNX file or a built-in model", {.required = true});
+  AddOption(app, "-i,--input", &flags->inputs, "X.npy",
+            "A file for each of the model's inputs, in its order");
+  AddOption(app, "-o,--output", &flags->outputs, "Y.npy",
+            "A file for each of its outputs", {.required = true});
+  AddEngineFlags(app, flags->engine);
+  return [flags] { return RunOnFiles(*flags); };
 }
 
 }  // namespace strider::cli

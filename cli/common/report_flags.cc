@@ -1,4 +1,4 @@
-#include "strider/cli/model/report_flags.h"
+#include "strider/cli/common/report_flags.h"
 
 #include <cstdio>
 #include <filesystem>
@@ -6,11 +6,18 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
-#include "strider/cli/model/flags.h"
+#include "strider/core/errors.h"
 #include "strider/core/io/atomic_file.h"
 #include "strider/report/terminal_text.h"
 
 namespace strider::cli {
+
+void AddFormat(CLI::App& app, std::string& format,
+               const std::string& file_flag) {
+  AddOption(app, "--format", &format, "NAME",
+            "table|markdown|csv|json|html\n(default by " + file_flag +
+                "'s extension, or table)");
+}
 
 absl::StatusOr<Format> FormatOf(const std::string& flag,
                                 const std::string& file) {
@@ -22,7 +29,7 @@ absl::StatusOr<Format> FormatOf(const std::string& flag,
   if (name == ".json") return Format::kJson;
   if (name == ".html" || name == ".htm") return Format::kHtml;
   if (name == ".table" || !given) return Format::kTable;
-  return BadFlag("--format is '", flag,
+  return Invalid("--format is '", flag,
                  "' but must be table, markdown, csv, json or html");
 }
 
@@ -47,7 +54,7 @@ std::vector<std::string> ItemsOf(const std::vector<std::string>& lists) {
 
 absl::Status CheckAtLeast(const char* flag, std::optional<int> value, int min) {
   if (!value || *value >= min) return absl::OkStatus();
-  return BadFlag(flag, " is ", *value, " but must be at least ", min);
+  return Invalid(flag, " is ", *value, " but must be at least ", min);
 }
 
 void Note(const std::string& text) {

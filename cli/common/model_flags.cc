@@ -1,4 +1,4 @@
-#include "strider/cli/model/flags.h"
+#include "strider/cli/common/model_flags.h"
 
 #include <unistd.h>
 
@@ -8,9 +8,8 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
-#include "absl/strings/str_replace.h"
-#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
 #include "strider/model/onnx/onnx.h"
 #include "strider/model/zoo/zoo.h"
@@ -30,11 +29,20 @@ absl::StatusOr<Device> DeviceNamed(const std::string& given) {
       index >= 0) {
     return Device::Gpu(index);
   }
-  return BadFlag("--device is '", given,
+  return Invalid("--device is '", given,
                  "' but must be cpu, a GPU's number or all");
 }
 
 }  // namespace
+
+void AddEngineFlags(CLI::App& app, EngineFlags& flags) {
+  AddThreads(app, &flags.threads);
+  AddOption(app, "--backend", &flags.backend, "NAME",
+            "Whose kernels run; see `strider list` (default native)");
+  AddOption(app, "-d,--device", &flags.device, "DEVICE",
+            "cpu (default), a GPU's number, or all: a GPU if there is one");
+  AddFlag(app, "--tf32", flags.tf32, "Let a GPU round factors to 10 bits");
+}
 
 absl::StatusOr<Context> ContextFor(const EngineFlags& flags) {
   ContextOptions options = {.threads = flags.threads.value_or(0)};
@@ -63,40 +71,17 @@ absl::StatusOr<Context> ContextFor(const EngineFlags& flags) {
     STRIDER_ASSIGN_OR_RETURN(device, DeviceNamed(flags.device));
   }
   if (!flags.backend.empty() && device.is_gpu() != cuda) {
-    return BadFlag("backend ", BackendName(options.backend), " runs on ",
+    return Invalid("backend ", BackendName(options.backend), " runs on ",
                    cuda ? "a GPU" : "the CPU", ", but --device is ",
                    flags.device);
   }
   if (!device.is_gpu()) {
-    if (flags.tf32) return BadFlag("--tf32 needs a GPU, such as -d 0");
+    if (flags.tf32) return Invalid("--tf32 needs a GPU, such as -d 0");
     return Context::Create(options);
   }
   absl::StatusOr<Context> context = on_gpu(device.gpu);
   if (context.ok() || flags.device.empty()) return context;
   return About("-d " + flags.device, context.status());
-}
-
-absl::StatusOr<Shape> ParseShape(const std::string& text) {
-  const std::string commas =
-      absl::StrReplaceAll(text, {{"x", ","}, {"X", ","}, {"×", ","}});
-  absl::string_view list = absl::StripAsciiWhitespace(commas);
-  if (list == "()" || list == "[]") return Shape();
-  if ((absl::StartsWith(list, "(") && absl::EndsWith(list, ")")) ||
-      (absl::StartsWith(list, "[") && absl::EndsWith(list, "]"))) {
-    list = absl::StripAsciiWhitespace(list.substr(1, list.size() - 2));
-    list = absl::StripSuffix(list, ",");  // As in Python's (5,).
-  }
-  std::vector<int64_t> dims;
-  for (const absl::string_view item : absl::StrSplit(list, ',')) {
-    if (!absl::SimpleAtoi(item, &dims.emplace_back()) || dims.back() < 1) {
-      return BadFlag("input shape '", text,
-                     "' must be positive sizes, like 1x3x224x224 or "
-                     "'(1, 3, 224, 224)', with one -i for each input");
-    }
-  }
-  Shape shape(dims);
-  STRIDER_RETURN_IF_ERROR(shape.ByteSize(DType::kFloat32).status());
-  return shape;
 }
 
 std::vector<std::string> ExpandGroups(const std::vector<std::string>& names) {
@@ -136,10 +121,8 @@ absl::StatusOr<model::Model> OpenModel(const std::string& name,
 }
 
 absl::Status About(const std::string& name, const absl::Status& status) {
-  if (status.ok() || absl::StartsWith(status.message(), name + ":")) {
-    return status;
-  }
-  return {status.code(), absl::StrCat(name, ": ", status.message())};
+  return absl::StartsWith(status.message(), name + ":") ? status
+                                                        : At(name, status);
 }
 
 absl::Status CheckWritable(const std::string& path) {

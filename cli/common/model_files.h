@@ -1,7 +1,7 @@
 // Keeps an output from taking the place of a model.
 
-#ifndef STRIDER_CLI_MODEL_MODEL_FILES_H_
-#define STRIDER_CLI_MODEL_MODEL_FILES_H_
+#ifndef STRIDER_CLI_COMMON_MODEL_FILES_H_
+#define STRIDER_CLI_COMMON_MODEL_FILES_H_
 
 #include <string>
 #include <vector>
@@ -17,4 +17,4 @@ bool IsAModelsFile(const std::vector<std::string>& models,
 
 }  // namespace strider::cli
 
-#endif  // STRIDER_CLI_MODEL_MODEL_FILES_H_
+#endif  // STRIDER_CLI_COMMON_MODEL_FILES_H_

@@ -1,4 +1,4 @@
-#include "strider/cli/process.h"
+#include "strider/cli/common/process.h"
 
 #include <poll.h>
 #include <unistd.h>

@@ -1,8 +1,8 @@
 // How a command-line program meets a machine that has run out of something.
 // A library must leave these settings to its program. See docs/robustness.md.
 
-#ifndef STRIDER_CLI_PROCESS_H_
-#define STRIDER_CLI_PROCESS_H_
+#ifndef STRIDER_CLI_COMMON_PROCESS_H_
+#define STRIDER_CLI_COMMON_PROCESS_H_
 
 #include <csignal>
 
@@ -23,4 +23,4 @@ inline constexpr int kAbandonedExitCode = 128 + SIGPIPE;
 
 }  // namespace strider::cli
 
-#endif  // STRIDER_CLI_PROCESS_H_
+#endif  // STRIDER_CLI_COMMON_PROCESS_H_

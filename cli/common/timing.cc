@@ -1,4 +1,4 @@
-#include "strider/cli/model/timing.h"
+#include "strider/cli/common/timing.h"
 
 #include <algorithm>
 #include <chrono>
@@ -6,7 +6,8 @@
 #include <optional>
 #include <utility>
 
-#include "strider/cli/model/terminal.h"
+#include "absl/strings/str_cat.h"
+#include "strider/cli/common/terminal.h"
 #include "strider/core/status_macros.h"
 #include "strider/profiler/profiler.h"
 
@@ -72,7 +73,7 @@ class Tracer {
 
 absl::StatusOr<model::Profile> Time(const model::Model& model, Context& context,
                                     const model::ProfileOptions& options,
-                                    const ProfileFlags& flags,
+                                    const TimingFlags& flags,
                                     const std::string& label) {
   model::TimingOptions timing = {.fuse = !flags.no_fuse};
   timing.warmup = flags.warmup.value_or(timing.warmup);

@@ -1,7 +1,7 @@
 // The terminal, where there is one.
 
-#ifndef STRIDER_CLI_MODEL_TERMINAL_H_
-#define STRIDER_CLI_MODEL_TERMINAL_H_
+#ifndef STRIDER_CLI_COMMON_TERMINAL_H_
+#define STRIDER_CLI_COMMON_TERMINAL_H_
 
 #include <cstdint>
 #include <optional>
@@ -30,4 +30,4 @@ class ProgressLine {
 
 }  // namespace strider::cli
 
-#endif  // STRIDER_CLI_MODEL_TERMINAL_H_
+#endif  // STRIDER_CLI_COMMON_TERMINAL_H_

@@ -1,14 +1,10 @@
-// `strider observe`: calibrates one observer, or compares the per-tensor ones.
-
-#ifndef STRIDER_CLI_OBSERVE_OBSERVE_H_
-#define STRIDER_CLI_OBSERVE_OBSERVE_H_
+#ifndef STRIDER_CLI_OBSERVE_FLAGS_H_
+#define STRIDER_CLI_OBSERVE_FLAGS_H_
 
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
-
-#include "absl/status/statusor.h"
 
 namespace strider::cli {
 
@@ -33,9 +29,6 @@ struct ObserveFlags {
   int threads = 0;
 };
 
-// Returns the text to print.
-absl::StatusOr<std::string> Observe(const ObserveFlags& flags);
-
 }  // namespace strider::cli
 
-#endif  // STRIDER_CLI_OBSERVE_OBSERVE_H_
+#endif  // STRIDER_CLI_OBSERVE_FLAGS_H_

@@ -1,17 +1,22 @@
 // What the commands that measure a model and report on it share.
 
-#ifndef STRIDER_CLI_MODEL_REPORT_FLAGS_H_
-#define STRIDER_CLI_MODEL_REPORT_FLAGS_H_
+#ifndef STRIDER_CLI_COMMON_REPORT_FLAGS_H_
+#define STRIDER_CLI_COMMON_REPORT_FLAGS_H_
 
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "strider/cli/common/command.h"
 
 namespace strider::cli {
 
 enum class Format { kTable, kMarkdown, kCsv, kJson, kHtml };
+
+// `file_flag` names the file that the report goes to.
+void AddFormat(CLI::App& app, std::string& format,
+               const std::string& file_flag);
 
 // Without --format's `flag`, the extension of the report's `file` decides.
 absl::StatusOr<Format> FormatOf(const std::string& flag,
@@ -32,4 +37,4 @@ void Note(const std::string& text);
 
 }  // namespace strider::cli
 
-#endif  // STRIDER_CLI_MODEL_REPORT_FLAGS_H_
+#endif  // STRIDER_CLI_COMMON_REPORT_FLAGS_H_

@@ -1,4 +1,4 @@
-#include "strider/cli/model/model_files.h"
+#include "strider/cli/common/model_files.h"
 
 #include <algorithm>
 #include <filesystem>

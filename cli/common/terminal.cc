@@ -1,4 +1,4 @@
-#include "strider/cli/model/terminal.h"
+#include "strider/cli/common/terminal.h"
 
 #include <sys/ioctl.h>
 #include <unistd.h>
