@@ -5,7 +5,6 @@
 //
 // The first output is saved before any is timed, for checking.
 
-#include <chrono>
 #include <iostream>
 #include <string>
 #include <vector>
@@ -14,6 +13,7 @@
 #include "strider/core/io/user_path.h"
 #include "strider/core/npy.h"
 #include "strider/core/status_macros.h"
+#include "strider/measure/stopwatch.h"
 #include "strider/model/executor.h"
 #include "strider/model/onnx/onnx.h"
 
@@ -44,11 +44,9 @@ absl::Status Serve(const std::vector<std::string>& arguments) {
   STRIDER_RETURN_IF_ERROR(WriteNpy(arguments[2], outputs[0]));
 
   for (std::string line; std::getline(std::cin, line);) {
-    const auto start = std::chrono::steady_clock::now();
+    const Stopwatch watch;
     STRIDER_RETURN_IF_ERROR(run());
-    const std::chrono::duration<double, std::milli> taken =
-        std::chrono::steady_clock::now() - start;
-    std::cout << taken.count() << '\n' << std::flush;
+    std::cout << 1000 * watch.seconds() << '\n' << std::flush;
   }
   return absl::OkStatus();
 }

@@ -1,8 +1,6 @@
 // Times the observers, and plain reading beside them. See docs/observers.md.
 
 #include <algorithm>
-#include <chrono>
-#include <cmath>
 #include <cstdlib>
 #include <functional>
 #include <iostream>
@@ -18,6 +16,9 @@
 #include "strider/core/simd/dispatch.h"
 #include "strider/core/status_macros.h"
 #include "strider/measure/roofs.h"
+#include "strider/measure/statistics.h"
+#include "strider/measure/stopwatch.h"
+#include "strider/measure/turns.h"
 #include "strider/observers/catalog.h"
 #include "strider/observers/observer.h"
 #include "strider/report/table.h"
@@ -93,11 +94,6 @@ absl::StatusOr<Tensor> UniformValues(int64_t size) {
   return values;
 }
 
-double SecondsSince(std::chrono::steady_clock::time_point start) {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start)
-      .count();
-}
-
 // The library's own rates are per second of one thread's CPU time, unless it
 // may add "/real_time" to the name.
 absl::Status Time(benchmark::State& state, const Shape& shape,
@@ -106,11 +102,11 @@ absl::Status Time(benchmark::State& state, const Shape& shape,
   const int64_t warm_ups =
       std::clamp<int64_t>((1 << 26) / shape.num_elements(), 1, 8);
   for (int64_t i = 0; i < warm_ups; ++i) STRIDER_RETURN_IF_ERROR(step());
-  const auto start = std::chrono::steady_clock::now();
+  const Stopwatch watch;
   while (state.KeepRunning()) STRIDER_RETURN_IF_ERROR(step());
   state.counters["bytes_per_second"] = static_cast<double>(state.iterations()) *
                                        shape.num_elements() * sizeof(float) /
-                                       SecondsSince(start);
+                                       watch.seconds();
   return absl::OkStatus();
 }
 
@@ -136,19 +132,18 @@ absl::Status TimeObserver(benchmark::State& state, Context& context,
               [&] { return Step(context, subject, batch, observer); });
 }
 
-// Seconds for one step, over some milliseconds of them in a settled cache.
-absl::StatusOr<double> Seconds(const Shape& shape,
-                               absl::FunctionRef<absl::Status()> step) {
+// A sample is the seconds for one step, over some milliseconds of them in a
+// settled cache.
+Candidate Repeating(const Shape& shape,
+                    const std::function<absl::Status()>& step) {
   const int64_t steps = CeilDiv(1 << 26, shape.num_elements());
-  for (int64_t i = 0; i < steps / 2; ++i) STRIDER_RETURN_IF_ERROR(step());
-  const auto start = std::chrono::steady_clock::now();
-  for (int64_t i = 0; i < steps; ++i) STRIDER_RETURN_IF_ERROR(step());
-  return SecondsSince(start) / steps;
-}
-
-double Median(std::vector<double> values) {
-  std::sort(values.begin(), values.end());
-  return values[values.size() / 2];
+  const auto sample = [=]() -> absl::StatusOr<double> {
+    for (int64_t i = 0; i < steps / 2; ++i) STRIDER_RETURN_IF_ERROR(step());
+    const Stopwatch watch;
+    for (int64_t i = 0; i < steps; ++i) STRIDER_RETURN_IF_ERROR(step());
+    return watch.seconds() / steps;
+  };
+  return {sample, {.samples = 1}};
 }
 
 // Bandwidth drifts from second to second on a shared machine, so each turn of
@@ -156,25 +151,27 @@ double Median(std::vector<double> values) {
 absl::StatusOr<Table::Row> AgainstReading(Context& context,
                                           const Subject& subject,
                                           const ConstTensorView& batch) {
-  constexpr int kTurns = 11;
+  constexpr int kRounds = 11;
   const Shape& shape = batch.shape();
   const ReadKernels& kernels = KernelsFor<ReadKernels>(context.isa());
   STRIDER_ASSIGN_OR_RETURN(Observer observer, Observer::Create(subject.kind));
+  const auto read = [&](ReadKernel kernel) {
+    return Repeating(shape, [&, kernel] {
+      return ReadInParallel(context, kernel, batch.elements<float>());
+    });
+  };
+  const auto step = [&] { return Step(context, subject, batch, observer); };
+  STRIDER_ASSIGN_OR_RETURN(
+      const auto seconds,
+      TakeTurns({read(kernels.one_stream), read(kernels.four_streams),
+                 Repeating(shape, step)},
+                kRounds));
   std::vector<double> bandwidths;
   std::vector<double> shares;
-  for (int turn = 0; turn < kTurns; ++turn) {
-    double reading = INFINITY;
-    for (const ReadKernel kernel : {kernels.one_stream, kernels.four_streams}) {
-      const auto read = [&] {
-        return ReadInParallel(context, kernel, batch.elements<float>());
-      };
-      STRIDER_ASSIGN_OR_RETURN(const double seconds, Seconds(shape, read));
-      reading = std::min(reading, seconds);
-    }
-    const auto step = [&] { return Step(context, subject, batch, observer); };
-    STRIDER_ASSIGN_OR_RETURN(const double observing, Seconds(shape, step));
+  for (int round = 0; round < kRounds; ++round) {
+    const double reading = std::min(seconds[0][round], seconds[1][round]);
     bandwidths.push_back(shape.num_elements() * sizeof(float) / reading);
-    shares.push_back(reading / observing);
+    shares.push_back(reading / seconds[2][round]);
   }
   return Table::Row{subject.name, shape.ToString(),
                     Cell::Fixed(Median(bandwidths) / 1e9, 1),

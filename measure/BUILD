@@ -4,6 +4,25 @@ load("//bazel:simd.bzl", "strider_simd_library")
 package(default_visibility = ["//visibility:private"])
 
 strider_library(
+    name = "timing",
+    srcs = [
+        "statistics.cc",
+        "turns.cc",
+    ],
+    hdrs = [
+        "statistics.h",
+        "stopwatch.h",
+        "turns.h",
+    ],
+    visibility = ["//:internal"],
+    deps = [
+        "//core:status_macros",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
+
+strider_library(
     name = "roofs",
     srcs = [
         "probe.cc",
@@ -24,6 +43,7 @@ strider_library(
     ],
     visibility = ["//:internal"],
     deps = [
+        ":timing",
         "//core",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/types:span",

@@ -9,14 +9,8 @@
 namespace strider {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 constexpr int64_t kChunkBytes = 8 << 10;
 constexpr int64_t kChunksPerThread = 8;
-
-double Rate(int64_t bytes, Clock::time_point start) {
-  return bytes / std::chrono::duration<double>(Clock::now() - start).count();
-}
 
 void Read(Isa isa, const void* memory, int64_t bytes) {
   [[maybe_unused]] const volatile int32_t checksum =
@@ -32,7 +26,7 @@ absl::StatusOr<Probe::Speeds> Probe::Sample() {
         memory_,
         Buffer::Allocate(kChunkBytes * kChunksPerThread * context_.threads()));
     std::memset(memory_.data(), 1, memory_.size());
-  } else if (Clock::now() - last_time_ < std::chrono::milliseconds(1)) {
+  } else if (since_last_.seconds() < 0.001) {
     return *last_;
   }
   Speeds speeds;
@@ -41,7 +35,7 @@ absl::StatusOr<Probe::Speeds> Probe::Sample() {
     STRIDER_ASSIGN_OR_RETURN(speeds.exchange, TimeExchange());
   }
   last_ = speeds;
-  last_time_ = Clock::now();
+  since_last_ = {};
   return speeds;
 }
 
@@ -50,12 +44,12 @@ absl::StatusOr<double> Probe::TimeReading() {
   constexpr int kPasses = 64;
   const Isa isa = context_.isa();
   const int64_t tasks = int64_t{32} * context_.threads();
-  const Clock::time_point start = Clock::now();
+  const Stopwatch watch;
   STRIDER_RETURN_IF_ERROR(context_.ParallelFor(
       {.name = "probe", .tasks = tasks}, [&](int64_t, std::byte*) {
         for (int i = 0; i < kPasses; ++i) Read(isa, memory_.data(), kBytes);
       }));
-  return Rate(tasks * kPasses * kBytes, start);
+  return tasks * kPasses * kBytes / watch.seconds();
 }
 
 // In each round, a thread rewrites the chunks that its neighbour last had.
@@ -64,9 +58,9 @@ absl::StatusOr<double> Probe::TimeExchange() {
   constexpr int kRounds = 8;
   const Isa isa = context_.isa();
   const int64_t chunks = memory_.size() / kChunkBytes;
-  Clock::time_point start;
+  Stopwatch watch;
   for (int round = 0; round < kWarmRounds + kRounds; ++round) {
-    if (round == kWarmRounds) start = Clock::now();
+    if (round == kWarmRounds) watch = {};
     STRIDER_RETURN_IF_ERROR(context_.ParallelFor(
         {.name = "probe", .tasks = chunks}, [&](int64_t task, std::byte*) {
           const int64_t index = (task + round * kChunksPerThread) % chunks;
@@ -75,7 +69,7 @@ absl::StatusOr<double> Probe::TimeExchange() {
           std::memset(chunk, round, kChunkBytes);
         }));
   }
-  return Rate(kRounds * memory_.size(), start);
+  return kRounds * memory_.size() / watch.seconds();
 }
 
 }  // namespace strider

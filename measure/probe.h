@@ -3,11 +3,11 @@
 #ifndef STRIDER_MEASURE_PROBE_H_
 #define STRIDER_MEASURE_PROBE_H_
 
-#include <chrono>
 #include <optional>
 
 #include "absl/status/statusor.h"
 #include "strider/core/context.h"
+#include "strider/measure/stopwatch.h"
 
 namespace strider {
 
@@ -37,7 +37,7 @@ class Probe {
   Context& context_;
   Buffer memory_;
   std::optional<Speeds> last_;
-  std::chrono::steady_clock::time_point last_time_;
+  Stopwatch since_last_;
 };
 
 }  // namespace strider

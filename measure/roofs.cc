@@ -1,40 +1,24 @@
 #include "strider/measure/roofs.h"
 
 #include <algorithm>
-#include <chrono>
 #include <cstring>
 
 #include "strider/core/arithmetic.h"
 #include "strider/core/simd/dispatch.h"
 #include "strider/core/status_macros.h"
 #include "strider/measure/peak_loops.h"
+#include "strider/measure/stopwatch.h"
+#include "strider/measure/turns.h"
 
 namespace strider {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 constexpr int64_t kWorkingSets[] = {256 << 10, 1 << 20,  4 << 20,
                                     16 << 20,  64 << 20, 256 << 20};
-
-double SecondsSince(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
 
 const PeakLoop& LoopFor(Isa isa, bool int8) {
   const auto& loops = DotProductKernelsFor<PeakLoops>(isa);
   return int8 ? loops.int8 : loops.float32;
-}
-
-// Takes samples for `seconds`, but at least one.
-absl::Status Raise(double& roof, double seconds,
-                   absl::FunctionRef<absl::StatusOr<double>()> sample) {
-  const Clock::time_point start = Clock::now();
-  do {
-    STRIDER_ASSIGN_OR_RETURN(const double rate, sample());
-    roof = std::max(roof, rate);
-  } while (SecondsSince(start) < seconds);
-  return absl::OkStatus();
 }
 
 // The threads' operations a second, over a fraction of a millisecond.
@@ -42,18 +26,18 @@ absl::StatusOr<double> SampleThreads(Context& context, bool int8) {
   constexpr int32_t kSteps = 4000;  // About 8 microseconds.
   const PeakLoop& loop = LoopFor(context.isa(), int8);
   const int64_t tasks = int64_t{32} * context.threads();
-  const Clock::time_point start = Clock::now();
+  const Stopwatch watch;
   STRIDER_RETURN_IF_ERROR(
       context.ParallelFor({.name = "peak", .tasks = tasks},
                           [&](int64_t, std::byte*) { loop.run(kSteps); }));
-  return tasks * kSteps * loop.operations_per_step / SecondsSince(start);
+  return tasks * kSteps * loop.operations_per_step / watch.seconds();
 }
 
 absl::StatusOr<double> SampleReading(Context& context, ReadKernel kernel,
                                      absl::Span<const float> values) {
-  const Clock::time_point start = Clock::now();
+  const Stopwatch watch;
   STRIDER_RETURN_IF_ERROR(ReadInParallel(context, kernel, values));
-  return sizeof(float) * values.size() / SecondsSince(start);
+  return sizeof(float) * values.size() / watch.seconds();
 }
 
 }  // namespace
@@ -66,22 +50,27 @@ absl::StatusOr<Roofs> MeasureRoofs(Context& context) {
   std::memset(memory.data(), 1, kLargest);
   const ReadKernels& kernels = KernelsFor<ReadKernels>(context.isa());
   Roofs roofs;
-  for (const int64_t bytes : kWorkingSets) roofs.bandwidths.push_back({bytes});
-  // All take turns, so that no short disturbance can spoil any.
-  for (size_t turn = 0; turn < kRounds * std::size(kWorkingSets); ++turn) {
-    Bandwidth& bandwidth = roofs.bandwidths[turn % std::size(kWorkingSets)];
+  roofs.bandwidths.reserve(std::size(kWorkingSets));  // So that none moves.
+  std::vector<Candidate> loops;
+  std::vector<double*> roof_of_loop;
+  const auto add = [&](double& roof, auto sample) {
+    loops.push_back({sample, {.seconds = 0.01}});
+    roof_of_loop.push_back(&roof);
+  };
+  for (const int64_t bytes : kWorkingSets) {
+    roofs.bandwidths.push_back({bytes});
     const absl::Span<const float> values(memory.data<float>(),
-                                         bandwidth.bytes / sizeof(float));
+                                         bytes / sizeof(float));
     for (const ReadKernel kernel : {kernels.one_stream, kernels.four_streams}) {
-      STRIDER_RETURN_IF_ERROR(Raise(bandwidth.bytes_per_second, 0.01, [&] {
-        return SampleReading(context, kernel, values);
-      }));
+      add(roofs.bandwidths.back().bytes_per_second,
+          [=, &context] { return SampleReading(context, kernel, values); });
     }
-    for (const bool int8 : {false, true}) {
-      STRIDER_RETURN_IF_ERROR(
-          Raise(int8 ? roofs.int8 : roofs.float32, 0.01,
-                [&] { return SampleThreads(context, int8); }));
-    }
+    add(roofs.float32, [&] { return SampleThreads(context, /*int8=*/false); });
+    add(roofs.int8, [&] { return SampleThreads(context, /*int8=*/true); });
+  }
+  STRIDER_ASSIGN_OR_RETURN(const auto rates, TakeTurns(loops, kRounds));
+  for (size_t i = 0; i < loops.size(); ++i) {
+    *roof_of_loop[i] = std::max(*roof_of_loop[i], std::ranges::max(rates[i]));
   }
   // The smallest sizes mostly time the threads' start, which is no limit.
   for (size_t i = roofs.bandwidths.size() - 1; i > 0; --i) {
@@ -97,11 +86,10 @@ double SamplePeak(Isa isa, bool int8) {
   const auto operations =
       static_cast<double>(kSteps * loop.operations_per_step);
   double best = 0;
-  for (const auto first = Clock::now();
-       best == 0 || SecondsSince(first) < 0.002;) {
-    const Clock::time_point start = Clock::now();
+  for (const Stopwatch total; best == 0 || total.seconds() < 0.002;) {
+    const Stopwatch watch;
     loop.run(kSteps);
-    best = std::max(best, operations / SecondsSince(start));
+    best = std::max(best, operations / watch.seconds());
   }
   return best;
 }

@@ -46,13 +46,14 @@ strider_library(
         ":profile",
         ":results",
         ":threads",
-        ":timing",
         "//cli/common:process",
         "//core:cpu",
+        "//core:errors",
         "//core:status_macros",
         "//core/io:atomic_file",
         "//core/io:user_path",
         "//measure:roofs",
+        "//measure:timing",
         "//report:spreadsheet_text",
         "//report:terminal_text",
         "@abseil-cpp//absl/algorithm:container",
@@ -103,10 +104,10 @@ strider_library(
     srcs = ["results.cc"],
     hdrs = ["results.h"],
     deps = [
-        ":contest",
-        ":timing",
+        ":layer_benchmark",
         "//benchmarks/workloads",
         "//core:status_macros",
+        "//measure:timing",
         "//report:table",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
@@ -115,14 +116,15 @@ strider_library(
 )
 
 strider_library(
-    name = "contest",
-    srcs = ["contest.cc"],
-    hdrs = ["contest.h"],
+    name = "layer_benchmark",
+    srcs = ["layer_benchmark.cc"],
+    hdrs = ["layer_benchmark.h"],
     deps = [
         ":backend",
         ":threads",
-        ":timing",
+        "//core:errors",
         "//core:status_macros",
+        "//measure:timing",
         "@abseil-cpp//absl/algorithm:container",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
@@ -135,15 +137,9 @@ strider_library(
     srcs = ["threads.cc"],
     hdrs = ["threads.h"],
     deps = [
-        ":timing",
+        "//measure:timing",
         "@abseil-cpp//absl/strings",
     ],
-)
-
-strider_library(
-    name = "timing",
-    srcs = ["timing.cc"],
-    hdrs = ["timing.h"],
 )
 
 strider_library(

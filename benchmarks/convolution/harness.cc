@@ -17,10 +17,11 @@
 #include "absl/strings/strip.h"
 #include "benchmark/benchmark.h"
 #include "strider/benchmarks/convolution/threads.h"
-#include "strider/benchmarks/convolution/timing.h"
 #include "strider/core/cpu.h"
+#include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
 #include "strider/measure/roofs.h"
+#include "strider/measure/statistics.h"
 #include "strider/report/spreadsheet_text.h"
 #include "strider/report/terminal_text.h"
 
@@ -49,19 +50,15 @@ class ProgressReporter final : public benchmark::BenchmarkReporter {
 };
 
 // Google Benchmark calls a benchmark several times, to find its iteration count
-// and to repeat it. This keeps one layer's contest alive in between.
+// and to repeat it. This keeps one layer's tensors and contenders alive in
+// between.
 class Runner {
  public:
   Runner(const Flags& flags, Context& context)
       : flags_(flags), context_(context), measured_(layers().size()) {}
 
   void Run(size_t layer, benchmark::State& state) {
-    if (status_.ok()) {
-      if (const absl::Status status = Measure(layer, state); !status.ok()) {
-        status_ = {status.code(),
-                   absl::StrCat(layers()[layer].name, ": ", status.message())};
-      }
-    }
+    if (status_.ok()) status_ = At(layers()[layer].name, Measure(layer, state));
     if (!status_.ok())
       state.SkipWithError(std::string(status_.message()).c_str());
   }
@@ -83,23 +80,23 @@ class Runner {
 
   // To Google Benchmark, an iteration is one call of the first contender.
   absl::Status Measure(size_t layer, benchmark::State& state) {
-    if (!contest_ || layer != contest_layer_) {
-      contest_.reset();
-      contest_layer_ = layer;
-      STRIDER_ASSIGN_OR_RETURN(contest_,
-                               Contest::Create(layers()[layer], flags_.settings,
-                                               flags_.backends, context_));
+    if (!current_ || layer != current_layer_) {
+      current_.reset();
+      current_layer_ = layer;
+      STRIDER_ASSIGN_OR_RETURN(
+          current_, LayerBenchmark::Create(layers()[layer], flags_.settings,
+                                           flags_.backends, context_));
     }
     std::vector<Measurement> measured;
-    while (state.KeepRunningBatch(contest_->calls_per_race())) {
-      STRIDER_ASSIGN_OR_RETURN(const std::vector<Measurement> race,
-                               contest_->Race());
-      const std::vector<double>& seconds = race.front().seconds;
+    while (state.KeepRunningBatch(current_->calls_per_measurement())) {
+      STRIDER_ASSIGN_OR_RETURN(const std::vector<Measurement> latest,
+                               current_->Measure());
+      const std::vector<double>& seconds = latest.front().seconds;
       const double mean = absl::c_accumulate(seconds, 0.0) /
                           static_cast<double>(seconds.size());
-      state.SetIterationTime(mean *
-                             static_cast<double>(contest_->calls_per_race()));
-      Merge(race, measured);
+      state.SetIterationTime(
+          mean * static_cast<double>(current_->calls_per_measurement()));
+      Merge(latest, measured);
     }
     AwaitSleepingThreads();
     core_peak_ =
@@ -114,7 +111,7 @@ class Runner {
                           benchmark::State& state) {
     std::vector<std::string> kernels;
     for (const Measurement& m : backends) {
-      const double seconds = Summarize(m.seconds).median;
+      const double seconds = Median(m.seconds);
       state.counters[m.backend + "_ms"] = seconds * 1e3;
       state.counters[m.backend + "_gflops"] =
           layer.operations() / seconds / 1e9;
@@ -127,8 +124,8 @@ class Runner {
   const Flags& flags_;
   Context& context_;
   std::vector<std::vector<Measurement>> measured_;  // For each layer.
-  std::optional<Contest> contest_;
-  size_t contest_layer_ = 0;
+  std::optional<LayerBenchmark> current_;
+  size_t current_layer_ = 0;
   double core_peak_ = 0;
   absl::Status status_;
 };

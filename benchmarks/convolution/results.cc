@@ -6,8 +6,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "strider/benchmarks/convolution/timing.h"
 #include "strider/core/status_macros.h"
+#include "strider/measure/statistics.h"
 #include "strider/report/table.h"
 
 namespace strider::bench {
@@ -17,7 +17,8 @@ namespace {
 struct Score {
   std::string backend;
   std::string kernel;
-  Summary time;
+  double seconds = 0;  // The median.
+  double spread = 0;
   double error = 0;
   bool correct = true;
   std::string gpu;  // Of which the CPU's peak says nothing.
@@ -31,7 +32,7 @@ struct Group {
   double operations = 0;
   std::vector<Score> scores;
 
-  double Rate(size_t i) const { return operations / scores[i].time.median; }
+  double Rate(size_t i) const { return operations / scores[i].seconds; }
   double SpeedUpOver(size_t i) const { return Rate(0) / Rate(i); }
 };
 
@@ -41,8 +42,9 @@ std::vector<Group> GroupsOf(const Results& results) {
     groups.push_back(
         {layer.name, Cell::Integer(layer.n), layer.count, layer.operations()});
     for (const Measurement& m : backends) {
-      groups.back().scores.push_back({m.backend, m.kernel, Summarize(m.seconds),
-                                      m.error, m.correct, m.gpu});
+      groups.back().scores.push_back({m.backend, m.kernel, Median(m.seconds),
+                                      RelativeSpread(m.seconds), m.error,
+                                      m.correct, m.gpu});
     }
   }
   return groups;
@@ -60,14 +62,13 @@ Group TotalOf(const std::vector<Group>& layers) {
                  .gpu = layers[0].scores[i].gpu};
     for (const Group& layer : layers) {
       const Score& score = layer.scores[i];
-      const double seconds =
-          static_cast<double>(layer.count) * score.time.median;
-      sum.time.median += seconds;
-      sum.time.spread += seconds * score.time.spread;
+      const double seconds = static_cast<double>(layer.count) * score.seconds;
+      sum.seconds += seconds;
+      sum.spread += seconds * score.spread;
       sum.error = std::max(sum.error, score.error);
       sum.correct &= score.correct;
     }
-    sum.time.spread /= sum.time.median;
+    sum.spread /= sum.seconds;
     total.scores.push_back(sum);
   }
   return total;
@@ -107,8 +108,8 @@ Table::Row TextRow(const Group& group, size_t i, const Results& results) {
       i == 0 ? Cell::Integer(group.count) : Cell(),
       score.backend,
       score.kernel,
-      Cell::Fixed(score.time.median * 1e3, 3),
-      Percent(score.time.spread),
+      Cell::Fixed(score.seconds * 1e3, 3),
+      Percent(score.spread),
       Cell::Fixed(group.Rate(i) / 1e9, 1),
       score.gpu.empty() ? Percent(group.Rate(i) / results.peak) : Cell(),
       ErrorText(score, results.int8)};
@@ -192,10 +193,10 @@ absl::StatusOr<std::string> ResultsAsCsv(const Results& results) {
       const Score& score = layer.scores[i];
       STRIDER_RETURN_IF_ERROR(table.AddRow(
           {layer.name, Cell::Integer(layer.count), score.backend, score.kernel,
-           Cell::Significant(score.time.median * 1e3, 6),
+           Cell::Significant(score.seconds * 1e3, 6),
            Cell::Significant(layer.Rate(i) / 1e9, 6),
            Cell::Significant(score.error, 3), score.correct ? "true" : "false",
-           Cell::Fixed(score.time.spread, 4),
+           Cell::Fixed(score.spread, 4),
            score.gpu.empty() ? Cell::Fixed(layer.Rate(i) / results.peak, 4)
                              : Cell(),
            layer.batch}));

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "strider/benchmarks/convolution/contest.h"
+#include "strider/benchmarks/convolution/layer_benchmark.h"
 #include "strider/benchmarks/workloads/layer.h"
 
 namespace strider::bench {

@@ -11,7 +11,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "strider/benchmarks/convolution/timing.h"
+#include "strider/measure/stopwatch.h"
 
 namespace strider::bench {
 namespace {

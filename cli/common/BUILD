@@ -25,6 +25,7 @@ strider_library(
         "//core:status_macros",
         "//core/io:atomic_file",
         "//measure:roofs",
+        "//measure:timing",
         "//model",
         "//model/onnx",
         "//model/onnx:data_files",

@@ -1,7 +1,6 @@
 #include "strider/cli/common/timing.h"
 
 #include <algorithm>
-#include <chrono>
 #include <limits>
 #include <optional>
 #include <utility>
@@ -9,12 +8,11 @@
 #include "absl/strings/str_cat.h"
 #include "strider/cli/common/terminal.h"
 #include "strider/core/status_macros.h"
+#include "strider/measure/stopwatch.h"
 #include "strider/profiler/profiler.h"
 
 namespace strider::cli {
 namespace {
-
-using Clock = std::chrono::steady_clock;
 
 // Enough to see what varies, and few enough for a viewer to open.
 constexpr int kTracedRuns = 5;
@@ -23,7 +21,7 @@ constexpr int kTracedRuns = 5;
 constexpr double kPatienceSeconds = 5;
 
 // Writing to a terminal after every short run would disturb the next.
-constexpr std::chrono::milliseconds kProgressInterval{100};
+constexpr double kProgressSeconds = 0.1;
 
 // Records the first timed runs, one step each.
 class Tracer {
@@ -81,19 +79,19 @@ absl::StatusOr<model::Profile> Time(const model::Model& model, Context& context,
     timing.runs = *flags.runs;
     timing.budget_seconds = std::numeric_limits<double>::infinity();
   }
-  // The loop that measures the pace would show in a trace.
+  // The probe's loops would show in a trace.
   if (flags.trace.empty()) {
     timing.patience_seconds = flags.patience.value_or(kPatienceSeconds);
   }
   Tracer tracer(flags.trace, context.device());
   ProgressLine line;
-  Clock::time_point shown;
+  Stopwatch shown;
   timing.on_progress = [&](const model::TimingProgress& progress) {
-    if (progress.done == 0 || Clock::now() - shown >= kProgressInterval) {
+    if (progress.done == 0 || shown.seconds() >= kProgressSeconds) {
       line.Show(absl::StrCat(label,
                              progress.warming_up ? ": warm-up " : ": run ",
                              progress.done, "/", progress.total));
-      shown = Clock::now();
+      shown = {};
     }
     tracer.Observe(progress);
   };

@@ -9,7 +9,10 @@ strider_library(
     name = "profiling",
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
-    implementation_deps = ["//core:transfer"],
+    implementation_deps = [
+        "//core:transfer",
+        "//measure:timing",
+    ],
     deps = [
         "//core",
         "//core:status_macros",

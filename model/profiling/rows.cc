@@ -6,6 +6,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "strider/measure/statistics.h"
 #include "strider/model/operators/table.h"
 
 namespace strider::model {
@@ -13,16 +14,9 @@ namespace {
 
 using Layers = std::vector<int>;  // Ascending indices into Analysis::layers.
 
-double Quantile(const std::vector<double>& sorted, double fraction) {
-  const double position = fraction * static_cast<double>(sorted.size() - 1);
-  const auto below = static_cast<size_t>(position);
-  const size_t above = std::min(below + 1, sorted.size() - 1);
-  return sorted[below] + (position - below) * (sorted[above] - sorted[below]);
-}
-
 Measurement Summarize(const Timing& timing, const Usage& usage, int64_t flops) {
   const std::vector<double> ms = timing.Counted(usage.ms);
-  const double median = Quantile(ms, 0.5);
+  const double median = Median(ms);
   return {.lat = median,
           .lat_min = *std::min_element(usage.ms.begin(), usage.ms.end()),
           .lat_q1 = Quantile(ms, 0.25),

@@ -1,5 +1,7 @@
 #include "strider/model/profiling/steps.h"
 
+#include "strider/measure/statistics.h"
+
 namespace strider::model {
 namespace {
 
@@ -49,8 +51,7 @@ std::vector<StepProfile> DescribeSteps(const Analysis& analysis,
     std::vector<double> ms;
     ms.reserve(timing.step_ms.size());
     for (const std::vector<double>& run : timing.step_ms) ms.push_back(run[i]);
-    ms = timing.Counted(ms);
-    about.lat = (ms[(ms.size() - 1) / 2] + ms[ms.size() / 2]) / 2;
+    about.lat = Median(timing.Counted(ms));
   }
   return steps;
 }

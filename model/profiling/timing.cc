@@ -1,7 +1,6 @@
 #include "strider/model/profiling/timing.h"
 
 #include <algorithm>
-#include <chrono>
 #include <cstring>
 #include <memory>
 #include <numeric>
@@ -10,23 +9,18 @@
 #include "strider/core/status_macros.h"
 #include "strider/core/transfer.h"
 #include "strider/measure/probe.h"
+#include "strider/measure/stopwatch.h"
 #include "strider/model/graph/errors.h"
 #include "strider/model/graph/seeded.h"
-#include "strider/model/profiling/pace.h"
+#include "strider/model/profiling/probe_log.h"
 #include "strider/model/profiling/steps.h"
 #include "strider/model/runtime/engine.h"
 
 namespace strider::model {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 // The share of the budget that warming up may take.
 constexpr double kWarmupShare = 0.2;
-
-double SecondsSince(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
 
 absl::Status CheckOptions(const TimingOptions& options) {
   if (options.warmup < 0) {
@@ -53,11 +47,11 @@ absl::StatusOr<int> Repeat(int wanted, double seconds, bool warming_up,
                            absl::FunctionRef<absl::Status()> run) {
   TimingProgress progress = {.warming_up = warming_up, .total = wanted};
   if (options.on_progress) options.on_progress(progress);
-  const Clock::time_point start = Clock::now();
+  const Stopwatch watch;
   while (progress.done < progress.total) {
     STRIDER_RETURN_IF_ERROR(run());
     ++progress.done;
-    const double fit = seconds / SecondsSince(start) * progress.done;
+    const double fit = seconds / watch.seconds() * progress.done;
     progress.total =
         fit < wanted ? std::max(progress.done, static_cast<int>(fit)) : wanted;
     if (options.on_progress) options.on_progress(progress);
@@ -70,37 +64,37 @@ absl::Status MakeRuns(Context& context, double seconds,
                       const TimingOptions& options,
                       absl::FunctionRef<absl::Status()> measure,
                       Timing& timing) {
-  const bool paced = options.patience_seconds && !context.device().is_gpu();
+  const bool probing = options.patience_seconds && !context.device().is_gpu();
   Probe probe(context);
-  PaceLog log;
-  const auto take_pace = [&]() -> absl::Status {
-    if (!paced) return absl::OkStatus();
+  ProbeLog log;
+  const auto take_probe = [&]() -> absl::Status {
+    if (!probing) return absl::OkStatus();
     STRIDER_ASSIGN_OR_RETURN(const Probe::Speeds speeds, probe.Sample());
     log.Add(speeds);
     return absl::OkStatus();
   };
   const auto run = [&]() -> absl::Status {
     STRIDER_RETURN_IF_ERROR(measure());
-    return take_pace();
+    return take_probe();
   };
-  const Clock::time_point start = Clock::now();
-  STRIDER_RETURN_IF_ERROR(take_pace());
+  const Stopwatch watch;
+  STRIDER_RETURN_IF_ERROR(take_probe());
   STRIDER_ASSIGN_OR_RETURN(
       const int runs,
       Repeat(options.runs, seconds, /*warming_up=*/false, options, run));
-  if (!paced) {
+  if (!probing) {
     timing.counted_runs.resize(runs);
     std::iota(timing.counted_runs.begin(), timing.counted_runs.end(), 0);
     return absl::OkStatus();
   }
   const double patience =
-      std::min(seconds - SecondsSince(start), *options.patience_seconds);
-  for (const Clock::time_point since = Clock::now();;) {
-    const double waited = SecondsSince(since);
+      std::min(seconds - watch.seconds(), *options.patience_seconds);
+  for (const Stopwatch wait;;) {
+    const double waited = wait.seconds();
     if (waited >= patience || log.IsSteady(runs, waited / patience)) break;
     STRIDER_RETURN_IF_ERROR(run());
   }
-  timing.counted_runs = log.Calmest(runs);
+  timing.counted_runs = log.LeastDisturbed(runs);
   timing.pace = log.Summary(runs);
   return absl::OkStatus();
 }
@@ -155,7 +149,6 @@ std::vector<double> Timing::Counted(
   std::vector<double> ms;
   ms.reserve(counted_runs.size());
   for (const int run : counted_runs) ms.push_back(ms_by_run[run]);
-  std::sort(ms.begin(), ms.end());
   return ms;
 }
 
@@ -184,14 +177,14 @@ absl::StatusOr<Timing> TimeLayers(const Analysis& analysis, Context& context,
     return context.Synchronize();
   };
   const auto measure = [&]() -> absl::Status {
-    const Clock::time_point start = Clock::now();
+    const Stopwatch watch;
     STRIDER_RETURN_IF_ERROR(
         engine->Run(context, in, out, absl::MakeSpan(step_ms)));
     // The host's clock would add the time that it takes to wake up.
     timing.whole.ms.push_back(
         context.device().is_gpu()
             ? std::accumulate(step_ms.begin(), step_ms.end(), 0.0)
-            : 1000 * SecondsSince(start));
+            : 1000 * watch.seconds());
     timing.step_ms.push_back(step_ms);
     for (LayerTiming& layer : timing.layers) layer.usage.ms.push_back(0);
     for (size_t i = 0; i < step_ms.size(); ++i) {
@@ -202,11 +195,11 @@ absl::StatusOr<Timing> TimeLayers(const Analysis& analysis, Context& context,
   };
 
   const double budget = options.budget_seconds;
-  const Clock::time_point start = Clock::now();
+  const Stopwatch watch;
   STRIDER_ASSIGN_OR_RETURN(timing.warmup,
                            Repeat(options.warmup, kWarmupShare * budget,
                                   /*warming_up=*/true, options, warm_up));
-  const double left = std::max(0.0, budget - SecondsSince(start));
+  const double left = std::max(0.0, budget - watch.seconds());
   STRIDER_RETURN_IF_ERROR(MakeRuns(context, left, options, measure, timing));
   timing.steps = DescribeSteps(analysis, engine->plan(), timing);
   timing.tensors = TensorLives(engine->plan());

@@ -41,7 +41,7 @@ struct Timing {
   std::vector<int> counted_runs;  // The others were disturbed, and repeated.
   std::optional<Pace> pace;
 
-  // Of the counted runs, ascending.
+  // Those of the counted runs.
   std::vector<double> Counted(const std::vector<double>& ms_by_run) const;
 };
 

@@ -99,6 +99,7 @@ strider_library(
         "//core",
         "//core:arithmetic",
         "//core:status_macros",
+        "//measure:timing",
         "//model",
         "//model/analysis",
         "//model/graph",

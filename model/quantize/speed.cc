@@ -7,27 +7,23 @@
 
 #include "strider/core/arithmetic.h"
 #include "strider/core/status_macros.h"
+#include "strider/measure/statistics.h"
+#include "strider/measure/turns.h"
 #include "strider/model/runtime/engine.h"
 
 namespace strider::model {
 namespace {
 
-// A turn starts with an untimed run, which takes the caches back.
 constexpr int kRunsInTurn = 3;
 
-double Median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
-}
-
-class Contender {
+class TimedModel {
  public:
-  static absl::StatusOr<Contender> Create(const QdqGraph& model,
-                                          const Context& context,
-                                          const Batches& batches) {
+  static absl::StatusOr<TimedModel> Create(const QdqGraph& model,
+                                           const Context& context,
+                                           const Batches& batches) {
     STRIDER_ASSIGN_OR_RETURN(const Analysis analysis,
                              Analyze(model.graph, batches.shapes()));
-    Contender self;
+    TimedModel self;
     STRIDER_ASSIGN_OR_RETURN(
         self.engine_, Engine::Create(analysis, context, Layout::kChannelsLast,
                                      /*fuse=*/true));
@@ -44,20 +40,16 @@ class Contender {
     return self;
   }
 
-  absl::Status TakeTurn(Context& context, Inputs inputs, int runs) {
+  // Its samples also add to the times that Fill() reports.
+  Candidate On(Context& context, Inputs inputs, int runs) {
     const std::vector<TensorView> outputs(outputs_.begin(), outputs_.end());
-    STRIDER_RETURN_IF_ERROR(engine_->Run(context, inputs, outputs));
-    std::vector<double> step_ms(owners_.size());
-    for (int run = 0; run < runs; ++run) {
-      STRIDER_RETURN_IF_ERROR(
-          engine_->Run(context, inputs, outputs, absl::MakeSpan(step_ms)));
-      whole_ms_.push_back(std::accumulate(step_ms.begin(), step_ms.end(), 0.0));
-      for (std::vector<double>& times : unit_ms_) times.push_back(0);
-      for (size_t i = 0; i < owners_.size(); ++i) {
-        if (owners_[i] >= 0) unit_ms_[owners_[i]].back() += step_ms[i];
-      }
-    }
-    return absl::OkStatus();
+    return {.sample = [=, this,
+                       &context] { return Time(context, inputs, outputs); },
+            .turn = {.samples = runs},
+            .warm_up =
+                [=, this, &context] {
+                  return engine_->Run(context, inputs, outputs);
+                }};
   }
 
   void Fill(double QuantizedTimes::*field, QuantizationReport& report) const {
@@ -68,6 +60,19 @@ class Contender {
   }
 
  private:
+  absl::StatusOr<double> Time(Context& context, Inputs inputs,
+                              const std::vector<TensorView>& outputs) {
+    std::vector<double> step_ms(owners_.size());
+    STRIDER_RETURN_IF_ERROR(
+        engine_->Run(context, inputs, outputs, absl::MakeSpan(step_ms)));
+    whole_ms_.push_back(std::accumulate(step_ms.begin(), step_ms.end(), 0.0));
+    for (std::vector<double>& times : unit_ms_) times.push_back(0);
+    for (size_t i = 0; i < owners_.size(); ++i) {
+      if (owners_[i] >= 0) unit_ms_[owners_[i]].back() += step_ms[i];
+    }
+    return whole_ms_.back();
+  }
+
   std::unique_ptr<Engine> engine_;
   std::vector<Tensor> outputs_;
   std::vector<int> owners_;                   // By step.
@@ -81,17 +86,19 @@ absl::Status MeasureSpeed(Context& context, const QdqGraph& original,
                           const QdqGraph& quantized, const Batches& batches,
                           int runs, QuantizationReport& report) {
   if (runs == 0) return absl::OkStatus();
-  STRIDER_ASSIGN_OR_RETURN(Contender before,
-                           Contender::Create(original, context, batches));
-  STRIDER_ASSIGN_OR_RETURN(Contender after,
-                           Contender::Create(quantized, context, batches));
+  STRIDER_ASSIGN_OR_RETURN(TimedModel before,
+                           TimedModel::Create(original, context, batches));
+  STRIDER_ASSIGN_OR_RETURN(TimedModel after,
+                           TimedModel::Create(quantized, context, batches));
   while (runs > 0) {
     const Batches turns = batches.AtMost(CeilDiv(runs, kRunsInTurn));
     STRIDER_RETURN_IF_ERROR(turns.ForEach("timing", [&](Inputs inputs) {
       const int now = std::min(runs, kRunsInTurn);
       runs -= now;
-      STRIDER_RETURN_IF_ERROR(before.TakeTurn(context, inputs, now));
-      return after.TakeTurn(context, inputs, now);
+      return TakeTurns({before.On(context, inputs, now),
+                        after.On(context, inputs, now)},
+                       /*rounds=*/1)
+          .status();
     }));
   }
   before.Fill(&QuantizedTimes::float_ms, report);

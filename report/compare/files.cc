@@ -30,8 +30,8 @@ bool WarnIfDifferent(const char* what, const Settings& before,
   return true;
 }
 
-// Another machine's best pace says nothing of how busy this one was.
-void MakePacesRelative(ProfileFile& file) {
+// Another machine's best speed says nothing of how busy this one was.
+void MakeSpeedsRelative(ProfileFile& file) {
   for (Profile& profile : file.profiles) {
     if (!profile.pace || profile.pace->best == 0) continue;
     profile.pace->held /= std::exchange(profile.pace->best, 1);
@@ -57,8 +57,8 @@ absl::StatusOr<Comparison> CompareFiles(const std::string& old_path,
     file->machine.emplace("gpu", "none");
   Comparison comparison;
   if (WarnIfDifferent("machines", before.machine, after.machine, comparison)) {
-    MakePacesRelative(before);
-    MakePacesRelative(after);
+    MakeSpeedsRelative(before);
+    MakeSpeedsRelative(after);
   }
   WarnIfDifferent("settings", before.options, after.options, comparison);
 

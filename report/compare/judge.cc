@@ -29,7 +29,7 @@ constexpr Allowance kForLayer = {.least = 0.06, .apart = 0.25};
 
 // Threads count as apart from this ratio of exchanges on.
 constexpr double kSlowerExchange = 1.5;
-// A kernel can lose this much more than the pace does.
+// A kernel can lose this much more than the probe's loops do.
 constexpr double kSensitivity = 1.5;
 // For a profile without a pace.
 constexpr double kUnknownMachine = 0.03;
@@ -39,8 +39,8 @@ constexpr double kNoiseOfFewRuns = 0.25;
 // Smaller layers are too many, and too short, for none to stray by chance.
 constexpr double kLeastShare = 0.02;
 constexpr size_t kFewestPeers = 5;
-// A lower share of the best pace is worth a warning.
-constexpr double kCalm = 0.9;
+// A lower share of the machine's best speed is worth a warning.
+constexpr double kUndisturbed = 0.9;
 // Below this share, threads take turns with other programs. Then it is luck
 // which layers ever ran undisturbed, however the other profile fared.
 constexpr double kOverloaded = 2.0 / 3;
@@ -62,14 +62,14 @@ double CommonSlowdown(std::vector<double> ratios) {
 
 Judge::Side::Side(const Profile& own, const Profile& other) : profile(own) {
   if (!own.pace) return;
-  const model::Pace& rival = other.pace ? *other.pace : *own.pace;
-  share_of_best = own.pace->held / std::max(own.pace->best, rival.best);
-  // The other's fastest run was at the pace that it held or, if it was very
+  const model::Pace& theirs = other.pace ? *other.pace : *own.pace;
+  share_of_best = own.pace->held / std::max(own.pace->best, theirs.best);
+  // The other's fastest run was at the speed that it held or, if it was very
   // uneven, near its best.
-  const double pace = std::max(rival.held, 0.95 * rival.best);
-  handicap = std::max(0.0, pace / own.pace->held - 1);
+  const double speed = std::max(theirs.held, 0.95 * theirs.best);
+  handicap = std::max(0.0, speed / own.pace->held - 1);
   apart = own.pace->exchange > 0 &&
-          rival.exchange > kSlowerExchange * own.pace->exchange;
+          theirs.exchange > kSlowerExchange * own.pace->exchange;
 }
 
 Judge::Judge(const Profile& before, const Profile& after, double threshold)
@@ -151,7 +151,7 @@ std::vector<std::string> Judge::Warnings() const {
           "hide a layer's change. With --threads 1 that cannot happen.",
           which));
     }
-    if (side->share_of_best < kCalm) {
+    if (side->share_of_best < kUndisturbed) {
       warnings.push_back(absl::StrFormat(
           "The machine kept only %.0f%% of its best pace during the %s "
           "profile, which can hide a change: take that again.",

@@ -36,7 +36,7 @@ class Judge {
     Side(const model::Profile& own, const model::Profile& other);
 
     const model::Profile& profile;
-    double share_of_best = 1;  // Of the machine's pace.
+    double share_of_best = 1;  // Of the machine's best speed.
     double handicap = 0;       // By how much the machine was slower.
     bool apart = false;        // Its threads shared less cache.
   };

@@ -26,7 +26,7 @@ strider_test(
     size = "small",
     deps = [
         "//benchmarks/convolution:results",
-        "//benchmarks/convolution:timing",
+        "//measure:timing",
         "//tests/support:status_matchers",
     ],
 )

@@ -1,6 +1,6 @@
 #include "strider/benchmarks/convolution/results.h"
 
-#include "strider/benchmarks/convolution/timing.h"
+#include "strider/measure/statistics.h"
 #include "strider/tests/support/status_matchers.h"
 
 namespace strider::bench {
@@ -65,7 +65,7 @@ TEST(Results, EachBackendCountsWithItsLowestMedian) {
   ASSERT_EQ(fastest.size(), 2);
   EXPECT_EQ(fastest[0].backend, "us");
   EXPECT_EQ(fastest[1].kernel, "b");
-  EXPECT_EQ(Summarize(fastest[1].seconds).median, 3.5);
+  EXPECT_EQ(Median(fastest[1].seconds), 3.5);
 }
 
 }  // namespace

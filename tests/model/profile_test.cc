@@ -6,7 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "strider/model/builder.h"
-#include "strider/model/profiling/pace.h"
+#include "strider/model/profiling/probe_log.h"
 #include "strider/tests/support/status_matchers.h"
 
 namespace strider::model {
@@ -231,7 +231,7 @@ TEST(TimingTest, NothingIsCountedTwice) {
 }
 
 TEST(PaceTest, WaitsForRunsBetweenTwoFastLoops) {
-  PaceLog log;
+  ProbeLog log;
   // Only run 3 has the best speed on both sides.
   for (const double speed : {50, 100, 60, 100, 100, 50, 50, 50, 50, 50, 50}) {
     log.Add({speed, /*exchange=*/speed == 50 ? 9.0 : 7.0});
@@ -243,12 +243,13 @@ TEST(PaceTest, WaitsForRunsBetweenTwoFastLoops) {
   EXPECT_FALSE(log.IsSteady(10, 0));
   log.Add({100});
   EXPECT_TRUE(log.IsSteady(10, 0));
-  EXPECT_THAT(log.Calmest(10), ElementsAre(0, 1, 2, 3, 4, 5, 6, 7, 8, 11));
+  EXPECT_THAT(log.LeastDisturbed(10),
+              ElementsAre(0, 1, 2, 3, 4, 5, 6, 7, 8, 11));
   EXPECT_THAT(log.Summary(10), testing::FieldsAre(100, 99.5, 7, 2));
 }
 
 TEST(PaceTest, AsksLessAsItWaits) {
-  PaceLog log;
+  ProbeLog log;
   log.Add({100});
   for (int run = 0; run < 10; ++run) log.Add({95});
   EXPECT_FALSE(log.IsSteady(10, 0.4));

@@ -1,4 +1,4 @@
-#include "strider/model/profiling/pace.h"
+#include "strider/model/profiling/probe_log.h"
 
 #include <algorithm>
 #include <cmath>
@@ -19,40 +19,40 @@ constexpr double kAllThreadsRan = 0.75;
 
 }  // namespace
 
-// A run is as calm as the slower of the loops around it.
-std::vector<double> PaceLog::ByRun() const {
-  std::vector<double> paces;
+// The machine's speed in a run is that of the slower of the loops around it.
+std::vector<double> ProbeLog::ByRun() const {
+  std::vector<double> speeds;
   for (size_t i = 1; i < samples_.size(); ++i) {
-    paces.push_back(std::min(samples_[i - 1].reading, samples_[i].reading));
+    speeds.push_back(std::min(samples_[i - 1].reading, samples_[i].reading));
   }
-  return paces;
+  return speeds;
 }
 
-bool PaceLog::IsSteady(int wanted, double waited) const {
+bool ProbeLog::IsSteady(int wanted, double waited) const {
   if (wanted < kFewestToWaitFor) return true;
   const Pace pace = Summary(wanted);
   const double tolerance = std::lerp(kFirstTolerance, kLastTolerance, waited);
   return pace.held >= (1 - tolerance) * pace.best;
 }
 
-std::vector<int> PaceLog::Calmest(int wanted) const {
-  const std::vector<double> paces = ByRun();
-  std::vector<int> runs(paces.size());
+std::vector<int> ProbeLog::LeastDisturbed(int wanted) const {
+  const std::vector<double> speeds = ByRun();
+  std::vector<int> runs(speeds.size());
   std::iota(runs.begin(), runs.end(), 0);
   std::sort(runs.begin(), runs.end(), [&](int a, int b) {
-    return paces[a] != paces[b] ? paces[a] > paces[b] : a < b;
+    return speeds[a] != speeds[b] ? speeds[a] > speeds[b] : a < b;
   });
   runs.resize(wanted);
   std::sort(runs.begin(), runs.end());
   return runs;
 }
 
-Pace PaceLog::Summary(int wanted) const {
-  std::vector<double> paces = ByRun();
-  const auto fifth = paces.begin() + (wanted - 1) / 5;
-  std::nth_element(paces.begin(), fifth, paces.end(), std::greater<>());
+Pace ProbeLog::Summary(int wanted) const {
+  std::vector<double> speeds = ByRun();
+  const auto fifth = speeds.begin() + (wanted - 1) / 5;
+  std::nth_element(speeds.begin(), fifth, speeds.end(), std::greater<>());
   Pace pace = {.held = *fifth,
-               .repeated_runs = static_cast<int>(paces.size()) - wanted};
+               .repeated_runs = static_cast<int>(speeds.size()) - wanted};
   for (const auto& [reading, exchange] : samples_) {
     pace.best = std::max(pace.best, reading);
     // Threads that take turns on one core exchange quickly, but to no avail.

@@ -1,4 +1,4 @@
-#include "strider/benchmarks/convolution/contest.h"
+#include "strider/benchmarks/convolution/layer_benchmark.h"
 
 #include <algorithm>
 #include <cmath>
@@ -6,8 +6,10 @@
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "strider/benchmarks/convolution/threads.h"
-#include "strider/benchmarks/convolution/timing.h"
+#include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
+#include "strider/measure/statistics.h"
+#include "strider/measure/turns.h"
 
 namespace strider::bench {
 namespace {
@@ -20,7 +22,7 @@ constexpr double kWarmUpSeconds = 0.002;
 // Cold caches and sleeping threads cost a call this long nothing measurable.
 constexpr double kLongCallSeconds = 0.05;
 // A backend's contender that is this many times slower than its best cannot be
-// the victim of noise, and is not worth racing.
+// the victim of noise, and is not worth timing.
 constexpr double kHopeless = 2.5;
 constexpr reference::Sample kSample = {.count = 4096};
 
@@ -37,13 +39,11 @@ absl::StatusOr<double> TimeCall(const Contender& contender) {
 // Wakes the contender's threads and fills the caches with its data. Returns the
 // shortest call.
 absl::StatusOr<double> WarmUp(const Contender& contender) {
-  double shortest = INFINITY;
-  const Stopwatch total;
-  do {
-    STRIDER_ASSIGN_OR_RETURN(const double seconds, TimeCall(contender));
-    shortest = std::min(shortest, seconds);
-  } while (total.seconds() < kWarmUpSeconds);
-  return shortest;
+  STRIDER_ASSIGN_OR_RETURN(const auto seconds,
+                           TakeTurns({{[&] { return TimeCall(contender); },
+                                       {.seconds = kWarmUpSeconds}}},
+                                     /*rounds=*/1));
+  return std::ranges::min(seconds[0]);
 }
 
 }  // namespace
@@ -66,41 +66,37 @@ std::vector<Measurement> FastestOfEachBackend(
     const std::vector<Measurement>& all) {
   std::vector<Measurement> fastest;
   for (const Measurement& next : all) {
-    const auto rival = absl::c_find_if(fastest, [&](const Measurement& other) {
+    const auto best = absl::c_find_if(fastest, [&](const Measurement& other) {
       return other.backend == next.backend;
     });
-    if (rival == fastest.end()) {
+    if (best == fastest.end()) {
       fastest.push_back(next);
-    } else if (Summarize(next.seconds).median <
-               Summarize(rival->seconds).median) {
-      *rival = next;
+    } else if (Median(next.seconds) < Median(best->seconds)) {
+      *best = next;
     }
   }
   return fastest;
 }
 
-absl::StatusOr<Contest> Contest::Create(const Layer& layer,
-                                        const Settings& settings,
-                                        absl::Span<const Backend> backends,
-                                        Context& context) {
+absl::StatusOr<LayerBenchmark> LayerBenchmark::Create(
+    const Layer& layer, const Settings& settings,
+    absl::Span<const Backend> backends, Context& context) {
   STRIDER_ASSIGN_OR_RETURN(Problem problem, Problem::Create(layer, settings));
-  Contest contest(std::move(problem), context.threads());
+  LayerBenchmark benchmark(std::move(problem), context.threads());
   for (const Backend& backend : backends) {
-    if (absl::Status status = contest.Enter(backend, context); !status.ok()) {
-      return absl::Status(status.code(),
-                          absl::StrCat(backend.name, ": ", status.message()));
-    }
+    STRIDER_RETURN_IF_ERROR(
+        At(backend.name, benchmark.AddBackend(backend, context)));
   }
-  return contest;
+  return benchmark;
 }
 
-absl::Status Contest::Enter(const Backend& backend, Context& context) {
+absl::Status LayerBenchmark::AddBackend(const Backend& backend,
+                                        Context& context) {
   STRIDER_ASSIGN_OR_RETURN(std::vector<Contender> contenders,
                            backend.create(*problem_, context));
   double best = INFINITY;
   for (Contender& contender : contenders) {
-    STRIDER_ASSIGN_OR_RETURN(Entry entry,
-                             Qualify(backend, std::move(contender)));
+    STRIDER_ASSIGN_OR_RETURN(Entry entry, Check(backend, std::move(contender)));
     best = std::min(best, entry.estimate);
     entries_.push_back(std::move(entry));
   }
@@ -111,8 +107,8 @@ absl::Status Contest::Enter(const Backend& backend, Context& context) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<Contest::Entry> Contest::Qualify(const Backend& backend,
-                                                Contender contender) {
+absl::StatusOr<LayerBenchmark::Entry> LayerBenchmark::Check(
+    const Backend& backend, Contender contender) {
   AwaitSleepingThreads();
   const SeparateCpus separate(threads_);
   problem_->ResetOutput();
@@ -142,7 +138,7 @@ absl::StatusOr<Contest::Entry> Contest::Qualify(const Backend& backend,
   return Entry{std::move(contender), std::move(checked), estimate};
 }
 
-int64_t Contest::CallsPerTurn(const Entry& entry) const {
+int64_t LayerBenchmark::CallsPerTurn(const Entry& entry) const {
   double turn = kTurnSeconds;
   for (const Entry& other : entries_) turn = std::max(turn, other.estimate);
   turn = std::min(turn, kMaxTurnSeconds);
@@ -150,34 +146,30 @@ int64_t Contest::CallsPerTurn(const Entry& entry) const {
                            std::llround(turn / std::max(entry.estimate, 1e-7)));
 }
 
-int64_t Contest::calls_per_race() const {
+int64_t LayerBenchmark::calls_per_measurement() const {
   return kRounds * CallsPerTurn(entries_.front());
 }
 
-absl::StatusOr<std::vector<Measurement>> Contest::Race() {
+absl::StatusOr<std::vector<Measurement>> LayerBenchmark::Measure() {
+  std::vector<Candidate> candidates;
   std::vector<Measurement> results;
-  results.reserve(entries_.size());
-  for (const Entry& entry : entries_) results.push_back(entry.checked);
-
-  const SeparateCpus separate(threads_);
-  for (int round = 0; round < kRounds; ++round) {
-    for (size_t i = 0; i < entries_.size(); ++i) {
-      const Entry& entry = entries_[i];
+  for (const Entry& entry : entries_) {
+    const auto warm_up = [&] {
       if (entries_.size() > 1) AwaitSleepingThreads();
-      if (entry.estimate < kLongCallSeconds) {
-        STRIDER_RETURN_IF_ERROR(WarmUp(entry.contender).status());
-      }
-      const Stopwatch turn;
-      for (int64_t left = CallsPerTurn(entry); left > 0; --left) {
-        STRIDER_ASSIGN_OR_RETURN(const double seconds,
-                                 TimeCall(entry.contender));
-        results[i].seconds.push_back(seconds);
-        // On a busy machine, a call that waits for a second thread can become
-        // thousands of times slower than its estimate.
-        if (turn.seconds() > 2 * kMaxTurnSeconds) break;
-      }
-    }
+      if (entry.estimate >= kLongCallSeconds) return absl::OkStatus();
+      return WarmUp(entry.contender).status();
+    };
+    // On a busy machine, a call that waits for a second thread can become
+    // thousands of times slower than its estimate.
+    const TurnLength turn = {CallsPerTurn(entry), 2 * kMaxTurnSeconds};
+    candidates.push_back(
+        {[&] { return TimeCall(entry.contender); }, turn, warm_up});
+    results.push_back(entry.checked);
   }
+  const SeparateCpus separate(threads_);
+  STRIDER_ASSIGN_OR_RETURN(auto seconds, TakeTurns(candidates, kRounds));
+  for (size_t i = 0; i < results.size(); ++i)
+    results[i].seconds = std::move(seconds[i]);
   return results;
 }
 

@@ -1,8 +1,8 @@
 // The backends on one layer: each is checked against the reference, and then
 // they take short turns, so that noise hits all of them alike.
 
-#ifndef STRIDER_BENCHMARKS_CONVOLUTION_CONTEST_H_
-#define STRIDER_BENCHMARKS_CONVOLUTION_CONTEST_H_
+#ifndef STRIDER_BENCHMARKS_CONVOLUTION_LAYER_BENCHMARK_H_
+#define STRIDER_BENCHMARKS_CONVOLUTION_LAYER_BENCHMARK_H_
 
 #include <cstdint>
 #include <memory>
@@ -34,19 +34,18 @@ std::vector<Measurement> FastestOfEachBackend(
     const std::vector<Measurement>& all);
 
 // Owns the layer's tensors.
-class Contest {
+class LayerBenchmark {
  public:
   // Fails if an output is wrong, unless it is a peer's int8.
-  static absl::StatusOr<Contest> Create(const Layer& layer,
-                                        const Settings& settings,
-                                        absl::Span<const Backend> backends,
-                                        Context& context);
+  static absl::StatusOr<LayerBenchmark> Create(
+      const Layer& layer, const Settings& settings,
+      absl::Span<const Backend> backends, Context& context);
 
   // Five rounds, in which each contender has a turn of about the same length.
-  absl::StatusOr<std::vector<Measurement>> Race();
+  absl::StatusOr<std::vector<Measurement>> Measure();
 
-  // How many calls of the first contender a race times, unless they stall.
-  int64_t calls_per_race() const;
+  // How many calls of the first contender Measure() times, unless they stall.
+  int64_t calls_per_measurement() const;
 
  private:
   struct Entry {
@@ -55,12 +54,12 @@ class Contest {
     double estimate = 0;  // Seconds a call.
   };
 
-  Contest(Problem problem, int threads)
+  LayerBenchmark(Problem problem, int threads)
       : problem_(std::make_unique<Problem>(std::move(problem))),
         threads_(threads) {}
 
-  absl::Status Enter(const Backend& backend, Context& context);
-  absl::StatusOr<Entry> Qualify(const Backend& backend, Contender contender);
+  absl::Status AddBackend(const Backend& backend, Context& context);
+  absl::StatusOr<Entry> Check(const Backend& backend, Contender contender);
   int64_t CallsPerTurn(const Entry& entry) const;
 
   std::unique_ptr<Problem> problem_;  // The contenders point into it.
@@ -70,4 +69,4 @@ class Contest {
 
 }  // namespace strider::bench
 
-#endif  // STRIDER_BENCHMARKS_CONVOLUTION_CONTEST_H_
+#endif  // STRIDER_BENCHMARKS_CONVOLUTION_LAYER_BENCHMARK_H_

@@ -1,0 +1,10 @@
+load("//bazel:defs.bzl", "strider_test")
+
+strider_test(
+    name = "timing_test",
+    size = "small",
+    deps = [
+        "//measure:timing",
+        "//tests/support:status_matchers",
+    ],
+)
