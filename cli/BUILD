@@ -18,7 +18,7 @@ strider_library(
         "//cli/common:process",
         "//core:status_macros",
         "//core/io:user_path",
-        "//report:terminal_text",
+        "//core/text",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/strings",
         "@cli11",

@@ -32,7 +32,10 @@ strider_library(
         "session.h",
         "summary.h",
     ],
-    implementation_deps = [":gpu_recorder"] + if_cuda(
+    implementation_deps = [
+        ":gpu_recorder",
+        "//core/text",
+    ] + if_cuda(
         ["//profiler/cuda:cupti_recorder"],
         otherwise = [":no_gpu_recorder"],
     ),
@@ -148,14 +151,10 @@ strider_library(
 
 strider_library(
     name = "naming",
-    srcs = [
-        "symbolizer.cc",
-        "text.cc",
-    ],
+    srcs = ["symbolizer.cc"],
     hdrs = [
         "span_name.h",
         "symbolizer.h",
-        "text.h",
     ],
     linkopts = ["-ldl"],
     deps = [

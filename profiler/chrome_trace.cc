@@ -13,13 +13,38 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "strider/core/io/atomic_file.h"
+#include "strider/core/text/utf8.h"
 #include "strider/profiler/export.h"
 #include "strider/profiler/symbolizer.h"
-#include "strider/profiler/text.h"
 
 namespace strider::profiler {
 namespace {
+
+bool IsPlainAscii(char byte) {
+  return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\';
+}
+
+// With its quotes. What is not UTF-8 becomes U+FFFD.
+void AppendJsonString(std::string& out, std::string_view text) {
+  out += '"';
+  size_t plain = 0;
+  while (plain < text.size() && IsPlainAscii(text[plain])) ++plain;
+  out += text.substr(0, plain);
+  text.remove_prefix(plain);
+  while (!text.empty()) {
+    const Utf8Character character = TakeCharacter(text);
+    const uint32_t code = character.code.value_or(0xFFFD);
+    if (code < ' ') {
+      absl::StrAppendFormat(&out, "\\u%04x", code);
+    } else {
+      if (code == '"' || code == '\\') out += '\\';
+      out += character.OrReplacement();
+    }
+  }
+  out += '"';
+}
 
 // Streams the JSON through a small buffer, one event a line.
 class ChromeTraceWriter {
@@ -219,7 +244,7 @@ class ChromeTraceWriter {
         absl::StrAppend(&frames, frames.empty() ? "" : ";",
                         symbolizer_.FunctionAt(address));
       }
-      internal::AppendJsonString(json, frames);
+      AppendJsonString(json, frames);
     }
     return json;
   }
@@ -240,9 +265,7 @@ class ChromeTraceWriter {
   }
 
   void Append(std::string_view text) { buffer_ += text; }
-  void Append(Quoted quoted) {
-    internal::AppendJsonString(buffer_, quoted.text);
-  }
+  void Append(Quoted quoted) { AppendJsonString(buffer_, quoted.text); }
   void Append(const std::vector<int64_t>& list) {
     PutList(list, [&](int64_t value) { Put(value); });
   }

@@ -8,10 +8,10 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "strider/core/io/atomic_file.h"
+#include "strider/core/text/terminal.h"
 #include "strider/profiler/export.h"
 #include "strider/profiler/span_name.h"
 #include "strider/profiler/symbolizer.h"
-#include "strider/profiler/text.h"
 
 namespace strider::profiler {
 namespace {
@@ -44,7 +44,8 @@ std::vector<Node> MergeSpans(const Trace& trace) {
 
 // The format cannot escape its separator.
 std::string Frame(std::string_view name) {
-  std::string frame = name.empty() ? "(unnamed)" : internal::Printable(name);
+  std::string frame =
+      name.empty() ? "(unnamed)" : TerminalSafe(name, Escape::kCodePoints);
   std::replace(frame.begin(), frame.end(), ';', ',');
   return frame;
 }

@@ -7,13 +7,13 @@
 #include <utility>
 #include <vector>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "strider/core/status_macros.h"
+#include "strider/core/text/columns.h"
+#include "strider/core/text/terminal.h"
 #include "strider/profiler/summary.h"
-#include "strider/profiler/text.h"
 
 namespace strider::profiler {
 namespace {
@@ -50,7 +50,7 @@ absl::StatusOr<SortKey> SortKeyNamed(const std::string& name) {
     names.emplace_back(key.name);
   }
   return absl::InvalidArgumentError(
-      absl::StrCat("sort_by is \"", internal::Printable(name),
+      absl::StrCat("sort_by is \"", TerminalSafe(name, Escape::kCodePoints),
                    "\" but must be one of ", absl::StrJoin(names, ", ")));
 }
 
@@ -99,7 +99,7 @@ std::string Name(const Row& row) {
 struct Column {
   const char* title;
   std::function<std::string(const Row&)> cell;
-  bool left_aligned = false;
+  Align align = Align::kRight;
 };
 
 std::string Percent(int64_t part, int64_t whole) {
@@ -143,7 +143,7 @@ std::vector<Column> ColumnsOf(const Summary& summary) {
     return std::any_of(summary.rows.begin(), summary.rows.end(), has);
   };
   std::vector<Column> columns = {
-      {"Name", Name, true},
+      {"Name", Name, Align::kLeft},
       {"Self CPU %", [=](const Row& row) { return percent(row, row.self_ns); }},
       {"Self CPU",
        [](const Row& row) { return IsShare(row) ? "" : Time(row.self_ns); }},
@@ -169,44 +169,28 @@ std::vector<Column> ColumnsOf(const Summary& summary) {
     columns.push_back({"GFLOP/s", GigaflopsPerSecond});
   }
   if (any_row([](const Row& row) { return !row.input_shapes.empty(); })) {
-    columns.push_back({"Input Shapes", &Row::input_shapes, true});
+    columns.push_back({"Input Shapes", &Row::input_shapes, Align::kLeft});
   }
   if (any_row([](const Row& row) { return !row.stack.empty(); })) {
     columns.push_back(
         {"Source Location",
-         [](const Row& row) { return absl::StrJoin(row.stack, " < "); }, true});
+         [](const Row& row) { return absl::StrJoin(row.stack, " < "); },
+         Align::kLeft});
   }
   return columns;
 }
 
 std::string Render(const std::vector<Column>& columns,
                    const std::vector<const Row*>& rows) {
-  std::string rule;
-  std::vector<std::string> lines(rows.size() + 1);
+  std::vector<TextColumn> texts;
   for (const Column& column : columns) {
-    std::vector<std::string> cells = {column.title};
+    texts.push_back({column.align, {column.title}});
     for (const Row* row : rows) {
-      cells.push_back(internal::Printable(column.cell(*row)));
-    }
-    size_t width = 0;
-    for (const std::string& cell : cells) {
-      width = std::max(width, internal::DisplayWidth(cell));
-    }
-    const char* gap = rule.empty() ? "" : "  ";
-    absl::StrAppend(&rule, gap, std::string(width, '-'));
-    for (size_t i = 0; i < cells.size(); ++i) {
-      const std::string padding(width - internal::DisplayWidth(cells[i]), ' ');
-      absl::StrAppend(&lines[i], gap, column.left_aligned ? cells[i] : padding,
-                      column.left_aligned ? padding : cells[i]);
+      texts.back().cells.push_back(
+          TerminalSafe(column.cell(*row), Escape::kCodePoints));
     }
   }
-  lines.insert(lines.begin() + 1, rule);
-  lines.push_back(rule);
-  std::string text;
-  for (const std::string& line : lines) {
-    absl::StrAppend(&text, absl::StripTrailingAsciiWhitespace(line), "\n");
-  }
-  return text;
+  return AlignColumns(texts, /*closed=*/true);
 }
 
 std::string Footer(const Summary& summary, size_t rows_shown) {

@@ -10,16 +10,19 @@ package(default_visibility = [
 strider_library(
     name = "table",
     srcs = [
+        "document.cc",
         "render_csv.cc",
         "render_markdown.cc",
-        "render_narrow.cc",
         "render_text.cc",
         "table.cc",
     ],
-    hdrs = ["table.h"],
+    hdrs = [
+        "document.h",
+        "table.h",
+    ],
     deps = [
         ":spreadsheet_text",
-        ":terminal_text",
+        "//core/text",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/strings",
         "@abseil-cpp//absl/strings:str_format",
@@ -29,13 +32,6 @@ strider_library(
 strider_library(
     name = "spreadsheet_text",
     hdrs = ["spreadsheet_text.h"],
-)
-
-strider_library(
-    name = "terminal_text",
-    srcs = ["terminal_text.cc"],
-    hdrs = ["terminal_text.h"],
-    deps = ["@abseil-cpp//absl/strings"],
 )
 
 strider_library(

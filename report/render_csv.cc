@@ -3,9 +3,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "strider/core/text/terminal.h"
 #include "strider/report/spreadsheet_text.h"
 #include "strider/report/table.h"
-#include "strider/report/terminal_text.h"
 
 namespace strider {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "strider/core/text/terminal.h"
 #include "strider/report/table.h"
-#include "strider/report/terminal_text.h"
 
 namespace strider {
 

@@ -15,10 +15,9 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "strider/core/text/columns.h"
 
 namespace strider {
-
-enum class Align { kLeft, kRight };
 
 struct Column {
   std::string name;

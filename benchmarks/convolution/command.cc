@@ -13,7 +13,7 @@
 #include "strider/core/io/atomic_file.h"
 #include "strider/core/io/user_path.h"
 #include "strider/core/status_macros.h"
-#include "strider/report/terminal_text.h"
+#include "strider/core/text/terminal.h"
 
 namespace strider::bench {
 namespace {

@@ -20,10 +20,10 @@
 #include "strider/core/cpu.h"
 #include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
+#include "strider/core/text/terminal.h"
 #include "strider/measure/roofs.h"
 #include "strider/measure/statistics.h"
 #include "strider/report/spreadsheet_text.h"
-#include "strider/report/terminal_text.h"
 
 namespace strider::bench {
 namespace {

@@ -8,7 +8,7 @@
 #include "absl/strings/str_split.h"
 #include "strider/core/errors.h"
 #include "strider/core/io/atomic_file.h"
-#include "strider/report/terminal_text.h"
+#include "strider/core/text/terminal.h"
 
 namespace strider::cli {
 

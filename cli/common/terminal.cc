@@ -8,7 +8,7 @@
 #include <cstdlib>
 
 #include "absl/strings/numbers.h"
-#include "strider/report/terminal_text.h"
+#include "strider/core/text/terminal.h"
 
 namespace strider::cli {
 

@@ -56,9 +56,8 @@ absl::StatusOr<Output> Compare(const CompareFlags& flags) {
   STRIDER_ASSIGN_OR_RETURN(
       const report::Comparison comparison,
       report::CompareFiles(flags.old_file, flags.new_file, options));
-  return Output(ComparisonText(comparison, options,
+  return Output(ComparisonText(comparison, options, flags.verbose,
                                {.markdown = format != "table",
-                                .every_layer = flags.verbose,
                                 .width = TerminalColumns(STDOUT_FILENO)}),
                 comparison.regressed() ? 1 : 0);
 }

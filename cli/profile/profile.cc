@@ -152,13 +152,15 @@ std::string Render(const ProfileReport& report, Format format, bool to_file,
                    const std::optional<Roofs>& roofs) {
   if (format == Format::kHtml) return ProfileHtml(report, roofs);
   if (format == Format::kJson) return ProfileJson(report);
-  if (format == Format::kMarkdown) return ProfileMarkdown(report);
+  if (format == Format::kMarkdown)
+    return ProfileText(report, {.markdown = true});
   if (format == Format::kCsv) {
     for (const std::string& notice : Notices(report)) Note(notice);
     return ProfileCsv(report);
   }
-  return ProfileText(report,
-                     to_file ? std::nullopt : TerminalColumns(STDOUT_FILENO));
+  return ProfileText(
+      report,
+      {.width = to_file ? std::nullopt : TerminalColumns(STDOUT_FILENO)});
 }
 
 absl::StatusOr<std::string> Profile(const ProfileFlags& flags) {

@@ -197,19 +197,19 @@ absl::StatusOr<std::string> QuantizeToFile(const QuantizeFlags& flags) {
   const report::Machine machine = {CpuName(), IsaName(context.isa()),
                                    context.threads()};
   const bool to_file = IsAFile(flags.report);
-  std::string table =
-      QuantizationText(result, machine, TerminalColumns(STDOUT_FILENO));
+  std::string table = QuantizationText(
+      result, machine, {.width = TerminalColumns(STDOUT_FILENO)});
   std::string text;
   if (format == Format::kHtml) {
     STRIDER_ASSIGN_OR_RETURN(text, Page(quantized, machine, flags, context));
   } else if (format == Format::kJson) {
     text = QuantizationJson(result, machine);
   } else if (format == Format::kMarkdown) {
-    text = QuantizationMarkdown(result, machine);
+    text = QuantizationText(result, machine, {.markdown = true});
   } else if (format == Format::kCsv) {
     text = report::QuantizationCsv(result);
   } else {
-    text = to_file ? QuantizationText(result, machine, std::nullopt) : table;
+    text = to_file ? QuantizationText(result, machine, {}) : table;
   }
 
   // The model comes last, so that a run which fails leaves the old one.

@@ -53,7 +53,6 @@ strider_library(
     deps = [
         ":compare",
         "//report:table",
-        "//report:terminal_text",
         "//report:units",
         "@abseil-cpp//absl/strings",
         "@abseil-cpp//absl/strings:str_format",

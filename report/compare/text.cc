@@ -7,7 +7,6 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "strider/report/table.h"
-#include "strider/report/terminal_text.h"
 #include "strider/report/units.h"
 
 namespace strider::report {
@@ -102,29 +101,21 @@ std::string Conclusion(const Comparison& comparison, double threshold) {
 }  // namespace
 
 std::string ComparisonText(const Comparison& comparison,
-                           const CompareOptions& options,
-                           const ComparisonStyle& style) {
-  const auto line = [&](const char* marker, const std::string& text) {
-    return style.markdown ? absl::StrCat(marker, MarkdownSafe(text), "\n")
-                          : TerminalSafe(text) + "\n";
-  };
-  std::string text;
-  std::vector<std::string> warnings = comparison.warnings;
+                           const CompareOptions& options, bool every_layer,
+                           DocumentStyle style) {
+  Document page(style);
+  std::vector<std::string> lines = comparison.warnings;
   for (const ModelComparison& model : comparison.models) {
-    const Table table = TableOf(model, style.every_layer);
-    absl::StrAppend(&text, line("### ", Heading(model)), "\n",
-                    style.markdown ? RenderMarkdown(table)
-                    : style.width  ? RenderText(table, *style.width)
-                                   : RenderText(table),
-                    "\n");
+    page.AddHeading(Heading(model));
+    page.AddTable(TableOf(model, every_layer));
     for (const std::string& warning : model.warnings) {
-      warnings.push_back(absl::StrCat(model.total.name, ": ", warning));
+      lines.push_back(absl::StrCat(model.total.name, ": ", warning));
     }
   }
-  for (const std::string& warning : warnings) {
-    text += line("- ", "Warning: " + warning);
-  }
-  return text + line("- ", Conclusion(comparison, options.threshold));
+  for (std::string& line : lines) line.insert(0, "Warning: ");
+  lines.push_back(Conclusion(comparison, options.threshold));
+  page.AddLines(lines);
+  return page.text();
 }
 
 }  // namespace strider::report

@@ -3,23 +3,17 @@
 #ifndef STRIDER_REPORT_COMPARE_TEXT_H_
 #define STRIDER_REPORT_COMPARE_TEXT_H_
 
-#include <cstdint>
-#include <optional>
 #include <string>
 
 #include "strider/report/compare/compare.h"
+#include "strider/report/document.h"
 
 namespace strider::report {
 
-struct ComparisonStyle {
-  bool markdown = false;
-  bool every_layer = false;      // Or only those that changed, or may have.
-  std::optional<int64_t> width;  // Of the terminal.
-};
-
+// Without `every_layer`, only those that changed, or may have.
 std::string ComparisonText(const Comparison& comparison,
-                           const CompareOptions& options,
-                           const ComparisonStyle& style);
+                           const CompareOptions& options, bool every_layer,
+                           DocumentStyle style);
 
 }  // namespace strider::report
 

@@ -13,8 +13,8 @@ strider_library(
     ],
     implementation_deps = [
         ":assets",
+        "//core/text",
         "//ops/cpu/bilinear:schemes",
-        "//report:terminal_text",
         "@abseil-cpp//absl/strings",
         "@nlohmann_json//:json",
     ],

@@ -7,8 +7,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "nlohmann/json.hpp"
+#include "strider/core/text/terminal.h"
 #include "strider/report/html/roofline.h"
-#include "strider/report/terminal_text.h"
 
 namespace strider::report {
 namespace {

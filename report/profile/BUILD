@@ -20,7 +20,6 @@ strider_library(
     deps = [
         "//model",
         "//report:table",
-        "//report:terminal_text",
         "//report:units",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",

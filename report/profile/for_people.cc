@@ -1,7 +1,7 @@
 // Tables with units, for a terminal or a Markdown page.
 
 #include <algorithm>
-#include <functional>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
@@ -9,7 +9,6 @@
 #include "absl/strings/str_join.h"
 #include "strider/report/profile/report.h"
 #include "strider/report/table.h"
-#include "strider/report/terminal_text.h"
 #include "strider/report/units.h"
 
 namespace strider::report {
@@ -183,56 +182,41 @@ Names TotalLines(const Profile& profile) {
   return lines;
 }
 
-// How a format sets the parts of a page. Each result ends in a newline.
-struct Style {
-  std::function<std::string(const std::string&)> heading;
-  std::function<std::string(const std::string&)> line;
-  std::function<std::string(const Table&)> table;
-  std::optional<int64_t> width;
-};
+}  // namespace
 
-std::string Page(const ProfileReport& report, const Style& style) {
-  Names blocks;
-  const auto add_lines = [&](const Names& lines) {
-    if (lines.empty()) return;
-    std::string& block = blocks.emplace_back();
-    for (const std::string& line : lines) block += style.line(line);
-  };
+std::string MeasuredOn(const Machine& machine) {
+  if (!machine.gpu.empty()) {
+    return absl::StrCat("Measured on ", machine.gpu, " with device events.");
+  }
+  return absl::StrCat("Measured on ", machine.cpu, " (", machine.isa, ") with ",
+                      machine.threads,
+                      machine.threads == 1 ? " thread." : " threads.");
+}
+
+std::string ProfileText(const ProfileReport& report, DocumentStyle style) {
+  Document page(style);
   for (const Profile& profile : report.profiles) {
     if (!report.with_layers) break;
     Names hidden;
     const Shapes& inputs = profile.total.in_shapes;
-    blocks.push_back(style.heading(
-        absl::StrCat(profile.name, inputs.empty() ? ", no input" : ", input ",
-                     ShapesText(inputs))));
-    blocks.push_back(
-        style.table(FittingLayerTable(report, profile, style.width, hidden)));
+    page.AddHeading(absl::StrCat(profile.name,
+                                 inputs.empty() ? ", no input" : ", input ",
+                                 ShapesText(inputs)));
+    page.AddTable(FittingLayerTable(report, profile, style.width, hidden));
     Names lines = TotalLines(profile);
     if (!hidden.empty()) {
       lines.push_back(absl::StrCat("No room for ", absl::StrJoin(hidden, ", "),
                                    ": see --fields."));
     }
-    add_lines(lines);
+    page.AddLines(lines);
   }
-  if (report.profiles.size() > 1) {
-    blocks.push_back(style.table(SummaryTable(report)));
-  }
+  if (report.profiles.size() > 1) page.AddTable(SummaryTable(report));
   Names lines = Notices(report);
   for (std::string& line : lines) line.insert(0, "Note: ");
-  if (report.timed) {
-    const Machine& machine = report.machine;
-    lines.push_back(
-        !machine.gpu.empty()
-            ? absl::StrCat("Measured on ", machine.gpu, " with device events.")
-            : absl::StrCat("Measured on ", machine.cpu, " (", machine.isa,
-                           ") with ", machine.threads,
-                           machine.threads == 1 ? " thread." : " threads."));
-  }
-  add_lines(lines);
-  return absl::StrJoin(blocks, "\n");
+  if (report.timed) lines.push_back(MeasuredOn(report.machine));
+  page.AddLines(lines);
+  return page.text();
 }
-
-}  // namespace
 
 std::vector<std::string> Notices(const ProfileReport& report) {
   Names notices;
@@ -242,26 +226,6 @@ std::vector<std::string> Notices(const ProfileReport& report) {
     }
   }
   return notices;
-}
-
-std::string ProfileText(const ProfileReport& report,
-                        std::optional<int64_t> width) {
-  const auto line = [](const std::string& text) {
-    return TerminalSafe(text) + "\n";
-  };
-  const auto table = [=](const Table& rows) {
-    return width ? RenderText(rows, *width) : RenderText(rows);
-  };
-  return Page(report, {line, line, table, width});
-}
-
-std::string ProfileMarkdown(const ProfileReport& report) {
-  const auto after = [](const char* marker) {
-    return [=](const std::string& text) {
-      return absl::StrCat(marker, MarkdownSafe(text), "\n");
-    };
-  };
-  return Page(report, {after("### "), after("- "), RenderMarkdown});
 }
 
 }  // namespace strider::report

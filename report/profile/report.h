@@ -4,12 +4,12 @@
 #ifndef STRIDER_REPORT_PROFILE_REPORT_H_
 #define STRIDER_REPORT_PROFILE_REPORT_H_
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "strider/model/profile.h"
+#include "strider/report/document.h"
 #include "strider/report/profile/fields.h"
 
 namespace strider::report {
@@ -21,6 +21,9 @@ struct Machine {
   int threads = 0;
   std::string gpu;  // Empty if they ran on the CPU.
 };
+
+// As a sentence.
+std::string MeasuredOn(const Machine& machine);
 
 struct ProfileReport {
   std::vector<model::Profile> profiles;
@@ -35,10 +38,7 @@ struct ProfileReport {
   bool with_layers = true;
 };
 
-// With a `width`, the tables fit in that many columns of a terminal.
-std::string ProfileText(const ProfileReport& report,
-                        std::optional<int64_t> width);
-std::string ProfileMarkdown(const ProfileReport& report);
+std::string ProfileText(const ProfileReport& report, DocumentStyle style);
 std::string ProfileCsv(const ProfileReport& report);  // Has no notices.
 std::string ProfileJson(const ProfileReport& report);
 

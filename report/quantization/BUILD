@@ -11,7 +11,6 @@ strider_library(
     deps = [
         "//model/quantize:report",
         "//report:table",
-        "//report:terminal_text",
         "//report:units",
         "//report/profile",
         "@abseil-cpp//absl/strings",

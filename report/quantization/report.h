@@ -4,8 +4,6 @@
 #ifndef STRIDER_REPORT_QUANTIZATION_REPORT_H_
 #define STRIDER_REPORT_QUANTIZATION_REPORT_H_
 
-#include <cstdint>
-#include <optional>
 #include <string>
 
 #include "strider/model/quantize/report.h"
@@ -13,12 +11,8 @@
 
 namespace strider::report {
 
-// With a `width`, the table fits in that many columns of a terminal.
 std::string QuantizationText(const model::QuantizationReport& report,
-                             const Machine& machine,
-                             std::optional<int64_t> width);
-std::string QuantizationMarkdown(const model::QuantizationReport& report,
-                                 const Machine& machine);
+                             const Machine& machine, DocumentStyle style);
 // The layers, and last the whole model. Has no notices.
 std::string QuantizationCsv(const model::QuantizationReport& report);
 std::string QuantizationJson(const model::QuantizationReport& report,

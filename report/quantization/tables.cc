@@ -6,7 +6,6 @@
 #include "absl/strings/str_format.h"
 #include "strider/report/quantization/report.h"
 #include "strider/report/table.h"
-#include "strider/report/terminal_text.h"
 #include "strider/report/units.h"
 
 namespace strider::report {
@@ -85,37 +84,19 @@ std::vector<std::string> Summary(const QuantizationReport& report,
   for (const std::string& notice : report.notices) {
     lines.push_back("Note: " + notice);
   }
-  if (IsTimed(report)) {
-    lines.push_back(absl::StrCat("Measured on ", machine.cpu, " (", machine.isa,
-                                 ") with ", Counted(machine.threads, "thread"),
-                                 "."));
-  }
+  if (IsTimed(report)) lines.push_back(MeasuredOn(machine));
   return lines;
 }
 
 }  // namespace
 
 std::string QuantizationText(const QuantizationReport& report,
-                             const Machine& machine,
-                             std::optional<int64_t> width) {
-  const Table table = LayerTable(report);
-  std::string text =
-      absl::StrCat(TerminalSafe(Heading(report)), "\n\n",
-                   width ? RenderText(table, *width) : RenderText(table), "\n");
-  for (const std::string& line : Summary(report, machine)) {
-    absl::StrAppend(&text, TerminalSafe(line), "\n");
-  }
-  return text;
-}
-
-std::string QuantizationMarkdown(const QuantizationReport& report,
-                                 const Machine& machine) {
-  std::string text = absl::StrCat("### ", MarkdownSafe(Heading(report)), "\n\n",
-                                  RenderMarkdown(LayerTable(report)), "\n");
-  for (const std::string& line : Summary(report, machine)) {
-    absl::StrAppend(&text, "- ", MarkdownSafe(line), "\n");
-  }
-  return text;
+                             const Machine& machine, DocumentStyle style) {
+  Document page(style);
+  page.AddHeading(Heading(report));
+  page.AddTable(LayerTable(report));
+  page.AddLines(Summary(report, machine));
+  return page.text();
 }
 
 std::string QuantizationCsv(const QuantizationReport& report) {

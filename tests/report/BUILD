@@ -4,8 +4,8 @@ strider_test(
     name = "table_test",
     size = "small",
     deps = [
+        "//core/text",
         "//report:table",
-        "//report:terminal_text",
         "//report:units",
         "//tests/support:status_matchers",
     ],

@@ -3,7 +3,8 @@
 #include <cmath>
 #include <string>
 
-#include "strider/report/terminal_text.h"
+#include "strider/core/text/terminal.h"
+#include "strider/report/document.h"
 #include "strider/report/units.h"
 #include "strider/tests/support/status_matchers.h"
 
@@ -115,6 +116,26 @@ TEST(UnitsTest, KeepThreeDigits) {
   EXPECT_EQ(HumanTime(0.04561), "45.6 us");
   EXPECT_EQ(HumanTime(1200), "1.20 s");
   EXPECT_EQ(HumanTime(2e6), "2000 s");
+}
+
+TEST(TerminalSafeTest, CanEscapeCodePoints) {
+  EXPECT_EQ(
+      TerminalSafe("a\n\xc2\x9b\xe2\x80\xa8\xff\u5377", Escape::kCodePoints),
+      "a\\x0a\\x9b\\u2028\uFFFD\u5377");
+}
+
+TEST(DocumentTest, SeparatesBlocksAndEscapesForItsFormat) {
+  const auto text = [](DocumentStyle style) {
+    Document page(style);
+    page.AddHeading("a*");
+    page.AddLines({});
+    page.AddTable(Table({{"n"}}));
+    page.AddLines({"b\n", "c"});
+    return page.text();
+  };
+  EXPECT_EQ(text({}), "a*\n\nn\n-\n\nb\\x0a\nc\n");
+  EXPECT_EQ(text({.markdown = true}),
+            "### a\\*\n\n| n |\n|---:|\n\n- b\\\\x0a\n- c\n");
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 // Users' text, made fit for a terminal.
 
-#ifndef STRIDER_REPORT_TERMINAL_TEXT_H_
-#define STRIDER_REPORT_TERMINAL_TEXT_H_
+#ifndef STRIDER_CORE_TEXT_TERMINAL_H_
+#define STRIDER_CORE_TEXT_TERMINAL_H_
 
 #include <cstdint>
 #include <string>
@@ -9,9 +9,14 @@
 
 namespace strider {
 
-// `text` on one line and unable to command the terminal: each byte of a control
-// character, a change of writing direction or invalid UTF-8 becomes \xNN.
-std::string TerminalSafe(std::string_view text);
+enum class Escape {
+  kBytes,       // Each becomes \xNN.
+  kCodePoints,  // \xNN or \uNNNN, and U+FFFD for invalid UTF-8.
+};
+
+// `text` on one line and unable to command the terminal: control characters,
+// changes of writing direction and invalid UTF-8 are escaped.
+std::string TerminalSafe(std::string_view text, Escape escape = Escape::kBytes);
 
 // The columns that a result of TerminalSafe() takes up: two for a Chinese
 // character, none for a combining accent.
@@ -23,4 +28,4 @@ std::string TerminalTail(std::string_view text, int64_t width);
 
 }  // namespace strider
 
-#endif  // STRIDER_REPORT_TERMINAL_TEXT_H_
+#endif  // STRIDER_CORE_TEXT_TERMINAL_H_
