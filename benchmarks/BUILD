@@ -12,6 +12,7 @@ strider_binary(
     name = "nn",
     srcs = ["nn.cc"],
     deps = [
+        "//core:errors",
         "//core:status_macros",
         "//core/io:user_path",
         "//ops/nn",
@@ -42,6 +43,7 @@ strider_library(
     visibility = ["//tests/cuda:__pkg__"],
     deps = [
         "//core:arithmetic",
+        "//core:errors",
         "//core:status_macros",
         "//core/io:user_path",
         "//core/simd:dispatch",
@@ -75,6 +77,7 @@ strider_binary(
     srcs = ["model_main.cc"],
     tags = ["protobuf"],
     deps = [
+        "//core:errors",
         "//core:npy",
         "//core:status_macros",
         "//core/io:user_path",

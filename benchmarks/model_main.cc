@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/strings/numbers.h"
+#include "strider/core/errors.h"
 #include "strider/core/io/user_path.h"
 #include "strider/core/npy.h"
 #include "strider/core/status_macros.h"
@@ -23,8 +24,7 @@ namespace {
 absl::Status Serve(const std::vector<std::string>& arguments) {
   int threads = 0;
   if (arguments.size() != 4 || !absl::SimpleAtoi(arguments[3], &threads)) {
-    return absl::InvalidArgumentError(
-        "usage: model FILE.onnx INPUT.npy OUTPUT.npy THREADS");
+    return Invalid("usage: model FILE.onnx INPUT.npy OUTPUT.npy THREADS");
   }
   STRIDER_RETURN_IF_ERROR(EnterUsersDirectory());
   STRIDER_ASSIGN_OR_RETURN(const model::Model model,

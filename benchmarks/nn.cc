@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "benchmark/benchmark.h"
+#include "strider/core/errors.h"
 #include "strider/core/io/user_path.h"
 #include "strider/core/status_macros.h"
 
@@ -170,7 +171,7 @@ absl::Status Run() {
     }
   }
   if (benchmark::RunSpecifiedBenchmarks() == 0) {
-    return absl::InvalidArgumentError("--benchmark_filter matches no case");
+    return Invalid("--benchmark_filter matches no case");
   }
   return result;
 }

@@ -12,6 +12,7 @@
 #include "absl/strings/str_cat.h"
 #include "benchmark/benchmark.h"
 #include "strider/core/arithmetic.h"
+#include "strider/core/errors.h"
 #include "strider/core/io/user_path.h"
 #include "strider/core/simd/dispatch.h"
 #include "strider/core/status_macros.h"
@@ -267,8 +268,7 @@ absl::Status Run(const std::string& tag, int threads, bool bandwidth) {
   benchmark::AddCustomContext("isa", IsaName(context.isa()));
   benchmark::AddCustomContext("threads", absl::StrCat(context.threads()));
   if (benchmark::RunSpecifiedBenchmarks() == 0) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("--benchmark_filter matches no case of --tag ", tag));
+    return Invalid("--benchmark_filter matches no case of --tag ", tag);
   }
   return result;
 }

@@ -39,6 +39,7 @@ strider_library(
         "//core:errors",
         "//core:npy",
         "//core:status_macros",
+        "//core/io:atomic_file",
         "//model",
         "//model/onnx:save",
         "//model/quantize",

@@ -67,6 +67,7 @@ strider_library(
         "tensor.h",
         "view_checks.h",
     ],
+    implementation_deps = [":errors"],
     deps = [
         ":device",
         ":memory",
@@ -87,6 +88,7 @@ strider_library(
         "memory.h",
         "memory_owner.h",
     ],
+    implementation_deps = [":errors"],
     deps = [
         ":hooks",
         "@abseil-cpp//absl/status:statusor",
@@ -105,7 +107,10 @@ strider_library(
         "context.h",
         "timer.h",
     ],
-    implementation_deps = [":thread_pool"] + if_cuda(["//core/cuda:gpu"]),
+    implementation_deps = [
+        ":errors",
+        ":thread_pool",
+    ] + if_cuda(["//core/cuda:gpu"]),
     local_defines = BACKEND_DEFINES,
     deps = [
         ":backend",
@@ -182,6 +187,7 @@ strider_library(
         "isa.h",
         "isa_enum.h",
     ],
+    implementation_deps = [":errors"],
     local_defines = select({
         "//bazel:x86_emulated": ["STRIDER_SIMD_EMULATED"],
         "//conditions:default": [],
@@ -228,7 +234,10 @@ strider_library(
     name = "backend",
     srcs = ["backend.cc"],
     hdrs = ["backend.h"],
-    implementation_deps = [":all_backends"],
+    implementation_deps = [
+        ":all_backends",
+        ":errors",
+    ],
     local_defines = select({
         "//bazel:with_xnnpack": ["STRIDER_LINKS_XNNPACK=true"],
         "//conditions:default": ["STRIDER_LINKS_XNNPACK=false"],

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "strider/core/all_backends.h"
+#include "strider/core/errors.h"
 
 namespace strider {
 namespace {
@@ -37,9 +38,8 @@ absl::StatusOr<Backend> LinkedBackendNamed(std::string_view name) {
         "backend ", row.name, " is not linked: build with --config=", row.name,
         " (from another project, --@strider//bazel:", row.name, ")"));
   }
-  return absl::InvalidArgumentError(
-      absl::StrCat("backend is '", std::string(name),
-                   "' but must be native, xnnpack or cuda"));
+  return Invalid("backend is '", std::string(name),
+                 "' but must be native, xnnpack or cuda");
 }
 
 std::vector<Backend> AllBackends() {

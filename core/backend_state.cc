@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "absl/strings/str_cat.h"
+#include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
 
 #if STRIDER_LINKS_CUDA
@@ -19,9 +19,8 @@ absl::StatusOr<std::unique_ptr<BackendState>> BackendState::Create(
   if (options.backend == Backend::kCuda) return cuda::Gpu::Create(options.cuda);
 #endif
   if (options.cuda != CudaOptions()) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("CUDA options are set, so the backend must be cuda, not ",
-                     BackendName(options.backend)));
+    return Invalid("CUDA options are set, so the backend must be cuda, not ",
+                   BackendName(options.backend));
   }
   if (options.backend == Backend::kXnnpack && options.workers != nullptr) {
     return absl::UnimplementedError(

@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "strider/core/backend_state.h"
 #include "strider/core/cpu.h"
+#include "strider/core/errors.h"
 #include "strider/core/hooks.h"
 #include "strider/core/memory.h"
 #include "strider/core/status_macros.h"
@@ -72,17 +73,16 @@ struct Context::State {
 
 absl::StatusOr<Context> Context::Create(const ContextOptions& options) {
   if (options.workers != nullptr && options.threads != 0) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("threads is ", options.threads,
-                     " but must be 0 when workers are given"));
+    return Invalid("threads is ", options.threads,
+                   " but must be 0 when workers are given");
   }
   const int threads = options.workers != nullptr ? options.workers->size()
                       : options.threads != 0
                           ? options.threads
                           : std::min(UsableCpus(), kMaxThreads);
   if (threads < 1 || threads > kMaxThreads) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "threads is ", threads, " but must be from 1 to ", kMaxThreads));
+    return Invalid("threads is ", threads, " but must be from 1 to ",
+                   kMaxThreads);
   }
   auto state = std::make_unique<State>();
   STRIDER_ASSIGN_OR_RETURN(

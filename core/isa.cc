@@ -6,8 +6,8 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
-#include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "strider/core/errors.h"
 
 #if defined(__x86_64__)
 #include <cpuid.h>
@@ -86,9 +86,9 @@ absl::StatusOr<Isa> SupportedIsaNamed(std::string_view name) {
     if (wanted == IsaName(isa)) return isa;
     names.emplace_back(IsaName(isa));
   }
-  return absl::InvalidArgumentError(absl::StrCat(
+  return Invalid(
       "instruction set \"", absl::CHexEscape(wanted),
-      "\" is not one that this processor runs: ", absl::StrJoin(names, ", ")));
+      "\" is not one that this processor runs: ", absl::StrJoin(names, ", "));
 }
 
 absl::Span<const Isa> SupportedIsas() {
@@ -101,8 +101,7 @@ absl::StatusOr<Isa> DefaultIsa() {
   if (name == nullptr || *name == '\0') return SupportedIsas().back();
   const absl::StatusOr<Isa> isa = SupportedIsaNamed(name);
   if (isa.ok()) return *isa;
-  return absl::InvalidArgumentError(
-      absl::StrCat("STRIDER_ISA: ", isa.status().message()));
+  return Invalid("STRIDER_ISA: ", isa.status().message());
 }
 
 }  // namespace strider

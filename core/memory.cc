@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "absl/strings/str_cat.h"
+#include "strider/core/errors.h"
 #include "strider/core/hooks.h"
 #include "strider/core/memory_owner.h"
 
@@ -58,8 +59,7 @@ void* AllocateAligned(int64_t bytes) {
 
 absl::StatusOr<Buffer> Buffer::Allocate(int64_t bytes) {
   if (bytes < 0) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("cannot allocate a negative size: ", bytes, " bytes"));
+    return Invalid("cannot allocate a negative size: ", bytes, " bytes");
   }
   Buffer buffer;
   if (bytes == 0) return buffer;

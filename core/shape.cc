@@ -2,8 +2,8 @@
 
 #include <ostream>
 
-#include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "strider/core/errors.h"
 
 namespace strider {
 namespace {
@@ -22,16 +22,14 @@ absl::StatusOr<int64_t> Shape::ByteSize(DType dtype) const {
   bool empty = false;
   for (const int64_t dim : dims_) {
     if (dim < 0) {
-      return absl::InvalidArgumentError(absl::StrCat(
-          "shape ", ToString(), " has the negative dimension ", dim));
+      return Invalid("shape ", ToString(), " has the negative dimension ", dim);
     }
     if (dim == 0) {
       empty = true;
     } else if (__builtin_mul_overflow(bytes, dim, &bytes) ||
                bytes > kMaxBytes) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("shape ", ToString(), " of ", DTypeName(dtype),
-                       " overflows the limit of 2^56 bytes"));
+      return Invalid("shape ", ToString(), " of ", DTypeName(dtype),
+                     " overflows the limit of 2^56 bytes");
     }
   }
   return empty ? 0 : bytes;

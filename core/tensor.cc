@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "absl/strings/str_cat.h"
+#include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
 #include "strider/core/transpose.h"
 #include "strider/core/view_checks.h"
@@ -14,9 +14,7 @@ absl::StatusOr<Tensor> Tensor::Allocate(DType dtype, Shape shape,
   STRIDER_ASSIGN_OR_RETURN(const int64_t bytes, shape.ByteSize(dtype));
   absl::StatusOr<Buffer> buffer = Buffer::Allocate(bytes);
   if (!buffer.ok()) {
-    return absl::Status(buffer.status().code(),
-                        absl::StrCat("tensor of shape ", shape.ToString(), ": ",
-                                     buffer.status().message()));
+    return At("tensor of shape " + shape.ToString(), buffer.status());
   }
   TensorView view(buffer->data<void>(), dtype, std::move(shape), layout);
   return Tensor(*std::move(buffer), std::move(view));

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "absl/strings/str_cat.h"
+#include "strider/core/errors.h"
 
 namespace strider {
 namespace {
@@ -26,24 +27,21 @@ bool LayoutMatters(const Shape& shape) {
 absl::Status CheckView(const char* role, const ConstTensorView& view,
                        Device device) {
   if (view.device() != device) {
-    return absl::InvalidArgumentError(
-        absl::StrCat(role, " is on ", view.device().ToString(),
-                     " but must be on ", device.ToString()));
+    return Invalid(role, " is on ", view.device().ToString(),
+                   " but must be on ", device.ToString());
   }
   const absl::StatusOr<int64_t> bytes = view.shape().ByteSize(view.dtype());
   if (!bytes.ok()) {
-    return absl::InvalidArgumentError(
-        absl::StrCat(role, " ", bytes.status().message()));
+    return Invalid(role, " ", bytes.status().message());
   }
   if (*bytes > 0 && view.raw_data() == nullptr) {
-    return absl::InvalidArgumentError(absl::StrCat(role, " of shape ",
-                                                   view.shape().ToString(),
-                                                   " has a null data pointer"));
+    return Invalid(role, " of shape ", view.shape().ToString(),
+                   " has a null data pointer");
   }
   if (Begin(view) % SizeOf(view.dtype()) != 0) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        role, " at 0x", absl::Hex(Begin(view)), " must be aligned to ",
-        SizeOf(view.dtype()), " bytes for ", DTypeName(view.dtype())));
+    return Invalid(role, " at 0x", absl::Hex(Begin(view)),
+                   " must be aligned to ", SizeOf(view.dtype()), " bytes for ",
+                   DTypeName(view.dtype()));
   }
   return absl::OkStatus();
 }
@@ -51,9 +49,8 @@ absl::Status CheckView(const char* role, const ConstTensorView& view,
 absl::Status CheckView(const char* role, const ConstTensorView& view,
                        DType dtype, Device device) {
   if (view.dtype() != dtype) {
-    return absl::InvalidArgumentError(
-        absl::StrCat(role, " is ", DTypeName(view.dtype()), " but must be ",
-                     DTypeName(dtype)));
+    return Invalid(role, " is ", DTypeName(view.dtype()), " but must be ",
+                   DTypeName(dtype));
   }
   return CheckView(role, view, device);
 }
@@ -63,23 +60,21 @@ absl::Status CheckDisjoint(const char* role_a, const ConstTensorView& a,
   const uintptr_t begin = std::max(Begin(a), Begin(b));
   const uintptr_t end = std::min(End(a), End(b));
   if (begin >= end || a.device() != b.device()) return absl::OkStatus();
-  return absl::InvalidArgumentError(
-      absl::StrCat(role_a, " and ", role_b, " overlap by ", end - begin,
-                   " bytes but must not share memory"));
+  return Invalid(role_a, " and ", role_b, " overlap by ", end - begin,
+                 " bytes but must not share memory");
 }
 
 absl::Status CheckSameArrangement(const char* role_a, const ConstTensorView& a,
                                   const char* role_b,
                                   const ConstTensorView& b) {
   if (a.shape() != b.shape()) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        role_a, " has shape ", a.shape().ToString(), " but must have the ",
-        role_b, "'s shape ", b.shape().ToString()));
+    return Invalid(role_a, " has shape ", a.shape().ToString(),
+                   " but must have the ", role_b, "'s shape ",
+                   b.shape().ToString());
   }
   if (a.layout() != b.layout() && LayoutMatters(a.shape())) {
-    return absl::InvalidArgumentError(
-        absl::StrCat(role_a, " is ", LayoutName(a.layout()), " but must be ",
-                     LayoutName(b.layout()), " like the ", role_b));
+    return Invalid(role_a, " is ", LayoutName(a.layout()), " but must be ",
+                   LayoutName(b.layout()), " like the ", role_b);
   }
   return absl::OkStatus();
 }

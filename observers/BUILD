@@ -27,7 +27,10 @@ strider_library(
     name = "state_json",
     srcs = ["state_json.cc"],
     hdrs = ["state_json.h"],
-    implementation_deps = ["//core/io:json_input"],
+    implementation_deps = [
+        "//core:errors",
+        "//core/io:json_input",
+    ],
     visibility = ["//visibility:public"],
     deps = [
         ":catalog",
@@ -99,6 +102,7 @@ strider_library(
     name = "checks",
     srcs = ["checks.cc"],
     hdrs = ["checks.h"],
+    implementation_deps = ["//core:errors"],
     deps = [
         ":catalog",
         ":state",

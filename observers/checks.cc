@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "strider/core/errors.h"
 #include "strider/observers/catalog.h"
 
 namespace strider {
@@ -17,11 +18,6 @@ constexpr int kMaxBins = 1 << 16;
 
 // Leaves room to add up the counts of two observers.
 constexpr int64_t kMaxCount = int64_t{1} << 60;
-
-template <typename... Parts>
-absl::Status Invalid(const Parts&... parts) {
-  return absl::InvalidArgumentError(absl::StrCat(parts...));
-}
 
 absl::Status CheckHistogram(const ObserverState& state) {
   const bool expected =

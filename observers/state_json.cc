@@ -2,13 +2,13 @@
 
 #include <cmath>
 #include <limits>
-#include <ostream>
 #include <set>
 #include <type_traits>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "nlohmann/json.hpp"
+#include "strider/core/errors.h"
 #include "strider/core/io/atomic_file.h"
 #include "strider/core/io/json_input.h"
 #include "strider/core/status_macros.h"
@@ -157,7 +157,7 @@ class FieldReader {
 
  private:
   void Fail(const std::string& key, const std::string& problem) {
-    status_.Update(absl::InvalidArgumentError(absl::StrCat(key, " ", problem)));
+    status_.Update(Invalid(key, " ", problem));
   }
 
   const Json& object_;
@@ -168,8 +168,8 @@ class FieldReader {
 absl::StatusOr<Observer> Decode(const Json& json) {
   const auto format_field = json.find("format");
   if (format_field == json.end() || *format_field != kFormat) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "it is not a saved observer, whose format field is \"", kFormat, "\""));
+    return Invalid("it is not a saved observer, whose format field is \"",
+                   kFormat, "\"");
   }
   FieldReader reader(json);
   std::string format;
@@ -178,8 +178,8 @@ absl::StatusOr<Observer> Decode(const Json& json) {
   reader.Read("version", version);
   STRIDER_RETURN_IF_ERROR(reader.status());
   if (version != kVersion) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "version is ", version, " but this Strider reads only ", kVersion));
+    return Invalid("version is ", version, " but this Strider reads only ",
+                   kVersion);
   }
   ObserverState state;
   reader.ReadName("observer", kObserverKinds, state.kind);
@@ -220,18 +220,13 @@ absl::StatusOr<Observer> ObserverFromJson(std::string_view text) {
 }
 
 absl::Status SaveObserver(const std::string& path, const Observer& observer) {
-  return WriteFileAtomically(path, [&](std::ostream& out) {
-    out << ObserverToJson(observer);
-    return absl::OkStatus();
-  });
+  return WriteTextAtomically(path, ObserverToJson(observer));
 }
 
 absl::StatusOr<Observer> LoadObserver(const std::string& path) {
   absl::StatusOr<Observer> observer = ObserverIn(internal::ReadJson(path));
   if (observer.ok()) return observer;
-  return absl::Status(
-      observer.status().code(),
-      absl::StrCat("cannot load ", path, ": ", observer.status().message()));
+  return At("cannot load " + path, observer.status());
 }
 
 }  // namespace strider

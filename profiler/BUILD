@@ -34,6 +34,7 @@ strider_library(
     ],
     implementation_deps = [
         ":gpu_recorder",
+        "//core:errors",
         "//core/text",
     ] + if_cuda(
         ["//profiler/cuda:cupti_recorder"],

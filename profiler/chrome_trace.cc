@@ -14,6 +14,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "strider/core/errors.h"
 #include "strider/core/io/atomic_file.h"
 #include "strider/core/text/utf8.h"
 #include "strider/profiler/export.h"
@@ -317,8 +318,8 @@ TraceHandler TensorBoardTraceHandler(std::string folder,
   return [folder = std::move(folder),
           worker = std::move(worker_name)](const Trace& trace) {
     if (absl::StrContains(worker, '/')) {
-      return absl::InvalidArgumentError(absl::StrCat(
-          "the worker's name is \"", worker, "\" but must have no slash"));
+      return Invalid("the worker's name is \"", worker,
+                     "\" but must have no slash");
     }
     std::error_code error;
     std::filesystem::create_directories(folder, error);

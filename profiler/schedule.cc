@@ -2,7 +2,7 @@
 
 #include <tuple>
 
-#include "absl/strings/str_cat.h"
+#include "strider/core/errors.h"
 
 namespace strider::profiler {
 
@@ -12,8 +12,7 @@ absl::Status Schedule::Validate() const {
         std::tuple("warmup", warmup, 0), std::tuple("active", active, 1),
         std::tuple("repeat", repeat, 0)}) {
     if (value < least) {
-      return absl::InvalidArgumentError(
-          absl::StrCat(name, " is ", value, " but must be at least ", least));
+      return Invalid(name, " is ", value, " but must be at least ", least);
     }
   }
   return absl::OkStatus();

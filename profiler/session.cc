@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
-#include "absl/strings/str_cat.h"
+#include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
 #include "strider/profiler/gpu_recorder.h"
 #include "strider/profiler/record.h"
@@ -26,14 +26,14 @@ std::atomic<bool> session_running{false};
 
 absl::Status Validate(const SessionOptions& options) {
   if (options.activities.empty()) {
-    return absl::InvalidArgumentError(
+    return Invalid(
         "activities is empty but must name at least one, such as CPU");
   }
   if (options.max_buffer_bytes < kMinBufferBytes ||
       options.max_buffer_bytes > kMaxBufferBytes) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "max_buffer_bytes is ", options.max_buffer_bytes, " but must be from ",
-        kMinBufferBytes, " to ", kMaxBufferBytes));
+    return Invalid("max_buffer_bytes is ", options.max_buffer_bytes,
+                   " but must be from ", kMinBufferBytes, " to ",
+                   kMaxBufferBytes);
   }
   return options.schedule ? options.schedule->Validate() : absl::OkStatus();
 }

@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
 #include "strider/core/text/columns.h"
 #include "strider/core/text/terminal.h"
@@ -49,9 +50,8 @@ absl::StatusOr<SortKey> SortKeyNamed(const std::string& name) {
     if (name == key.name) return key;
     names.emplace_back(key.name);
   }
-  return absl::InvalidArgumentError(
-      absl::StrCat("sort_by is \"", TerminalSafe(name, Escape::kCodePoints),
-                   "\" but must be one of ", absl::StrJoin(names, ", ")));
+  return Invalid("sort_by is \"", TerminalSafe(name, Escape::kCodePoints),
+                 "\" but must be one of ", absl::StrJoin(names, ", "));
 }
 
 // In the largest unit that fits. The first unit needs no decimals.
@@ -219,9 +219,8 @@ std::string Footer(const Summary& summary, size_t rows_shown) {
 absl::StatusOr<std::string> Summary::Table(const TableOptions& options) const {
   STRIDER_ASSIGN_OR_RETURN(const SortKey key, SortKeyNamed(options.sort_by));
   if (options.row_limit < -1) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("row_limit is ", options.row_limit,
-                     " but must be at least 0, or -1 for every row"));
+    return Invalid("row_limit is ", options.row_limit,
+                   " but must be at least 0, or -1 for every row");
   }
   std::vector<const Row*> shown;
   shown.reserve(rows.size());

@@ -22,6 +22,7 @@ strider_library(
     ],
     deps = [
         ":spreadsheet_text",
+        "//core:errors",
         "//core/text",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/strings",

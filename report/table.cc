@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "strider/core/errors.h"
 
 namespace strider {
 
@@ -29,9 +30,8 @@ Cell Cell::Significant(double value, int digits) {
 
 absl::Status Table::AddRow(Row row) {
   if (row.size() != columns_.size()) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("a row has ", row.size(), " cells but the table has ",
-                     columns_.size(), " columns"));
+    return Invalid("a row has ", row.size(), " cells but the table has ",
+                   columns_.size(), " columns");
   }
   rows_.push_back(std::move(row));
   return absl::OkStatus();

@@ -76,6 +76,7 @@ strider_library(
     deps = [
         ":backend",
         "//benchmarks/workloads",
+        "//core:errors",
         "//core:status_macros",
         "@abseil-cpp//absl/algorithm:container",
         "@abseil-cpp//absl/status:statusor",

@@ -36,14 +36,6 @@ std::string Heading(const Flags& flags, const Context& context) {
       context.threads() == 1 ? "" : "s", CpuName(), IsaName(context.isa()));
 }
 
-absl::Status WriteCsv(const Results& results, const std::string& path) {
-  STRIDER_ASSIGN_OR_RETURN(const std::string csv, ResultsAsCsv(results));
-  return WriteFileAtomically(path, [&](std::ostream& out) {
-    out << csv;
-    return absl::OkStatus();
-  });
-}
-
 absl::Status Run(const std::vector<std::string>& arguments,
                  const std::vector<Backend>& known_backends) {
   STRIDER_RETURN_IF_ERROR(EnterUsersDirectory());
@@ -67,7 +59,10 @@ absl::Status Run(const std::vector<std::string>& arguments,
   std::ostream& out = outcome.output_is_data ? std::cerr : std::cout;
   STRIDER_ASSIGN_OR_RETURN(const std::string table, ResultsAsText(results));
   out << Heading(flags, context) << table << std::flush;
-  if (flags.csv) STRIDER_RETURN_IF_ERROR(WriteCsv(results, *flags.csv));
+  if (flags.csv) {
+    STRIDER_ASSIGN_OR_RETURN(const std::string csv, ResultsAsCsv(results));
+    STRIDER_RETURN_IF_ERROR(WriteTextAtomically(*flags.csv, csv));
+  }
   if (flags.profile) {
     STRIDER_ASSIGN_OR_RETURN(const std::string summary,
                              Profile(flags, results, context));

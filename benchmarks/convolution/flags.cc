@@ -13,6 +13,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
 
 namespace strider::bench {
@@ -34,11 +35,6 @@ struct Choices {
   bool profile = false;
   ProfileFlags profile_flags;
 };
-
-template <typename... Parts>
-absl::Status Invalid(const Parts&... parts) {
-  return absl::InvalidArgumentError(absl::StrCat(parts...));
-}
 
 // Moves Google Benchmark's flags to `theirs`, and returns ours. It spells names
 // with "_" and we with "-", but users may write either.

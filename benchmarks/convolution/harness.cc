@@ -145,7 +145,7 @@ absl::Status NormalizeNumber(std::string& flag) {
   int count = 0;
   if (name == "--benchmark_repetitions" &&
       (!absl::SimpleAtoi(value, &count) || count < 1)) {
-    return absl::InvalidArgumentError(flag + " is not a positive whole number");
+    return Invalid(flag + " is not a positive whole number");
   }
   if (name != "--benchmark_min_time") return absl::OkStatus();
   // Its later versions want "0.5s", and all of them accept "0.5".
@@ -153,7 +153,7 @@ absl::Status NormalizeNumber(std::string& flag) {
   double seconds = 0;
   if (!absl::SimpleAtod(number, &seconds) || !std::isfinite(seconds) ||
       seconds < 0) {
-    return absl::InvalidArgumentError(flag + " is not a number of seconds");
+    return Invalid(flag + " is not a number of seconds");
   }
   flag = absl::StrCat(name, "=", number);
   return absl::OkStatus();
@@ -175,9 +175,8 @@ absl::Status InitializeGoogleBenchmark(std::vector<std::string> arguments) {
   benchmark::SetDefaultTimeUnit(benchmark::kMillisecond);
   benchmark::Initialize(&argc, argv.data(), RefuseValue);
   if (argc == 1) return absl::OkStatus();
-  return absl::InvalidArgumentError(
-      absl::StrCat("Google Benchmark does not accept ", argv[1],
-                   "; --help lists the flags"));
+  return Invalid("Google Benchmark does not accept ", argv[1],
+                 "; --help lists the flags");
 }
 
 // Whether any flag may concern Google Benchmark's own report.

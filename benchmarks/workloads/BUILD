@@ -20,6 +20,7 @@ strider_library(
     deps = [
         ":built_in",
         ":csv",
+        "//core:errors",
         "//core:status_macros",
         "//core:tensor",
         "//ops:conv_options",

@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
 
 namespace strider::bench {
@@ -21,11 +22,11 @@ std::string SizeText(int64_t height, int64_t width) {
 
 absl::Status Layer::Validate() const {
   if (c % groups != 0 || k % groups != 0) {
-    return absl::InvalidArgumentError(absl::StrFormat(
+    return Invalid(absl::StrFormat(
         "groups = %d must divide both c = %d and k = %d", groups, c, k));
   }
   if (Span(kh, dh) > h + 2 * ph || Span(kw, dw) > w + 2 * pw) {
-    return absl::InvalidArgumentError(absl::StrFormat(
+    return Invalid(absl::StrFormat(
         "the kernel spans %dx%d, which is larger than the padded input, %dx%d",
         Span(kh, dh), Span(kw, dw), h + 2 * ph, w + 2 * pw));
   }

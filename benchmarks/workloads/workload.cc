@@ -15,6 +15,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "strider/benchmarks/workloads/csv.h"
+#include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
 
 namespace strider::bench {
@@ -61,15 +62,10 @@ constexpr size_t kMaxFileBytes = size_t{16} << 20;
 // The field of each cell in a row, or null.
 using Columns = std::vector<const Field*>;
 
-template <typename... Parts>
-absl::Status Invalid(const Parts&... parts) {
-  return absl::InvalidArgumentError(absl::StrCat(parts...));
-}
-
-template <typename... Parts>
-absl::Status At(const absl::Status& status, const Parts&... place) {
+absl::Status OnLine(const Record& record, const absl::Status& status) {
   if (status.ok()) return status;
-  return {status.code(), absl::StrCat(place..., status.message())};
+  return {status.code(),
+          absl::StrCat("line ", record.line, ", ", status.message())};
 }
 
 const Field* FieldNamed(std::string name) {
@@ -220,7 +216,7 @@ absl::StatusOr<Workload> LoadWorkload(const std::string& name_or_path) {
   }
   STRIDER_ASSIGN_OR_RETURN(const std::string bytes, ReadFile(name_or_path));
   absl::StatusOr<Workload> workload = ParseWorkload(bytes);
-  STRIDER_RETURN_IF_ERROR(At(workload.status(), name_or_path, ": "));
+  STRIDER_RETURN_IF_ERROR(At(name_or_path, workload.status()));
   return workload;
 }
 
@@ -234,8 +230,7 @@ absl::StatusOr<Workload> ParseWorkload(std::string_view bytes) {
   }
   const Record& header = sheet.records.front();
   const Columns columns = ColumnsNamed(header.cells);
-  STRIDER_RETURN_IF_ERROR(
-      At(CheckColumns(columns), "line ", header.line, ", "));
+  STRIDER_RETURN_IF_ERROR(OnLine(header, CheckColumns(columns)));
 
   Workload workload;
   for (size_t i = 0; i < columns.size(); ++i) {
@@ -256,7 +251,7 @@ absl::StatusOr<Workload> ParseWorkload(std::string_view bytes) {
     if (IsRemark(record, columns[0] == FieldNamed("name"))) continue;
     absl::StatusOr<Layer> layer =
         ParseRow(read, columns.size(), record.cells, sheet.delimiter == ';');
-    STRIDER_RETURN_IF_ERROR(At(layer.status(), "line ", record.line, ", "));
+    STRIDER_RETURN_IF_ERROR(OnLine(record, layer.status()));
     workload.layers.push_back(*std::move(layer));
   }
   if (workload.layers.empty()) {

@@ -23,7 +23,6 @@ strider_library(
         "//core",
         "//core:errors",
         "//core:status_macros",
-        "//core/io:atomic_file",
         "//core/text",
         "//measure:roofs",
         "//measure:timing",

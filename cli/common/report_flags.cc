@@ -2,12 +2,10 @@
 
 #include <cstdio>
 #include <filesystem>
-#include <ostream>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "strider/core/errors.h"
-#include "strider/core/io/atomic_file.h"
 #include "strider/core/text/terminal.h"
 
 namespace strider::cli {
@@ -34,13 +32,6 @@ absl::StatusOr<Format> FormatOf(const std::string& flag,
 }
 
 bool IsAFile(const std::string& file) { return !file.empty() && file != "-"; }
-
-absl::Status WriteReport(const std::string& file, const std::string& text) {
-  return WriteFileAtomically(file, [&](std::ostream& out) {
-    out << text;
-    return absl::OkStatus();
-  });
-}
 
 std::vector<std::string> ItemsOf(const std::vector<std::string>& lists) {
   std::vector<std::string> items;

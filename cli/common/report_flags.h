@@ -25,8 +25,6 @@ absl::StatusOr<Format> FormatOf(const std::string& flag,
 // Whether the report's `file` is neither absent nor "-", for standard output.
 bool IsAFile(const std::string& file);
 
-absl::Status WriteReport(const std::string& file, const std::string& text);
-
 // The items of a flag that may be repeated, and may hold a list with commas.
 std::vector<std::string> ItemsOf(const std::vector<std::string>& lists);
 

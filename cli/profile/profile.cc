@@ -21,6 +21,7 @@
 #include "strider/core/backend_state.h"
 #include "strider/core/cpu.h"
 #include "strider/core/errors.h"
+#include "strider/core/io/atomic_file.h"
 #include "strider/core/status_macros.h"
 #include "strider/report/html/page.h"
 #include "strider/report/profile/report.h"
@@ -191,7 +192,7 @@ absl::StatusOr<std::string> Profile(const ProfileFlags& flags) {
 
   std::string text = Render(report, format, to_file, roofs);
   if (!to_file) return text;
-  STRIDER_RETURN_IF_ERROR(WriteReport(flags.output, text));
+  STRIDER_RETURN_IF_ERROR(WriteTextAtomically(flags.output, text));
   return "";
 }
 

@@ -23,6 +23,7 @@
 #include "strider/cli/common/timing.h"
 #include "strider/core/cpu.h"
 #include "strider/core/errors.h"
+#include "strider/core/io/atomic_file.h"
 #include "strider/core/status_macros.h"
 #include "strider/model/onnx/save.h"
 #include "strider/model/quantize/sample_files.h"
@@ -213,7 +214,7 @@ absl::StatusOr<std::string> QuantizeToFile(const QuantizeFlags& flags) {
   }
 
   // The model comes last, so that a run which fails leaves the old one.
-  if (to_file) STRIDER_RETURN_IF_ERROR(WriteReport(flags.report, text));
+  if (to_file) STRIDER_RETURN_IF_ERROR(WriteTextAtomically(flags.report, text));
   STRIDER_RETURN_IF_ERROR(SaveOnnx(quantized, flags.output));
   if (to_file) return table;
   if (format == Format::kCsv) {

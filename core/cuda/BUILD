@@ -52,6 +52,7 @@ strider_cuda_library(
     implementation_deps = [
         ":allocator",
         ":runtime",
+        "//core:errors",
     ],
     deps = [
         ":kernel",

@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "strider/core/cuda/allocator.h"
 #include "strider/core/cuda/runtime.h"
+#include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
 
 namespace strider::cuda {
@@ -70,14 +71,14 @@ class EventTimer : public internal::Timer {
 
 absl::Status CheckStream(cudaStream_t stream, int device) {
   if (stream == cudaStreamPerThread) {
-    return absl::InvalidArgumentError(
+    return Invalid(
         "stream is cudaStreamPerThread but must be the same on every thread");
   }
   int owner = 0;
   STRIDER_RETURN_IF_ERROR(STRIDER_CUDA(cudaStreamGetDevice, stream, &owner));
   if (owner == device) return absl::OkStatus();
-  return absl::InvalidArgumentError(absl::StrCat(
-      "stream belongs to device ", owner, " but must belong to ", device));
+  return Invalid("stream belongs to device ", owner, " but must belong to ",
+                 device);
 }
 
 }  // namespace
@@ -89,9 +90,8 @@ Gpu::Gpu(const CudaOptions& options)
 absl::StatusOr<std::unique_ptr<Gpu>> Gpu::Create(const CudaOptions& options) {
   STRIDER_ASSIGN_OR_RETURN(const int count, CountGpus());
   if (options.device < 0 || options.device >= count) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("device is ", options.device, " but must be from 0 to ",
-                     count - 1, ", the GPUs of this machine"));
+    return Invalid("device is ", options.device, " but must be from 0 to ",
+                   count - 1, ", the GPUs of this machine");
   }
   std::unique_ptr<Gpu> gpu(new Gpu(options));
   STRIDER_RETURN_IF_ERROR(gpu->Open());

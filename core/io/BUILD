@@ -12,6 +12,7 @@ strider_library(
         "npy_header.h",
         "npy_rows.h",
     ],
+    implementation_deps = ["//core:errors"],
     deps = [
         ":atomic_file",
         "//core:arithmetic",
@@ -30,6 +31,7 @@ strider_library(
     name = "json_input",
     srcs = ["json_input.cc"],
     hdrs = ["json_input.h"],
+    implementation_deps = ["//core:errors"],
     deps = [
         "//core:status_macros",
         "@abseil-cpp//absl/cleanup",

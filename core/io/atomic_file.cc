@@ -103,4 +103,12 @@ absl::Status WriteFileAtomically(
   return error ? CannotWrite(path, error.value()) : absl::OkStatus();
 }
 
+absl::Status WriteTextAtomically(const std::string& path,
+                                 const std::string& text) {
+  return WriteFileAtomically(path, [&](std::ostream& out) {
+    out << text;
+    return absl::OkStatus();
+  });
+}
+
 }  // namespace strider

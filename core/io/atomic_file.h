@@ -1,7 +1,7 @@
 // Writes a file whole or not at all.
 //
 //   absl::Status status = WriteFileAtomically(path, [&](std::ostream& out) {
-//     out << text;
+//     out << header << body;
 //     return absl::OkStatus();
 //   });
 
@@ -24,6 +24,10 @@ namespace strider {
 absl::Status WriteFileAtomically(
     const std::string& path,
     absl::FunctionRef<absl::Status(std::ostream&)> write);
+
+// The same for text that is already at hand.
+absl::Status WriteTextAtomically(const std::string& path,
+                                 const std::string& text);
 
 }  // namespace strider
 

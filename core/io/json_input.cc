@@ -9,6 +9,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
+#include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
 
 namespace strider::internal {
@@ -21,9 +22,8 @@ constexpr size_t kMaxNesting = 64;
 
 absl::Status CheckSize(size_t bytes) {
   if (bytes <= kMaxBytes) return absl::OkStatus();
-  return absl::InvalidArgumentError(
-      absl::StrCat("its ", bytes, " bytes are above the limit of ",
-                   kMaxBytes >> 20, " MiB"));
+  return Invalid("its ", bytes, " bytes are above the limit of ",
+                 kMaxBytes >> 20, " MiB");
 }
 
 // Finds the first fault of a text, and builds nothing. The library's parser
@@ -84,7 +84,7 @@ class Checker : public Json::json_sax_t {
 absl::StatusOr<Json> ParseJson(std::string_view text) {
   STRIDER_RETURN_IF_ERROR(CheckSize(text.size()));
   if (Checker checker; !Json::sax_parse(text, &checker)) {
-    return absl::InvalidArgumentError(checker.fault());
+    return Invalid(checker.fault());
   }
   return Json::parse(text);
 }

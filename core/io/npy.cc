@@ -9,6 +9,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
+#include "strider/core/errors.h"
 #include "strider/core/io/atomic_file.h"
 #include "strider/core/io/npy_header.h"
 #include "strider/core/io/npy_rows.h"
@@ -25,11 +26,6 @@ using npy::ReadHeader;
 using npy::StoredType;
 
 static_assert(std::endian::native == std::endian::little);
-
-template <typename... Parts>
-absl::Status Invalid(const Parts&... parts) {
-  return absl::InvalidArgumentError(absl::StrCat(parts...));
-}
 
 float HalfToFloat(uint16_t half) {
   const uint32_t exponent = half >> 10 & 0x1F;
@@ -146,10 +142,8 @@ absl::StatusOr<T> ReadFile(const std::string& path, Reader read) {
   if (file == nullptr) return absl::ErrnoToStatus(errno, cannot_read);
   const absl::Cleanup close = [file] { std::fclose(file); };
   absl::StatusOr<T> result = read(file);
-  if (result.ok()) return result;
-  return absl::Status(
-      result.status().code(),
-      absl::StrCat(cannot_read, ": ", result.status().message()));
+  STRIDER_RETURN_IF_ERROR(At(cannot_read, result.status()));
+  return result;
 }
 
 }  // namespace

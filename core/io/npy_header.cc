@@ -17,6 +17,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "strider/core/arithmetic.h"
+#include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
 
 namespace strider::npy {
@@ -33,11 +34,6 @@ constexpr StoredType kStoredTypes[] = {
     {"i1", 1, DType::kInt8},    {"i4", 4, DType::kInt32},
     {"i8", 8, DType::kInt64},
 };
-
-template <typename... Parts>
-absl::Status Invalid(const Parts&... parts) {
-  return absl::InvalidArgumentError(absl::StrCat(parts...));
-}
 
 absl::Status CheckRank(int64_t rank) {
   if (rank <= kMaxRank) return absl::OkStatus();

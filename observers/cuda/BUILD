@@ -20,6 +20,7 @@ strider_cuda_library(
     hdrs = ["gpu_observer.h"],
     implementation_deps = [
         ":kernels",
+        "//core:errors",
         "//core:status_macros",
         "//core/cuda:gpu",
         "//observers:catalog",

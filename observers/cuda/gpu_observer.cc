@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "strider/core/cuda/gpu.h"
+#include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
 #include "strider/core/view_checks.h"
 #include "strider/observers/catalog.h"
@@ -67,9 +68,8 @@ bool FormsFours(const float* values, const ChannelGeometry& geometry) {
 absl::StatusOr<GpuObserver> GpuObserver::Create(const Context& context,
                                                 const Observer& start) {
   if (context.backend() != Backend::kCuda) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("the context's backend is ",
-                     BackendName(context.backend()), " but must be cuda"));
+    return Invalid("the context's backend is ", BackendName(context.backend()),
+                   " but must be cuda");
   }
   const KindEntry& kind = *Find(kObserverKinds, start.state().kind);
   if (kind.histogram) {

@@ -9,6 +9,7 @@ strider_library(
     hdrs = ["compare.h"],
     implementation_deps = [
         ":parts",
+        "//core:errors",
         "//core:status_macros",
         "@abseil-cpp//absl/strings",
     ],
@@ -33,6 +34,7 @@ strider_library(
         "profile_file.h",
     ],
     deps = [
+        "//core:errors",
         "//core/io:json_input",
         "//model",
         "@abseil-cpp//absl/status:statusor",

@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
 #include "strider/report/compare/judge.h"
 #include "strider/report/compare/matching.h"
@@ -28,8 +29,7 @@ absl::Status CheckTimed(const char* which, const Profile& profile) {
     fault = "must have held a pace above 0 and at most its best";
   }
   if (fault == nullptr) return absl::OkStatus();
-  return absl::InvalidArgumentError(
-      absl::StrCat("the ", which, " profile of ", profile.name, " ", fault));
+  return Invalid("the ", which, " profile of ", profile.name, " ", fault);
 }
 
 std::string Backends(const Profile& profile) {
@@ -113,9 +113,8 @@ absl::StatusOr<ModelComparison> CompareProfiles(const Profile& old_profile,
                                                 const Profile& new_profile,
                                                 const CompareOptions& options) {
   if (!(options.threshold >= 0) || std::isinf(options.threshold)) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("threshold is ", options.threshold,
-                     " but must be finite and at least 0"));
+    return Invalid("threshold is ", options.threshold,
+                   " but must be finite and at least 0");
   }
   STRIDER_RETURN_IF_ERROR(CheckTimed("old", old_profile));
   STRIDER_RETURN_IF_ERROR(CheckTimed("new", new_profile));

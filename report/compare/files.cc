@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
 #include "strider/report/compare/compare.h"
 #include "strider/report/compare/profile_file.h"
@@ -79,9 +80,9 @@ absl::StatusOr<Comparison> CompareFiles(const std::string& old_path,
     unmatched.erase(partner);
   }
   if (comparison.models.empty()) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "the files have no model in common: ", old_path, " has ",
-        Names(unmatched), ", and ", new_path, " has ", Names(after.profiles)));
+    return Invalid("the files have no model in common: ", old_path, " has ",
+                   Names(unmatched), ", and ", new_path, " has ",
+                   Names(after.profiles));
   }
   if (!unmatched.empty()) {
     comparison.warnings.push_back(

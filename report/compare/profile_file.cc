@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "nlohmann/json.hpp"
+#include "strider/core/errors.h"
 #include "strider/core/io/json_input.h"
 
 namespace strider::report {
@@ -82,8 +83,7 @@ class Place {
   }
 
   void Fail(const std::string& problem) const {
-    status_.Update(absl::InvalidArgumentError(
-        absl::StrCat(path_.empty() ? "it" : path_, " ", problem)));
+    status_.Update(Invalid(path_.empty() ? "it" : path_, " ", problem));
   }
 
   void Refuse(const std::string& rule) const {
@@ -188,9 +188,7 @@ absl::StatusOr<ProfileFile> ReadProfileFile(const std::string& path) {
   const absl::StatusOr<Json> json = internal::ReadJson(path);
   absl::StatusOr<ProfileFile> file = json.ok() ? Decode(*json) : json.status();
   if (file.ok()) return file;
-  return absl::Status(
-      file.status().code(),
-      absl::StrCat("cannot read ", path, ": ", file.status().message()));
+  return At("cannot read " + path, file.status());
 }
 
 }  // namespace strider::report

@@ -18,6 +18,7 @@ strider_library(
         "//tests:__subpackages__",
     ],
     deps = [
+        "//core:errors",
         "//model",
         "//report:table",
         "//report:units",

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "absl/strings/match.h"
-#include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "strider/core/errors.h"
 
 namespace strider::report {
 namespace {
@@ -108,15 +108,14 @@ absl::StatusOr<Fields> FieldsNamed(absl::Span<const std::string> names,
   for (const std::string& name : names) {
     const Field* field = Find(name);
     if (field == nullptr) {
-      return absl::InvalidArgumentError(absl::StrCat(
+      return Invalid(
           "there is no field '", name, "'; the fields are ",
           absl::StrJoin(kFields, ", ", [](std::string* out, const Field& f) {
             *out += f.name;
-          })));
+          }));
     }
     if (field->measured != nullptr && !timed) {
-      return absl::InvalidArgumentError(absl::StrCat(
-          "field ", name, " comes from running the model: add -t"));
+      return Invalid("field ", name, " comes from running the model: add -t");
     }
     if (std::count(fields.begin(), fields.end(), field) == 0) {
       fields.push_back(field);
