@@ -52,6 +52,7 @@ strider_test(
     deps = [
         "//core",
         "//core:npy",
+        "//profiler:scope",
         "//tests/support:status_matchers",
         "@nlohmann_json//:json",
     ],
@@ -68,6 +69,7 @@ strider_test(
     tags = ["protobuf"],
     deps = [
         "//core:npy",
+        "//profiler:scope",
         "//tests/support:status_matchers",
         "@abseil-cpp//absl/strings",
         "@nlohmann_json//:json",
@@ -78,6 +80,10 @@ strider_test(
 sh_test(
     name = "exhaustion_test",
     srcs = ["exhaustion_test.sh"],
+    args = select({
+        "//profiler:tracing_compiled_out": ["--no-tracing"],
+        "//conditions:default": [],
+    }),
     data = [
         "data/profile_v1.json",
         "//benchmarks:conv",

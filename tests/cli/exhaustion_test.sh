@@ -55,9 +55,11 @@ for command in "${writers[@]}"; do
   expect_refusal "cannot write /dev/full: No space left"
 done
 
+trace_refusal="cannot write traces/.*too large"
+[[ $1 != --no-tracing ]] || trace_refusal="compiled out"
 for command in "$profile --runs 1 --trace traces" "$conv --profile --profile-folder traces"; do
   try "ulimit -f 1" "$command"
-  expect_refusal "cannot write traces/.*too large|compiled out"
+  expect_refusal "$trace_refusal"
   [[ -z $(ls -A traces) ]] || fail "$tried: left a file"
 done
 

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "strider/core/backend.h"
+#include "strider/profiler/scope.h"
 
 namespace strider::test {
 namespace {
@@ -121,9 +122,9 @@ TEST_F(ModelCommandsTest, XnnpackRunsTheConvolutionsAndAgreesWithNative) {
                   "--fields name,backend"),
             "name,backend\nrelu,native\nconv,xnnpack\nbn,native\n");
 
-  if (Shell("./strider profile --backend xnnpack --trace t " +
-            std::string(kSmall))
-          .err.find("compiled out") == std::string::npos) {
+  if (profiler::kTracingCompiledIn) {
+    Shell("./strider profile --backend xnnpack --trace t " +
+          std::string(kSmall));
     EXPECT_THAT(Shell("cat t/*.json").out,
                 ContainsRegex("\"backend\": ?\"xnnpack\""));
   }

@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "nlohmann/json.hpp"
+#include "strider/profiler/scope.h"
 #include "tests/cli/command_test.h"
 
 namespace strider::test {
@@ -178,10 +179,8 @@ TEST_F(NamesTest, InComparisons) {
 }
 
 TEST_F(NamesTest, InTraces) {
-  if (Shell("./strider profile m.onnx --runs 1 --trace t")
-          .err.find("compiled out") != std::string::npos) {
-    GTEST_SKIP();
-  }
+  if (!profiler::kTracingCompiledIn) GTEST_SKIP() << "tracing is compiled out";
+  ASSERT_EQ(Shell("./strider profile m.onnx --runs 1 --trace t").exit_code, 0);
   EXPECT_THAT(NamesIn(Json::parse(Shell("cat t/*").out)["traceEvents"]),
               IsSupersetOf(Each(&Name::json)));
 }

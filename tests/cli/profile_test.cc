@@ -2,6 +2,7 @@
 
 #include <sstream>
 
+#include "strider/profiler/scope.h"
 #include "tests/cli/model_commands_test.h"
 
 namespace strider::test {
@@ -130,9 +131,9 @@ TEST_F(ModelCommandsTest, KeepsVersionOneOfTheJson) {
 }
 
 TEST_F(ModelCommandsTest, WritesATrace) {
+  if (!profiler::kTracingCompiledIn) GTEST_SKIP() << "tracing is compiled out";
   const Outcome outcome =
       Shell("./strider profile --runs 9 --trace a/b " + std::string(kSmall));
-  if (outcome.err.find("compiled out") != std::string::npos) GTEST_SKIP();
   ASSERT_EQ(outcome.exit_code, 0) << outcome.err;
   const Json trace = Json::parse(Shell("cat a/b/*.pt.trace.json").out);
   int calls = 0;
