@@ -8,6 +8,8 @@ import matplotlib.pyplot as plt
 from race.results import LINES, PEERS, Line, Row, lowest, total, total_ms
 
 COLORS = ("#2f6fb3", "#8db8e3")
+# A layer with a lower speed-up over the peer is listed as a loss.
+FLOORS = {"onednn": 0.95, "xnnpack": 1}
 
 
 def markdown(header: Sequence[str], body: Sequence[Sequence[str]]) -> str:
@@ -36,26 +38,13 @@ def table(rows: Sequence[Row], threads: Sequence[int]) -> str:
                 if line.combine is total
                 else "",
                 PEERS[line.peer],
-                f"{line.goal:g}x",
-                *(
-                    f"{ratio:.2f}x"
-                    if round(ratio, 2) >= line.goal
-                    else f"*{ratio:.2f}x*"
-                    for ratio in ratios
-                ),
+                *(f"{ratio:.2f}x" for ratio in ratios),
                 f"{line.combine(alone, 'pytorch'):.2f}x" if alone else "",
             ]
         )
     labels = [threads_label(each) for each in threads]
     return markdown(
-        [
-            "Work",
-            f"Strider ms, {labels[0]}",
-            "Peer",
-            "Goal",
-            *labels,
-            "PyTorch, 1 thread",
-        ],
+        ["Work", f"Strider ms, {labels[0]}", "Peer", *labels, "PyTorch, 1 thread"],
         body,
     )
 
@@ -76,7 +65,7 @@ def losses(rows: Sequence[Row], threads: Sequence[int]) -> str:
         if line.combine is lowest
         for each in threads
         for row in line.rows(rows, each)
-        if round(row.speedup(line.peer), 2) < line.goal
+        if round(row.speedup(line.peer), 2) < FLOORS[line.peer]
     ]
     return markdown(
         ["Work", "Layer", "Kernel", "Threads", "Peer", "Speed-up", "Of peak"], body

@@ -49,7 +49,6 @@ def lowest(rows: Sequence[Row], peer: str) -> float:
 class Line:
     title: str
     includes: Callable[[Row], bool]
-    goal: float
     peer: str = "onednn"
     combine: Callable[[Sequence[Row], str], float] = total
 
@@ -70,33 +69,29 @@ def is_layer(row: Row) -> bool:
 
 
 LINES = (
-    Line("resnext101 float + add, batch 1", of("resnext101 float, batch 1"), 1.05),
-    Line("resnext101 float + add, batch 40", of("resnext101 float, batch 40"), 1.25),
-    Line("its grouped 3x3 rows", of("resnext101 float, batch 40", "3x3"), 2),
-    Line("regnet float, stride 1", of("regnet float", "3x3g"), 2.5),
-    Line("regnet float, stride 2", of("regnet float", "3x3s2"), 1.6),
-    Line(
-        "common float, geometric mean", of("common float"), 1.6, combine=geometric_mean
-    ),
-    Line("stem int8, 7-bit", of("stem int8, 7-bit"), 1.25),
-    Line("stem int8, 8-bit", of("stem int8, 8-bit"), 1),
-    Line("resnext101 int8, 7-bit", of("resnext101 int8, 7-bit"), 1.05),
-    Line("resnext101 int8, 8-bit", of("resnext101 int8, 8-bit"), 0.85),
+    Line("resnext101 float + add, batch 1", of("resnext101 float, batch 1")),
+    Line("resnext101 float + add, batch 40", of("resnext101 float, batch 40")),
+    Line("its grouped 3x3 rows", of("resnext101 float, batch 40", "3x3")),
+    Line("regnet float, stride 1", of("regnet float", "3x3g")),
+    Line("regnet float, stride 2", of("regnet float", "3x3s2")),
+    Line("common float, geometric mean", of("common float"), combine=geometric_mean),
+    Line("stem int8, 7-bit", of("stem int8, 7-bit")),
+    Line("stem int8, 8-bit", of("stem int8, 8-bit")),
+    Line("resnext101 int8, 7-bit", of("resnext101 int8, 7-bit")),
+    Line("resnext101 int8, 8-bit", of("resnext101 int8, 8-bit")),
     Line(
         "common int8, 8-bit, geometric mean",
         of("common int8, 8-bit"),
-        1.3,
         combine=geometric_mean,
     ),
     Line(
         "Lowest row, float and 7-bit",
         lambda row: is_layer(row) and "8-bit" not in row.race,
-        0.95,
         combine=lowest,
     ),
-    Line("Lowest row, float and int8", is_layer, 1, "xnnpack", lowest),
+    Line("Lowest row, float and int8", is_layer, "xnnpack", lowest),
     *(
-        Line(title, of(MODELS, name), 1, "onnxruntime")
+        Line(title, of(MODELS, name), "onnxruntime")
         for title, name in (
             ("ResNet-18", "resnet18"),
             ("ResNet-50", "resnet50"),
@@ -106,5 +101,5 @@ LINES = (
             ("EfficientNet-B0", "efficientnet_b0"),
         )
     ),
-    Line("Those six, geometric mean", of(MODELS), 1.3, "onnxruntime", geometric_mean),
+    Line("Those six, geometric mean", of(MODELS), "onnxruntime", geometric_mean),
 )
