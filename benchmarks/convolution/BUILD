@@ -35,15 +35,16 @@ strider_library(
     srcs = [
         "command.cc",
         "harness.cc",
+        "profile.cc",
     ],
     hdrs = [
         "command.h",
         "harness.h",
+        "profile.h",
     ],
     deps = [
         ":backend",
         ":flags",
-        ":profile",
         ":results",
         ":threads",
         "//cli/common:process",
@@ -55,6 +56,7 @@ strider_library(
         "//core/text",
         "//measure:roofs",
         "//measure:timing",
+        "//profiler",
         "//report:spreadsheet_text",
         "@abseil-cpp//absl/algorithm:container",
         "@abseil-cpp//absl/status:statusor",
@@ -82,21 +84,6 @@ strider_library(
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
         "@cli11",
-    ],
-)
-
-strider_library(
-    name = "profile",
-    srcs = ["profile.cc"],
-    hdrs = ["profile.h"],
-    deps = [
-        ":flags",
-        ":results",
-        ":threads",
-        "//core:status_macros",
-        "//profiler",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
     ],
 )
 
@@ -144,27 +131,21 @@ strider_library(
 )
 
 strider_library(
-    name = "problem",
+    name = "backend",
     srcs = ["problem.cc"],
-    hdrs = ["problem.h"],
+    hdrs = [
+        "backend.h",
+        "problem.h",
+    ],
     deps = [
         "//benchmarks/workloads",
+        "//core:context",
         "//core:status_macros",
         "//core:tensor",
         "//quant:qparams",
         "//reference",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings:str_format",
-    ],
-)
-
-strider_library(
-    name = "backend",
-    hdrs = ["backend.h"],
-    deps = [
-        ":problem",
-        "//core:context",
-        "@abseil-cpp//absl/status:statusor",
     ],
 )
 
@@ -193,9 +174,7 @@ strider_library(
         "xnnpack.cc",
     ],
     hdrs = [
-        "cuda.h",
         "native.h",
-        "xnnpack.h",
     ],
     deps = [
         ":backend",

@@ -1,8 +1,6 @@
 #include "strider/benchmarks/convolution/backends.h"
 
-#include "strider/benchmarks/convolution/cuda.h"
 #include "strider/benchmarks/convolution/native.h"
-#include "strider/benchmarks/convolution/xnnpack.h"
 
 #ifdef STRIDER_WITH_ONEDNN
 #include "strider/benchmarks/convolution/onednn.h"

@@ -1,5 +1,3 @@
-#include "strider/benchmarks/convolution/cuda.h"
-
 #include <memory>
 #include <optional>
 #include <utility>
@@ -12,11 +10,6 @@
 namespace strider::bench {
 namespace {
 
-// One stream and one cuDNN handle serve all the layers.
-struct GpuContext {
-  std::optional<Context> context;
-};
-
 struct DeviceTensors {
   Tensor input;
   Tensor output;
@@ -26,13 +19,9 @@ struct DeviceTensors {
 }  // namespace
 
 Contenders CreateCuda(Problem& problem, Context& context) {
-  std::optional<Context>& own =
-      context.backend_state().Shared<GpuContext>().context;
-  if (!own) {
-    STRIDER_ASSIGN_OR_RETURN(
-        own,
-        Context::Create({.threads = 1, .backend = strider::Backend::kCuda}));
-  }
+  STRIDER_ASSIGN_OR_RETURN(
+      Context* const own,
+      KeptContext(context, {.threads = 1, .backend = strider::Backend::kCuda}));
   Context& gpu = *own;
   STRIDER_ASSIGN_OR_RETURN(Tensor input, CopyToDevice(gpu, problem.input));
   STRIDER_ASSIGN_OR_RETURN(Tensor output, CopyToDevice(gpu, problem.output));

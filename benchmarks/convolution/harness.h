@@ -1,4 +1,4 @@
-// Runs the contests under Google Benchmark, one benchmark a layer, so that its
+// Runs each layer as a benchmark under Google Benchmark, so that its
 // flags choose the layers, the time spent, the repetitions and the reports.
 
 #ifndef STRIDER_BENCHMARKS_CONVOLUTION_HARNESS_H_

@@ -1,7 +1,9 @@
 #include "strider/benchmarks/convolution/native.h"
 
+#include <map>
 #include <utility>
 
+#include "strider/core/backend_state.h"
 #include "strider/core/status_macros.h"
 #include "strider/ops/conv2d.h"
 #include "strider/quant/quantized_conv2d.h"
@@ -77,6 +79,17 @@ absl::StatusOr<Contender> CreateOperator(const Problem& problem,
                                          Context& context) {
   return problem.settings.int8 ? CreateInt8(problem, operands, context)
                                : CreateFloat(problem, operands, context);
+}
+
+absl::StatusOr<Context*> KeptContext(Context& owner,
+                                     const ContextOptions& options) {
+  auto& kept =
+      owner.backend_state().Shared<std::map<strider::Backend, Context>>();
+  if (!kept.contains(options.backend)) {
+    STRIDER_ASSIGN_OR_RETURN(Context context, Context::Create(options));
+    kept.emplace(options.backend, std::move(context));
+  }
+  return &kept.at(options.backend);
 }
 
 Contenders CreateNative(Problem& problem, Context& context) {

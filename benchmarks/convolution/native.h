@@ -9,6 +9,17 @@ namespace strider::bench {
 
 Contenders CreateNative(Problem& problem, Context& context);
 
+// On the XNNPACK backend, with the tensors that it likes.
+Contenders CreateXnnpack(Problem& problem, Context& context);
+
+// On the first GPU, with their tensors already there.
+Contenders CreateCuda(Problem& problem, Context& context);
+
+// The context for `options.backend` that `owner` keeps, so that one set of
+// threads, or one stream and cuDNN handle, serves all the layers.
+absl::StatusOr<Context*> KeptContext(Context& owner,
+                                     const ContextOptions& options);
+
 // What stands in for the problem's own. Activations of int8 hold its values
 // less 128.
 struct Operands {

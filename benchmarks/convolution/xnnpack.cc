@@ -1,22 +1,13 @@
-#include "strider/benchmarks/convolution/xnnpack.h"
-
 #include <cstdint>
 #include <cstring>
 #include <memory>
-#include <optional>
 #include <utility>
 
 #include "strider/benchmarks/convolution/native.h"
-#include "strider/core/backend_state.h"
 #include "strider/core/status_macros.h"
 
 namespace strider::bench {
 namespace {
-
-// One set of threads serves all the layers.
-struct XnnpackContext {
-  std::optional<Context> context;
-};
 
 // Turns uint8 into int8 with a zero point 128 lower, or back. Leaves floats.
 absl::Status FlipSigns(const TensorView& tensor) {
@@ -41,13 +32,10 @@ absl::StatusOr<TensorView> CopyWithRoom(const ConstTensorView& tensor,
 }  // namespace
 
 Contenders CreateXnnpack(Problem& problem, Context& context) {
-  std::optional<Context>& own =
-      context.backend_state().Shared<XnnpackContext>().context;
-  if (!own) {
-    STRIDER_ASSIGN_OR_RETURN(
-        own, Context::Create({.threads = context.threads(),
-                              .backend = strider::Backend::kXnnpack}));
-  }
+  STRIDER_ASSIGN_OR_RETURN(
+      Context* const own,
+      KeptContext(context, {.threads = context.threads(),
+                            .backend = strider::Backend::kXnnpack}));
   const auto memory = std::make_shared<Buffer>();
   STRIDER_ASSIGN_OR_RETURN(TensorView input,
                            CopyWithRoom(problem.input, *memory));
