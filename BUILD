@@ -12,7 +12,10 @@ exports_files(
     [
         ".bazelversion",
         "bazelw",
+        "tools/cache.sh",
+        "tools/check_odr.py",
         "tools/install.sh",
+        "tools/lint_cache.py",
     ],
     visibility = ["//tests/tools:__pkg__"],
 )

@@ -24,12 +24,13 @@ for folder in tests/*/; do
 done
 kernels="//tests/core/... //tests/ops/... //tests/quant/... //tests/observers/..."
 kernels+=" //tests/benchmarks:shapes_test"
-# The tests that divide work among threads, or share something between them.
-threaded=$(echo //tests/{core:context,ops:conv2d_random,ops/nn:nn,robustness:sharing}_test \
-  //tests/quant:{quantized_conv2d_random,nn,quantize}_test //tests/observers:{observer,scan}_test \
-  //tests/profiler:{scope,session,operators}_test)
 
 stage_lint() { tools/lint; }
+stage_odr() {
+  debian_install git python3 &&
+    git ls-files -z --cached --others --exclude-standard '*.cc' '*.cu' '*.h' |
+    xargs -0 tools/check_odr.py
+}
 stage_tests() { bazel_on test //...; }
 stage_kernel_symbols() { bazel_on build //... --config=check_kernels; }
 stage_backends() { bazel_on test //... --config=xnnpack --config=cuda --config=onednn; }
@@ -38,7 +39,10 @@ stage_asan() {
   bazel_on test "$libraries -//tests/report/..." --config=asan \
     --build_tests_only --test_tag_filters=-protobuf
 }
-stage_tsan() { bazel_on test "$threaded" --config=tsan --build_tests_only; }
+# The tests that divide work among threads, or share something between them.
+stage_tsan() {
+  bazel_on test //tests/... --config=tsan --build_tests_only --test_tag_filters=threads
+}
 
 stage_emulate_x86() { bazel_on test "$kernels" --config=emulate_x86; }
 stage_aarch64() { bazel_on test "$kernels" --config=aarch64 --config=check_kernels; }
@@ -59,6 +63,7 @@ stage_asan_backends() {
   bazel_on test "//tests/backends/... //tests/cuda/..." --config=asan --config=xnnpack \
     --config=cuda --build_tests_only --test_tag_filters=-protobuf
 }
+stage_large_tensors() { bazel_on test //tests/robustness:large_tensors_test; }
 stage_public_api() { tools/check_public_api; }
 stage_embed() { tools/check_embedding; }
 stage_no_avx() { tools/check_no_avx; }

@@ -38,6 +38,19 @@ config_setting(
     visibility = ["//:internal"],
 )
 
+# Gives the libraries a precompiled header, as the tests have. The default build does without, so
+# that it finds missing includes.
+bool_flag(
+    name = "precompile",
+    build_setting_default = False,
+)
+
+config_setting(
+    name = "precompiling",
+    flag_values = {":precompile": "true"},
+    visibility = ["//:internal"],
+)
+
 # Links the XNNPACK backend.
 bool_flag(
     name = "xnnpack",

@@ -2,7 +2,7 @@
 
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
 
-_COPTS = [
+COPTS = [
     "-Wall",
     "-Wextra",
     # Designated initializers leave options at their defaults on purpose.
@@ -14,30 +14,57 @@ _COPTS = [
     "-ffp-contract=off",
 ]
 
+# Test bodies take three times as long to compile at -O2, and gain nothing.
+TEST_COPTS = COPTS + ["-O1"]
+
 # Bazel's default mode optimizes nothing, which would leave an embedder's packing, tiling and
 # threading many times slower. It comes first, so that a target's own level wins.
 _OPTIMIZE = select({Label("//bazel:fastbuild"): ["-O2"], "//conditions:default": []})
 
-def strider_library(name, copts = [], **kwargs):
-    """A cc_library whose headers are included as "strider/<package>/<file>"."""
+def _include_precompiled(name):
+    return ["-include", "bazel/precompiled/%s.stub.h" % name]
+
+def _if_precompiling(items):
+    return select({Label("//bazel:precompiling"): items, "//conditions:default": []})
+
+def _library(name, **kwargs):
     cc_library(
         name = name,
-        copts = _COPTS + _OPTIMIZE + copts,
         include_prefix = "strider/" + native.package_name(),
         strip_include_prefix = ".",
         **kwargs
     )
 
+def strider_library(name, copts = [], implementation_deps = [], **kwargs):
+    """A cc_library whose headers are included as "strider/<package>/<file>"."""
+    _library(
+        name,
+        # The precompiled header would not match a target's own flags, such as a kernel's.
+        copts = COPTS + _OPTIMIZE + (copts or _if_precompiling(_include_precompiled("library"))),
+        implementation_deps = implementation_deps +
+                              _if_precompiling([] if copts else [Label("//bazel/precompiled:library")]),
+        **kwargs
+    )
+
 def strider_binary(name, copts = [], **kwargs):
-    cc_binary(name = name, copts = _COPTS + copts, **kwargs)
+    cc_binary(name = name, copts = COPTS + copts, **kwargs)
+
+def strider_test_library(name, **kwargs):
+    """A strider_library of test bodies, compiled as a test's own sources are."""
+    _library(
+        name,
+        testonly = True,
+        copts = TEST_COPTS + _include_precompiled("test"),
+        implementation_deps = [Label("//bazel/precompiled:test")],
+        **kwargs
+    )
 
 def strider_test(name, srcs = None, copts = [], deps = [], **kwargs):
     """A GoogleTest test of `<name>.cc`, unless `srcs` says otherwise."""
     cc_test(
         name = name,
         srcs = srcs or [name + ".cc"],
-        # Test bodies take three times as long to compile at -O2, and gain nothing.
-        copts = _COPTS + ["-O1"] + copts,
-        deps = deps + ["@googletest//:gtest_main"],
+        copts = TEST_COPTS + (copts or _include_precompiled("test")),
+        deps = deps + [Label("//bazel/precompiled:test"), "@googletest//:gtest_main"],
         **kwargs
     )

@@ -9,6 +9,7 @@ import re
 import subprocess
 import sys
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import TypedDict
 
@@ -38,6 +39,11 @@ def _bazel(command: str, *arguments: str) -> str:
     return result.stdout
 
 
+@cache
+def output_base() -> Path:
+    return Path(_bazel("info", "output_base").strip())
+
+
 def compile_commands(flags: Sequence[str]) -> list[Command]:
     """One command for each compilation in //..., so several for a kernel source."""
     # Makes the generated and the symlinked headers, and compiles nothing.
@@ -45,9 +51,8 @@ def compile_commands(flags: Sequence[str]) -> list[Command]:
     _bazel("build", *flags, headers, "--show_result=0", "//...")
     query = "mnemonic(CppCompile, //...)"
     graph = json.loads(_bazel("aquery", *flags, "--output=jsonproto", query))
-    execution_root = Path(_bazel("info", "execution_root").strip())
     # Every build replants the execution root's links to external repositories.
-    homes = {"bazel-out": execution_root, "external": execution_root.parent.parent}
+    homes = {"bazel-out": output_base() / "execroot/strider", "external": output_base()}
 
     def absolute(argument: str) -> str:
         pattern = r"^(-I|)(bazel-out|external)(?=/)"

@@ -1,20 +1,19 @@
 load("//bazel:backends.bzl", "NEEDS_XNNPACK")
 load("//bazel:cuda.bzl", "if_cuda")
-load("//bazel:defs.bzl", "strider_library", "strider_test")
+load("//bazel:defs.bzl", "strider_test", "strider_test_library")
 
 package(
     default_testonly = True,
     default_visibility = ["//tests:__subpackages__"],
 )
 
-strider_library(
+strider_test_library(
     name = "backend_test",
     srcs = ["int8_trial.cc"],
     hdrs = [
         "backend_test.h",
         "int8_trial.h",
     ],
-    copts = ["-O1"],
     deps = [
         "//core",
         "//quant",
@@ -29,13 +28,12 @@ strider_library(
 
 # The tests that every linked backend must pass. A library, so that a test can link it with a
 # double of a backend's own library.
-strider_library(
+strider_test_library(
     name = "conformance",
     srcs = [
         "float_conformance.cc",
         "int8_conformance.cc",
     ],
-    copts = ["-O1"],
     deps = [
         ":backend_test",
         "//ops",

@@ -1,33 +1,25 @@
 load("//bazel:defs.bzl", "strider_test")
 
 strider_test(
-    name = "command_test",
-    size = "small",
+    name = "conv_test",
+    srcs = [
+        "command_test.cc",
+        "flags_test.cc",
+        "results_test.cc",
+        "threads_test.cc",
+        "workload_test.cc",
+    ],
     deps = [
         "//benchmarks/convolution:backends",
         "//benchmarks/convolution:command",
-        "//profiler",
-        "@abseil-cpp//absl/strings",
-    ],
-)
-
-strider_test(
-    name = "flags_test",
-    size = "small",
-    deps = [
         "//benchmarks/convolution:flags",
+        "//benchmarks/convolution:results",
+        "//benchmarks/convolution:threads",
+        "//measure:timing",
+        "//benchmarks/workloads",
+        "//profiler",
         "//tests/support:status_matchers",
         "@abseil-cpp//absl/strings",
-    ],
-)
-
-strider_test(
-    name = "results_test",
-    size = "small",
-    deps = [
-        "//benchmarks/convolution:results",
-        "//measure:timing",
-        "//tests/support:status_matchers",
     ],
 )
 
@@ -40,21 +32,5 @@ strider_test(
         "//core:isa",
         "//tests/support:guarded_tensor",
         "//tests/support:status_matchers",
-    ],
-)
-
-strider_test(
-    name = "threads_test",
-    size = "small",
-    deps = ["//benchmarks/convolution:threads"],
-)
-
-strider_test(
-    name = "workload_test",
-    size = "small",
-    deps = [
-        "//benchmarks/workloads",
-        "//tests/support:status_matchers",
-        "@abseil-cpp//absl/strings",
     ],
 )

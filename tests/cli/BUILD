@@ -17,62 +17,35 @@ exports_files(
 )
 
 strider_test(
-    name = "observe_test",
-    size = "small",
-    srcs = [
-        "command_test.h",
-        "observe_test.cc",
-    ],
-    data = [
-        "//cli:strider",
-        "//tests/npy:fixtures",
-    ],
-    tags = ["protobuf"],
-    deps = [
-        "//core:npy",
-        "//tests/support:status_matchers",
-        "@nlohmann_json//:json",
-    ],
-)
-
-strider_test(
-    name = "model_commands_test",
+    name = "commands_test",
     srcs = [
         "command_test.h",
         "model_commands_test.cc",
         "model_commands_test.h",
+        "names_test.cc",
+        "observe_test.cc",
         "profile_test.cc",
+        "quantize_test.cc",
     ],
     # tools/make_cli_fixtures.py writes the ONNX files.
     data = [
         "//cli:strider",
         "//tests/model:fixtures",
+        "//tests/model:quantized",
+        "//tests/npy:fixtures",
     ] + glob(["data/*"]),
+    shard_count = 2,
     tags = ["protobuf"],
     deps = [
         "//core",
         "//core:npy",
-        "//profiler:scope",
-        "//tests/support:status_matchers",
-        "@nlohmann_json//:json",
-    ],
-)
-
-strider_test(
-    name = "names_test",
-    size = "small",
-    srcs = [
-        "command_test.h",
-        "names_test.cc",
-    ],
-    data = ["//cli:strider"],
-    tags = ["protobuf"],
-    deps = [
-        "//core:npy",
+        "//model",
+        "//model/quantize:sample_files",
         "//profiler:scope",
         "//tests/support:status_matchers",
         "@abseil-cpp//absl/strings",
         "@nlohmann_json//:json",
+        "@stb",
     ],
 )
 
@@ -91,27 +64,4 @@ sh_test(
         "//tests/model:quantized",
     ],
     tags = ["protobuf"],
-)
-
-strider_test(
-    name = "quantize_test",
-    srcs = [
-        "command_test.h",
-        "quantize_test.cc",
-    ],
-    data = [
-        "data/quantization_v1.json",
-        "//cli:strider",
-        "//tests/model:quantized",
-        "//tests/npy:fixtures",
-    ],
-    tags = ["protobuf"],
-    deps = [
-        "//core:npy",
-        "//model",
-        "//model/quantize:sample_files",
-        "//tests/support:status_matchers",
-        "@nlohmann_json//:json",
-        "@stb",
-    ],
 )

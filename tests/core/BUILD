@@ -4,25 +4,37 @@ load("//bazel:simd.bzl", "strider_simd_library")
 package(default_testonly = True)
 
 strider_test(
-    name = "tensor_test",
+    name = "core_test",
+    srcs = [
+        "files_test.cc",
+        "isa_test.cc",
+        "memory_test.cc",
+        "roofs_test.cc",
+        "simd_test.cc",
+        "tensor_test.cc",
+    ],
     deps = [
+        ":simd_probe",
+        ":simd_probe_table",
+        "//core",
+        "//core:hooks",
+        "//core:isa",
+        "//core:memory",
         "//core:tensor",
         "//core:transpose",
-        "//tests/support:status_matchers",
-    ],
-)
-
-strider_test(
-    name = "memory_test",
-    deps = [
-        "//core:hooks",
-        "//core:memory",
+        "//core/io:atomic_file",
+        "//core/io:user_path",
+        "//core/simd:dispatch",
+        "//measure:roofs",
+        "//measure:tables",
+        "//tests/support:guarded_tensor",
         "//tests/support:status_matchers",
     ],
 )
 
 strider_test(
     name = "context_test",
+    tags = ["threads"],
     deps = [
         "//core",
         "//core:cpu",
@@ -33,7 +45,6 @@ strider_test(
 
 strider_test(
     name = "device_test",
-    copts = ["-O0"],
     deps = [
         "//core",
         "//core:npy",
@@ -42,44 +53,6 @@ strider_test(
         "//ops/nn",
         "//quant",
         "//tests/support:status_matchers",
-    ],
-)
-
-strider_test(
-    name = "isa_test",
-    deps = [
-        "//core",
-        "//tests/support:status_matchers",
-    ],
-)
-
-strider_test(
-    name = "files_test",
-    deps = [
-        "//core/io:atomic_file",
-        "//core/io:user_path",
-        "//tests/support:status_matchers",
-    ],
-)
-
-strider_test(
-    name = "roofs_test",
-    deps = [
-        "//core:isa",
-        "//core/simd:dispatch",
-        "//measure:roofs",
-        "//measure:tables",
-        "//tests/support:guarded_tensor",
-    ],
-)
-
-strider_test(
-    name = "simd_test",
-    deps = [
-        ":simd_probe",
-        ":simd_probe_table",
-        "//core:isa",
-        "//core/simd:dispatch",
     ],
 )
 

@@ -19,52 +19,37 @@ strider_library(
 )
 
 strider_test(
-    name = "golden_test",
-    size = "small",
-    data = ["data/golden.txt"],
+    name = "state_test",
+    srcs = [
+        "feeds_quantize_test.cc",
+        "golden_test.cc",
+        "state_json_test.cc",
+    ],
+    data = [
+        "data/golden.txt",
+        ":saved",
+    ],
     deps = [
         ":batches",
         "//observers:catalog",
+        "//observers:state_json",
+        "//quant",
+        "//tests/support:status_matchers",
         "@abseil-cpp//absl/strings",
     ],
 )
 
 strider_test(
     name = "observer_test",
-    size = "small",
+    srcs = [
+        "observer_test.cc",
+        "scan_test.cc",
+    ],
+    tags = ["threads"],
     deps = [
         ":batches",
         "//observers",
         "//observers:catalog",
-        "//tests/support:status_matchers",
-    ],
-)
-
-strider_test(
-    name = "scan_test",
-    size = "small",
-    deps = [":batches"],
-)
-
-strider_test(
-    name = "state_json_test",
-    size = "small",
-    data = [":saved"],
-    deps = [
-        ":batches",
-        "//observers:catalog",
-        "//observers:state_json",
-        "//tests/support:status_matchers",
-        "@abseil-cpp//absl/strings",
-    ],
-)
-
-strider_test(
-    name = "feeds_quantize_test",
-    size = "small",
-    deps = [
-        ":batches",
-        "//quant",
         "//tests/support:status_matchers",
     ],
 )

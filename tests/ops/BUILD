@@ -14,6 +14,7 @@ strider_test(
 
 strider_test(
     name = "conv2d_random_test",
+    tags = ["threads"],
     deps = [
         "//ops",
         "//ops/cpu/bilinear:schemes",

@@ -25,7 +25,10 @@ strider_library(
 
 strider_test(
     name = "export_test",
-    size = "small",
+    srcs = [
+        "export_test.cc",
+        "summary_test.cc",
+    ],
     data = ["testdata/schema1.pt.trace.json"],
     deps = [
         ":recording",
@@ -35,38 +38,21 @@ strider_test(
 )
 
 strider_test(
-    name = "operators_test",
-    size = "small",
-    deps = [
-        ":recording",
-        "//ops",
-        "//quant",
-    ],
-)
-
-strider_test(
-    name = "scope_test",
-    size = "small",
-    deps = [
-        ":recording",
-        "//core:context",
-        "//core:hooks",
-    ],
-)
-
-strider_test(
     name = "session_test",
-    size = "small",
+    srcs = [
+        "operators_test.cc",
+        "scope_test.cc",
+        "session_test.cc",
+    ],
+    tags = ["threads"],
     deps = [
         ":recording",
         "//core:backend",
+        "//core:context",
+        "//core:hooks",
+        "//ops",
+        "//quant",
     ],
-)
-
-strider_test(
-    name = "summary_test",
-    size = "small",
-    deps = [":recording"],
 )
 
 strider_test(

@@ -1,9 +1,18 @@
 load("//bazel:defs.bzl", "strider_test")
 
 strider_test(
-    name = "quantize_test",
+    name = "quant_test",
+    srcs = [
+        "nn_test.cc",
+        "pytorch_golden_test.cc",
+        "quantize_test.cc",
+    ],
+    data = glob(["golden/**"]),
+    tags = ["threads"],
     deps = [
+        "//core:npy",
         "//quant",
+        "//quant/nn",
         "//tests/support:conv_cases",
         "//tests/support:guarded_tensor",
         "//tests/support:status_matchers",
@@ -22,34 +31,13 @@ strider_test(
 
 strider_test(
     name = "quantized_conv2d_random_test",
+    tags = ["threads"],
     deps = [
         "//ops/cpu/bilinear:schemes",
         "//quant",
         "//reference",
         "//tests/support:conv_cases",
         "//tests/support:conv_fixture",
-        "//tests/support:guarded_tensor",
-        "//tests/support:status_matchers",
-    ],
-)
-
-strider_test(
-    name = "pytorch_golden_test",
-    data = glob(["golden/**"]),
-    deps = [
-        "//core:npy",
-        "//quant",
-        "//tests/support:guarded_tensor",
-        "//tests/support:status_matchers",
-    ],
-)
-
-strider_test(
-    name = "nn_test",
-    deps = [
-        "//quant",
-        "//quant/nn",
-        "//tests/support:conv_cases",
         "//tests/support:guarded_tensor",
         "//tests/support:status_matchers",
     ],

@@ -1,5 +1,5 @@
 load("@rules_cc//cc:defs.bzl", "cc_test")
-load("//bazel:defs.bzl", "strider_library", "strider_test")
+load("//bazel:defs.bzl", "strider_test", "strider_test_library")
 
 strider_test(
     name = "allocation_test",
@@ -19,11 +19,9 @@ strider_test(
 )
 
 # A library, so that //... compiles and lints what it does not run.
-strider_library(
+strider_test_library(
     name = "large_tensors",
-    testonly = True,
     srcs = ["large_tensors_test.cc"],
-    copts = ["-O1"],
     deps = [
         "//observers",
         "//quant",
@@ -47,6 +45,7 @@ cc_test(
 strider_test(
     name = "sharing_test",
     size = "small",
+    tags = ["threads"],
     deps = [
         "//ops",
         "//reference",

@@ -7,6 +7,7 @@ sh_test(
     data = [
         "//:.bazelversion",
         "//:bazelw",
+        "//:tools/cache.sh",
         "//:tools/install.sh",
     ],
 )
@@ -16,4 +17,18 @@ sh_test(
     name = "kernel_symbols_test",
     srcs = ["kernel_symbols_test.sh"],
     data = ["//bazel:check_kernel_symbols.sh"],
+)
+
+# buildifier: disable=native-sh-test
+sh_test(
+    name = "lint_cache_test",
+    srcs = ["lint_cache_test.py"],
+    data = ["//:tools/lint_cache.py"],
+)
+
+# buildifier: disable=native-sh-test
+sh_test(
+    name = "odr_test",
+    srcs = ["odr_test.sh"],
+    data = ["//:tools/check_odr.py"],
 )

@@ -2,9 +2,13 @@
 # Runs bazelw on pretend machines, whose PATH holds only basic tools and mocks.
 # shellcheck disable=SC2016 # The mocks expand their own variables.
 set -euo pipefail
-bazelw=$PWD/bazelw
+# A copy, because it writes in its checkout.
+checkout=$TEST_TMPDIR/checkout
+mkdir "$checkout"
+cp -rL .bazelversion bazelw tools "$checkout"
+bazelw=$checkout/bazelw
 version=$(<.bazelversion)
-unset XDG_CACHE_HOME
+unset CC XDG_CACHE_HOME
 
 fail() { echo "$scenario: $*" && cat "$home/output" "$home/calls" && exit 1; }
 expect() { grep -qF -- "$2" "$home/$1" || fail "no '$2' in $1"; }
@@ -23,7 +27,8 @@ machine() {
   scenario=$1 home="$TEST_TMPDIR/$1"
   cache=$home/.cache/strider
   mkdir -p "$home/bin"
-  for tool in bash chmod cp dirname env mkdir mv readlink rm sha256sum; do
+  for tool in awk bash chmod cp cut dirname env find head mkdir mv readlink rm sha256sum \
+    sort touch uniq xargs; do
     ln -s "$(command -v "$tool")" "$home/bin"
   done
   mock id 'echo 0'
@@ -72,6 +77,7 @@ machine "packages of a config"
 mock bazel 'echo bazel 7.7.1'
 succeeds "$bazelw" test --config aarch64
 expect calls "[qemu-user]"
+expect calls "[lld]"
 refute calls "[libsimde-dev]"
 succeeds "$bazelw" test --config=emulate_x86 //...
 expect calls "[libsimde-dev]"
@@ -122,3 +128,44 @@ fails "$bazelw" test
 expect output "not a Debian system"
 expect output "Bazel $version"
 expect output "micromamba, mamba or conda"
+
+machine "upgrades"
+mock bazel 'echo bazel 7.7.1'
+mock dpkg-query 'if [ "$3" ]; then echo " installed"; else printf "$(cat "$HOME/packages")"; fi'
+ln -s "$(command -v cat)" "$home/bin"
+# with PACKAGES COMPILER keeps|changes: what that system does to Bazel's flags.
+with() {
+  local before outcome=changes
+  before=$(<"$checkout/cache.bazelrc")
+  echo "$1" >"$home/packages"
+  mock gcc "echo gcc $2"
+  succeeds "$bazelw" test
+  [[ $(<"$checkout/cache.bazelrc") != "$before" ]] || outcome=keeps
+  [[ $outcome == "$3" ]] || fail "'$1' and gcc $2 $outcome the flags"
+}
+with 'libc 1' 12 changes
+grep -qF -- "--disk_cache=$cache/" "$checkout/cache.bazelrc" || fail "no disk cache"
+with 'libc 1' 12 keeps
+with 'libc 1\nlibnew 1' 12 keeps
+with 'libc 1' 12 keeps
+with 'libc 1\nlibnew 2' 12 changes
+grep -qF -- --action_env= "$checkout/cache.bazelrc" || fail "actions keep their keys"
+with 'libc 1\nlibnew 2' 12 keeps
+with 'libc 2\nlibnew 2' 12 changes
+with 'libc 2\nlibnew 2' 13 changes
+
+machine "trimming"
+mock bazel 'echo bazel 7.7.1'
+entries=$cache/results/bazel/cas outputs=$cache/bazel-$version/share/bazel
+mkdir -p "$entries" "$outputs"/{kept,orphan}
+for days in 1 2 3; do
+  head -c 900K /dev/urandom >"$entries/$days"
+  touch -d "$days days ago" "$entries/$days"
+done
+echo "$checkout" >"$outputs/kept/DO_NOT_BUILD_HERE"
+echo "$home/gone" >"$outputs/orphan/DO_NOT_BUILD_HERE"
+STRIDER_CACHE_MB=2 succeeds "$bazelw" test
+left=$(cd "$entries" && echo * && cd "$outputs" && echo *)
+[[ $left == $'1 2\nkept' ]] || fail "left $left"
+STRIDER_CACHE_MB=2G fails "$bazelw" test
+expect output "STRIDER_CACHE_MB is '2G'"

@@ -6,6 +6,7 @@ strider_test(
         "*.cc",
         "*.h",
     ]),
+    tags = ["threads"],
     deps = [
         "//core",
         "//ops/nn",

@@ -4,7 +4,7 @@
 
 #include "tests/ops/nn/harness.h"
 
-namespace strider::test {
+namespace strider::test::nn_ops {
 namespace {
 
 using nn::BinaryOp;
@@ -171,4 +171,4 @@ TEST(ElementwiseTest, RefusesBadArguments) {
 }
 
 }  // namespace
-}  // namespace strider::test
+}  // namespace strider::test::nn_ops

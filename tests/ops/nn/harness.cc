@@ -9,7 +9,7 @@
 
 #include "strider/tests/support/guarded_tensor.h"
 
-namespace strider::test {
+namespace strider::test::nn_ops {
 namespace {
 
 constexpr double kPoison = 123;
@@ -155,4 +155,4 @@ testing::AssertionResult Computes(const Operator& op,
   return testing::AssertionSuccess();
 }
 
-}  // namespace strider::test
+}  // namespace strider::test::nn_ops

@@ -13,7 +13,7 @@
 #include "strider/ops/nn/nn.h"
 #include "strider/tests/support/status_matchers.h"
 
-namespace strider::test {
+namespace strider::test::nn_ops {
 
 inline constexpr double kInf = std::numeric_limits<double>::infinity();
 inline constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
@@ -74,6 +74,6 @@ testing::AssertionResult Computes(const Operator& op,
                                   const Array& expected,
                                   const Expectation& expectation = {});
 
-}  // namespace strider::test
+}  // namespace strider::test::nn_ops
 
 #endif  // STRIDER_TESTS_OPS_NN_HARNESS_H_

@@ -3,7 +3,7 @@
 
 #include "tests/ops/nn/harness.h"
 
-namespace strider::test {
+namespace strider::test::nn_ops {
 namespace {
 
 struct Sizes {
@@ -133,4 +133,4 @@ TEST(MatMulTest, RefusesBadArguments) {
 }
 
 }  // namespace
-}  // namespace strider::test
+}  // namespace strider::test::nn_ops

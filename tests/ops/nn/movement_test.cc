@@ -3,7 +3,7 @@
 
 #include "tests/ops/nn/harness.h"
 
-namespace strider::test {
+namespace strider::test::nn_ops {
 namespace {
 
 class MovementTest : public testing::TestWithParam<DType> {
@@ -240,4 +240,4 @@ TEST(MovementShapeTest, RefusesBadArguments) {
 }
 
 }  // namespace
-}  // namespace strider::test
+}  // namespace strider::test::nn_ops

@@ -6,7 +6,7 @@
 
 #include "tests/ops/nn/harness.h"
 
-namespace strider::test {
+namespace strider::test::nn_ops {
 namespace {
 
 // For each group along `axes`, the mean of `term`. The axes are kept.
@@ -185,4 +185,4 @@ TEST(NormalizeTest, RefusesBadArguments) {
 }
 
 }  // namespace
-}  // namespace strider::test
+}  // namespace strider::test::nn_ops

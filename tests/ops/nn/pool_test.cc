@@ -2,7 +2,7 @@
 
 #include "tests/ops/nn/harness.h"
 
-namespace strider::test {
+namespace strider::test::nn_ops {
 namespace {
 
 double MaxOrNan(double a, double b) { return std::isnan(a) || a > b ? a : b; }
@@ -171,4 +171,4 @@ TEST(PoolTest, RefusesBadArguments) {
 }
 
 }  // namespace
-}  // namespace strider::test
+}  // namespace strider::test::nn_ops
