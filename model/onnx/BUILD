@@ -1,7 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
 load("//bazel:defs.bzl", "strider_library")
-
-package(default_visibility = ["//tests:__subpackages__"])
 
 strider_library(
     name = "onnx",
@@ -50,14 +47,14 @@ strider_library(
 strider_library(
     name = "reader",
     srcs = [
-        "file_limits.cc",
+        "file_check.cc",
         "model_file.cc",
         "node_order.cc",
         "scopes.cc",
         "tensors.cc",
     ],
     hdrs = [
-        "file_limits.h",
+        "file_check.h",
         "model_file.h",
         "node_order.h",
         "schema.h",
@@ -65,38 +62,25 @@ strider_library(
         "tensors.h",
     ],
     deps = [
-        ":schema",
+        ":wire",
+        "//core:errors",
         "//core:status_macros",
         "//model/graph",
-        "@abseil-cpp//absl/functional:function_ref",
+        "@abseil-cpp//absl/cleanup",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
-        "@protobuf//:protobuf_lite",
     ],
 )
 
-# Debian ships the compiled schema only as a shared library, which would tie the program to it.
-genrule(
-    name = "compile_schema",
-    srcs = ["@onnx//:onnx.proto"],
-    outs = [
-        "schema.proto",
-        "schema.pb.cc",
-        "schema.pb.h",
+strider_library(
+    name = "wire",
+    srcs = ["wire.cc"],
+    hdrs = ["wire.h"],
+    # protozero throws on damage, even in a project that has turned exceptions off.
+    copts = ["-fexceptions"],
+    implementation_deps = ["@protozero"],
+    deps = [
+        "@abseil-cpp//absl/container:inlined_vector",
+        "@abseil-cpp//absl/functional:function_ref",
     ],
-    cmd = """
-        command -v protoc >/dev/null || { echo 'Install the Debian package protobuf-compiler.' >&2; exit 1; }
-        sed 's/^package onnx;/package strider_onnx;/' $< >$(RULEDIR)/schema.proto
-        protoc --proto_path=$(RULEDIR) --cpp_out=lite:$(RULEDIR) schema.proto
-        # Generated code is exempt from warnings and lint.
-        sed -i '1i #pragma GCC system_header' $(RULEDIR)/schema.pb.h
-    """,
-)
-
-cc_library(
-    name = "schema",
-    srcs = ["schema.pb.cc"],
-    hdrs = ["schema.pb.h"],
-    copts = ["-O1"],
-    deps = ["@protobuf//:protobuf_lite"],
 )

@@ -1,33 +1,30 @@
-// Parses an ONNX file, stepping over the bytes of its large weights.
+// An ONNX file, mapped into memory and checked.
 
 #ifndef STRIDER_MODEL_ONNX_MODEL_FILE_H_
 #define STRIDER_MODEL_ONNX_MODEL_FILE_H_
 
-#include <cstdint>
-#include <optional>
+#include <filesystem>
+#include <memory>
 #include <string>
-#include <vector>
 
 #include "absl/status/statusor.h"
-#include "strider/model/onnx/schema.h"
+#include "strider/model/onnx/wire.h"
 
 namespace strider::model {
 
-struct FileRange {
-  int64_t offset = 0;
-  int64_t size = 0;
-};
-
+// Keep one only while loading: to touch a mapping after its file has been cut
+// short ends the process.
 struct ModelFile {
-  proto::ModelProto model;
-  // By initializer: where the raw_data lies that was left out of `model`.
-  std::vector<std::optional<FileRange>> raw_data;
+  std::filesystem::path path;  // Absolute.
+  std::shared_ptr<const char> mapping;
+  wire::Message model;  // Points into the mapping.
 };
 
-absl::StatusOr<ModelFile> ReadModelFile(const std::string& path);
+absl::StatusOr<ModelFile> MapModelFile(const std::string& path);
 
-// The value for `key` in the node's metadata_props, or "".
-std::string NodeMetadata(const proto::NodeProto& node, const std::string& key);
+// The last value for `key` among the message's key-value `entries`, or "".
+std::string LookUp(const wire::Message& message, wire::Tag entries,
+                   std::string_view key);
 
 }  // namespace strider::model
 

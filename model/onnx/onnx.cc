@@ -1,8 +1,6 @@
 #include "strider/model/onnx/onnx.h"
 
 #include <algorithm>
-#include <filesystem>
-#include <system_error>
 #include <utility>
 #include <vector>
 
@@ -12,47 +10,72 @@
 #include "strider/model/graph/graph.h"
 #include "strider/model/onnx/model_file.h"
 #include "strider/model/onnx/node_order.h"
+#include "strider/model/onnx/schema.h"
 #include "strider/model/onnx/scopes.h"
 #include "strider/model/onnx/tensors.h"
 
 namespace strider::model {
 namespace {
 
-using proto::AttributeProto;
-using proto::TensorProto;
+using wire::Message;
 
 // A module's name is repeated for each layer in it, and a layer's for each that
 // is fused into it, so a long one would cost its length many times.
 constexpr size_t kMaxNameBytes = 16384;
 
-bool IsStandard(const std::string& domain) {
+bool IsStandard(std::string_view domain) {
   return domain.empty() || domain == "ai.onnx";
 }
 
-bool IsConstant(const proto::NodeProto& node) {
-  return node.op_type() == "Constant" && IsStandard(node.domain()) &&
-         node.output_size() == 1 && node.attribute_size() == 1;
+bool IsConstant(const Message& node) {
+  return node.Bytes(NodeProto::kOpType) == "Constant" &&
+         IsStandard(node.Bytes(NodeProto::kDomain)) &&
+         node.Values(NodeProto::kOutput).size() == 1 &&
+         node.Values(NodeProto::kAttribute).size() == 1;
 }
 
-// Whichever way a Constant node gives its value. Strings and sparse tensors
-// get the undefined element type.
-TensorProto AsTensor(const AttributeProto& value) {
-  if (value.has_t()) return value.t();
-  TensorProto tensor;
-  const std::string& name = value.name();
-  if (name == "value_float" || name == "value_floats") {
-    tensor.set_data_type(TensorProto::FLOAT);
-    *tensor.mutable_float_data() = value.floats();
-    if (name == "value_float") tensor.add_float_data(value.f());
-  } else if (name == "value_int" || name == "value_ints") {
-    tensor.set_data_type(TensorProto::INT64);
-    *tensor.mutable_int64_data() = value.ints();
-    if (name == "value_int") tensor.add_int64_data(value.i());
+// These leave out what a save writes anew, and what refers to values or
+// operators by names that it may not keep.
+Uninterpreted RestOfModel(const Message& model) {
+  using P = ModelProto;
+  return model.Except({P::kIrVersion, P::kProducerName, P::kProducerVersion,
+                       P::kGraph, P::kOpsetImport, P::kTrainingInfo,
+                       P::kFunctions, P::kConfiguration});
+}
+
+Uninterpreted RestOfGraph(const Message& graph) {
+  using P = GraphProto;
+  return graph.Except({P::kNode, P::kName, P::kInitializer, P::kInput,
+                       P::kOutput, P::kValueInfo, P::kQuantizationAnnotation,
+                       P::kSparseInitializer});
+}
+
+Uninterpreted RestOfNode(const Message& node) {
+  using P = NodeProto;
+  return node.Except({P::kInput, P::kOutput, P::kName, P::kOpType,
+                      P::kAttribute, P::kDomain, P::kDeviceConfigurations});
+}
+
+Uninterpreted RestOfTensor(const Message& tensor) {
+  using P = TensorProto;
+  return tensor.Except({P::kDims, P::kDataType, P::kSegment, P::kFloatData,
+                        P::kInt32Data, P::kStringData, P::kInt64Data, P::kName,
+                        P::kRawData, P::kDoubleData, P::kUint64Data,
+                        P::kExternalData, P::kDataLocation});
+}
+
+// The version of the standard operators, or 0 if there is none.
+absl::StatusOr<int> StandardOpset(const Message& model) {
+  int64_t version = 0;
+  for (const Message& opset : model.Children(ModelProto::kOpsetImport)) {
+    if (!IsStandard(opset.Bytes(OperatorSetIdProto::kDomain))) continue;
+    version = opset.Int(OperatorSetIdProto::kVersion);
+    if (version < 1 || version > kNewestOpset) {
+      return Unsupported("opset ", version, " is unsupported: the newest is ",
+                         kNewestOpset);
+    }
   }
-  if (name.ends_with('s')) {
-    tensor.add_dims(value.floats_size() + value.ints_size());
-  }
-  return tensor;
+  return static_cast<int>(version);
 }
 
 // The innermost module that holds both. Either may be -1, for none.
@@ -88,26 +111,29 @@ void PlaceSplits(Graph& graph) {
   }
 }
 
+// Imports one graph of a file.
 class Importer {
  public:
-  Importer(const ModelFile& file, std::filesystem::path path)
-      : file_(file), source_(file.model.graph()), path_(std::move(path)) {}
+  Importer(const ModelFile& file, Message source, int opset)
+      : file_(file), source_(std::move(source)), opset_(opset) {}
 
   absl::StatusOr<Graph> Import() && {
-    graph_.name = path_.stem().string();
-    STRIDER_RETURN_IF_ERROR(ReadOpset());
+    graph_.uninterpreted = RestOfGraph(source_);
     STRIDER_RETURN_IF_ERROR(DefineValues());
-    for (const proto::NodeProto& node : source_.node()) {
+    for (const Message& node : source_.Children(GraphProto::kNode)) {
       if (!IsConstant(node)) STRIDER_RETURN_IF_ERROR(AddNode(node));
     }
-    for (const auto& info : source_.value_info()) Declare(info);
-    for (const auto& info : source_.output()) {
-      STRIDER_ASSIGN_OR_RETURN(const ValueId id, Find(info.name()));
+    for (const Message& info : source_.Children(GraphProto::kValueInfo)) {
+      Declare(info);
+    }
+    for (const Message& info : source_.Children(GraphProto::kOutput)) {
+      const std::string name = info.Text(ValueInfoProto::kName);
+      STRIDER_ASSIGN_OR_RETURN(const ValueId id, Find(name));
       if (opaque_.contains(id)) {
-        return Unsupported("output ", Quoted(info.name()), " has unsupported ",
+        return Unsupported("output ", Quoted(name), " has unsupported ",
                            opaque_[id]);
       }
-      graph_.outputs.push_back({info.name(), id});
+      graph_.outputs.push_back({name, id});
       Declare(info);
     }
     if (graph_.outputs.empty()) return Invalid("the graph has no output");
@@ -117,18 +143,6 @@ class Importer {
   }
 
  private:
-  absl::Status ReadOpset() {
-    for (const auto& opset : file_.model.opset_import()) {
-      if (!IsStandard(opset.domain())) continue;
-      if (opset.version() < 1 || opset.version() > kNewestOpset) {
-        return Unsupported("opset ", opset.version(),
-                           " is unsupported: the newest is ", kNewestOpset);
-      }
-      opset_ = static_cast<int>(opset.version());
-    }
-    return absl::OkStatus();
-  }
-
   absl::StatusOr<ValueId> Define(const std::string& name) {
     const ValueId id = graph_.AddValue({name});
     if (ids_.emplace(name, id).second) return id;
@@ -141,112 +155,123 @@ class Importer {
     return Invalid(Quoted(name), " is used but never defined");
   }
 
-  absl::Status DefineConstant(const std::string& name,
-                              const TensorProto& tensor,
-                              const std::optional<FileRange>& raw_data) {
+  absl::Status DefineConstant(const std::string& name, const Message& tensor,
+                              const absl::StatusOr<ConstantPtr>& constant) {
     STRIDER_ASSIGN_OR_RETURN(const ValueId id, Define(name));
-    const absl::StatusOr<ConstantPtr> constant =
-        ImportTensor(tensor, path_, raw_data);
     if (absl::IsUnimplemented(constant.status())) {
       opaque_[id] = std::string(constant.status().message());
       return absl::OkStatus();
     }
     STRIDER_RETURN_IF_ERROR(At("tensor " + Quoted(name), constant.status()));
     graph_.values[id].constant = *constant;
+    graph_.values[id].uninterpreted = RestOfTensor(tensor);
     return absl::OkStatus();
   }
 
   // All of them first, because the nodes may come in any order.
   absl::Status DefineValues() {
-    for (int i = 0; i < source_.initializer_size(); ++i) {
-      const TensorProto& tensor = source_.initializer(i);
-      STRIDER_RETURN_IF_ERROR(
-          DefineConstant(tensor.name(), tensor, file_.raw_data[i]));
+    for (const Message& tensor : source_.Children(GraphProto::kInitializer)) {
+      STRIDER_RETURN_IF_ERROR(DefineConstant(tensor.Text(TensorProto::kName),
+                                             tensor,
+                                             ImportTensor(tensor, file_)));
     }
-    for (const auto& sparse : source_.sparse_initializer()) {
-      STRIDER_ASSIGN_OR_RETURN(const ValueId id,
-                               Define(sparse.values().name()));
-      opaque_[id] = "sparse tensor";
+    for (const auto& sparse :
+         source_.Children(GraphProto::kSparseInitializer)) {
+      const Message values = sparse.Child(SparseTensorProto::kValues);
+      STRIDER_RETURN_IF_ERROR(DefineConstant(values.Text(TensorProto::kName),
+                                             values,
+                                             Unsupported("sparse tensor")));
     }
     const auto initializers = static_cast<ValueId>(graph_.values.size());
-    for (const auto& input : source_.input()) {
+    for (const Message& input : source_.Children(GraphProto::kInput)) {
+      const std::string name = input.Text(ValueInfoProto::kName);
       // Old files list their weights among the inputs.
-      const auto known = ids_.find(input.name());
+      const auto known = ids_.find(name);
       if (known != ids_.end() && known->second < initializers) continue;
-      STRIDER_ASSIGN_OR_RETURN(const ValueId id, Define(input.name()));
-      const absl::StatusOr<DeclaredType> type = ImportType(input.type());
-      STRIDER_RETURN_IF_ERROR(At(
-          "input " + Quoted(input.name()) + " is unsupported", type.status()));
+      STRIDER_ASSIGN_OR_RETURN(const ValueId id, Define(name));
+      const absl::StatusOr<DeclaredType> type = ImportType(input);
+      STRIDER_RETURN_IF_ERROR(
+          At("input " + Quoted(name) + " is unsupported", type.status()));
       graph_.values[id].declared = *type;
       graph_.inputs.push_back(id);
     }
-    for (const proto::NodeProto& node : source_.node()) {
+    for (const Message& node : source_.Children(GraphProto::kNode)) {
       if (IsConstant(node)) {
-        STRIDER_RETURN_IF_ERROR(DefineConstant(
-            node.output(0), AsTensor(node.attribute(0)), std::nullopt));
+        const Message value = node.Child(NodeProto::kAttribute);
+        STRIDER_RETURN_IF_ERROR(DefineConstant(node.Text(NodeProto::kOutput),
+                                               value.Child(AttributeProto::kT),
+                                               ImportConstant(value, file_)));
         continue;
       }
-      for (const std::string& name : node.output()) {
-        if (!name.empty()) STRIDER_RETURN_IF_ERROR(Define(name).status());
+      for (const std::string_view name : node.Values(NodeProto::kOutput)) {
+        if (name.empty()) continue;
+        STRIDER_RETURN_IF_ERROR(Define(std::string(name)).status());
       }
     }
     return absl::OkStatus();
   }
 
-  void Declare(const proto::ValueInfoProto& info) {
-    const absl::StatusOr<ValueId> id = Find(info.name());
-    const absl::StatusOr<DeclaredType> type = ImportType(info.type());
-    if (id.ok() && type.ok() && !graph_.values[*id].declared) {
-      graph_.values[*id].declared = *type;
+  // Of several declarations, the first type counts, and the first remarks.
+  void Declare(const Message& info) {
+    const absl::StatusOr<ValueId> id = Find(info.Text(ValueInfoProto::kName));
+    const absl::StatusOr<DeclaredType> type = ImportType(info);
+    if (!id.ok() || !type.ok()) return;
+    std::optional<DeclaredType>& declared = graph_.values[*id].declared;
+    if (!declared) declared = *type;
+    if (declared->uninterpreted_info.empty()) {
+      declared->uninterpreted_info = type->uninterpreted_info;
     }
   }
 
-  absl::StatusOr<std::vector<ValueId>> FindAll(
-      const google::protobuf::RepeatedPtrField<std::string>& names) const {
+  absl::StatusOr<std::vector<ValueId>> FindAll(const Message& node,
+                                               wire::Tag names) const {
     std::vector<ValueId> ids;
-    for (const std::string& name : names) {
+    for (const std::string_view name : node.Values(names)) {
       ids.push_back(kNoValue);
       if (name.empty()) continue;
-      STRIDER_ASSIGN_OR_RETURN(ids.back(), Find(name));
+      STRIDER_ASSIGN_OR_RETURN(ids.back(), Find(std::string(name)));
     }
     while (!ids.empty() && ids.back() == kNoValue) ids.pop_back();
     return ids;
   }
 
-  absl::StatusOr<Attribute> ImportAttribute(const AttributeProto& from) const {
-    if (from.has_t()) return ImportTensor(from.t(), path_);
+  absl::StatusOr<Attribute> ImportAttribute(const Message& from) const {
+    using P = AttributeProto;
+    if (from.Has(P::kT)) return ImportTensor(from.Child(P::kT), file_);
     // A writer may leave out a value that is zero, or an old one the type.
-    const AttributeProto::AttributeType type = from.type();
-    if (type == AttributeProto::INT || from.has_i()) return from.i();
-    if (type == AttributeProto::FLOAT || from.has_f()) return from.f();
-    if (type == AttributeProto::STRING || from.has_s()) return from.s();
-    if (type == AttributeProto::INTS || from.ints_size() > 0) {
-      return std::vector<int64_t>(from.ints().begin(), from.ints().end());
-    }
+    const int64_t type = from.Int(P::kType);
+    if (type == P::kInt || from.Has(P::kI)) return from.Int(P::kI);
+    if (type == P::kFloat || from.Has(P::kF)) return from.Float(P::kF);
+    if (type == P::kString || from.Has(P::kS)) return from.Text(P::kS);
+    std::vector<int64_t> ints = from.Ints(P::kInts);
+    if (type == P::kIntList || !ints.empty()) return ints;
     return std::monostate();
   }
 
-  absl::Status AddNode(const proto::NodeProto& from) {
-    Node node = {.op = from.op_type(), .opset = opset_};
-    if (!IsStandard(from.domain())) {
-      node.op = from.domain() + "." + node.op;
+  absl::Status AddNode(const Message& from) {
+    Node node = {.op = from.Text(NodeProto::kOpType),
+                 .opset = opset_,
+                 .uninterpreted = RestOfNode(from)};
+    const std::string domain = from.Text(NodeProto::kDomain);
+    if (!IsStandard(domain)) {
+      node.op = domain + "." + node.op;
     } else if (opset_ == 0) {
       return Invalid("the model does not import ONNX's standard opset");
     }
-    STRIDER_ASSIGN_OR_RETURN(node.inputs, FindAll(from.input()));
-    STRIDER_ASSIGN_OR_RETURN(node.outputs, FindAll(from.output()));
+    STRIDER_ASSIGN_OR_RETURN(node.inputs, FindAll(from, NodeProto::kInput));
+    STRIDER_ASSIGN_OR_RETURN(node.outputs, FindAll(from, NodeProto::kOutput));
     for (const ValueId id : node.inputs) {
       if (opaque_.contains(id)) node.unsupported = opaque_[id];
     }
-    for (const AttributeProto& attribute : from.attribute()) {
+    for (const Message& attribute : from.Children(NodeProto::kAttribute)) {
+      const std::string name = attribute.Text(AttributeProto::kName);
       absl::StatusOr<Attribute> value = ImportAttribute(attribute);
       if (absl::IsUnimplemented(value.status())) {
         node.unsupported = std::string(value.status().message());
         continue;
       }
-      STRIDER_RETURN_IF_ERROR(
-          At("attribute " + Quoted(attribute.name()), value.status()));
-      node.attributes[attribute.name()] = *std::move(value);
+      STRIDER_RETURN_IF_ERROR(At("attribute " + Quoted(name), value.status()));
+      node.attributes[name] = *std::move(value);
     }
     PlaceInModule(from, graph_.modules, node);
     const std::string name = graph_.modules.Path(node.module) + node.name;
@@ -259,9 +284,8 @@ class Importer {
   }
 
   const ModelFile& file_;
-  const proto::GraphProto& source_;
-  const std::filesystem::path path_;
-  int opset_ = 0;
+  const Message source_;
+  const int opset_;
   Graph graph_;
   absl::flat_hash_map<std::string, ValueId> ids_;
   // The constants that Strider cannot hold, and why.
@@ -269,12 +293,14 @@ class Importer {
 };
 
 absl::StatusOr<Graph> ReadGraph(const std::string& path) {
-  STRIDER_ASSIGN_OR_RETURN(const ModelFile file, ReadModelFile(path));
-  // Weights are read later, when the working directory may have changed.
-  std::error_code error;
-  const std::filesystem::path absolute = std::filesystem::absolute(path, error);
-  if (error) return Invalid(error.message());
-  return Importer(file, absolute).Import();
+  STRIDER_ASSIGN_OR_RETURN(const ModelFile file, MapModelFile(path));
+  STRIDER_ASSIGN_OR_RETURN(const int opset, StandardOpset(file.model));
+  STRIDER_ASSIGN_OR_RETURN(
+      Graph graph,
+      Importer(file, file.model.Child(ModelProto::kGraph), opset).Import());
+  graph.name = file.path.stem().string();
+  graph.uninterpreted_model = RestOfModel(file.model);
+  return graph;
 }
 
 }  // namespace

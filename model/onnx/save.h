@@ -14,6 +14,7 @@ namespace strider::model {
 
 // Takes what QuantizeModel() returned. The file holds all the weights, and so
 // must be under 2 GiB. On an error, a file already at `path` is untouched.
+// The doc strings, metadata and unknown fields of a loaded model are kept.
 absl::Status SaveOnnx(const QuantizedModel& quantized, const std::string& path);
 
 }  // namespace strider::model

@@ -1,14 +1,72 @@
-// ONNX's schema, compiled into a namespace of Strider's own so that a program
-// may also link ONNX itself.
+// The fields of onnx.proto that Strider reads, writes or must not carry over.
 
 #ifndef STRIDER_MODEL_ONNX_SCHEMA_H_
 #define STRIDER_MODEL_ONNX_SCHEMA_H_
 
-#include "model/onnx/schema.pb.h"  // IWYU pragma: export
+#include "strider/model/onnx/wire.h"
 
 namespace strider::model {
 
-namespace proto = ::strider_onnx;
+struct ModelProto {
+  static constexpr wire::Tag kIrVersion{1, wire::kVarint}, kProducerName{2},
+      kProducerVersion{3}, kGraph{7}, kOpsetImport{8}, kMetadataProps{14},
+      kTrainingInfo{20}, kFunctions{25}, kConfiguration{26};
+};
+
+struct OperatorSetIdProto {
+  static constexpr wire::Tag kDomain{1}, kVersion{2, wire::kVarint};
+};
+
+struct StringStringEntryProto {
+  static constexpr wire::Tag kKey{1}, kValue{2};
+};
+
+struct GraphProto {
+  static constexpr wire::Tag kNode{1}, kName{2}, kInitializer{5}, kInput{11},
+      kOutput{12}, kValueInfo{13}, kQuantizationAnnotation{14},
+      kSparseInitializer{15}, kMetadataProps{16};
+};
+
+struct NodeProto {
+  static constexpr wire::Tag kInput{1}, kOutput{2}, kName{3}, kOpType{4},
+      kAttribute{5}, kDomain{7}, kMetadataProps{9}, kDeviceConfigurations{10};
+};
+
+struct AttributeProto {
+  enum Kind { kFloat = 1, kInt = 2, kString = 3, kTensor = 4, kIntList = 7 };
+  static constexpr wire::Tag kName{1}, kF{2, wire::kFixed32},
+      kI{3, wire::kVarint}, kS{4}, kT{5}, kG{6}, kFloats{7, wire::kFixed32},
+      kInts{8, wire::kVarint}, kGraphs{11}, kTp{14}, kTypeProtos{15},
+      kType{20, wire::kVarint};
+};
+
+struct TensorProto {
+  static constexpr int kUndefined = 0, kBool = 9;  // Element types.
+  static constexpr int kExternal = 1;              // A location.
+  static constexpr wire::Tag kDims{1, wire::kVarint},
+      kDataType{2, wire::kVarint}, kSegment{3}, kFloatData{4, wire::kFixed32},
+      kInt32Data{5, wire::kVarint}, kStringData{6},
+      kInt64Data{7, wire::kVarint}, kName{8}, kRawData{9},
+      kDoubleData{10, wire::kFixed64}, kUint64Data{11, wire::kVarint},
+      kExternalData{13}, kDataLocation{14, wire::kVarint}, kMetadataProps{16};
+};
+
+struct SparseTensorProto {
+  static constexpr wire::Tag kValues{1};
+};
+
+struct ValueInfoProto {
+  static constexpr wire::Tag kName{1}, kType{2}, kMetadataProps{4};
+};
+
+// With the messages within it: containers, a tensor's type, its shape, an axis.
+struct TypeProto {
+  static constexpr wire::Tag kTensor{1}, kSequence{4}, kMap{5}, kSparse{8},
+      kOptional{9};
+  static constexpr wire::Tag kItemType{1}, kMappedType{2};
+  static constexpr wire::Tag kElemType{1, wire::kVarint}, kShape{2}, kDim{1};
+  static constexpr wire::Tag kDimValue{1, wire::kVarint}, kDimParam{2};
+};
 
 }  // namespace strider::model
 

@@ -7,6 +7,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "strider/model/onnx/model_file.h"
+#include "strider/model/onnx/schema.h"
 
 namespace strider::model {
 namespace {
@@ -47,27 +48,30 @@ int FromNodeName(const std::string& name, ModuleTree& modules) {
 }
 
 // The module that owns the weights of a Conv or Gemm, if their name says.
-absl::string_view OwnerOfWeights(const proto::NodeProto& node) {
-  if (node.op_type() != "Conv" && node.op_type() != "Gemm") return {};
-  if (node.input_size() < 2) return {};
-  absl::string_view name = node.input(1);
+std::string OwnerOfWeights(const wire::Message& node) {
+  const std::string_view op = node.Bytes(NodeProto::kOpType);
+  if (op != "Conv" && op != "Gemm") return {};
+  const std::vector<std::string_view> inputs = node.Values(NodeProto::kInput);
+  if (inputs.size() < 2) return {};
+  absl::string_view name(inputs[1].data(), inputs[1].size());
   absl::ConsumeSuffix(&name, "_DequantizeLinear_Output");  // ONNX Runtime's.
-  return absl::ConsumeSuffix(&name, ".weight") ? name : absl::string_view();
+  return absl::ConsumeSuffix(&name, ".weight") ? std::string(name) : "";
 }
 
 }  // namespace
 
-void PlaceInModule(const proto::NodeProto& source, ModuleTree& modules,
+void PlaceInModule(const wire::Message& source, ModuleTree& modules,
                    Node& node) {
-  if (absl::StartsWith(source.name(), "/")) {
-    node.module = FromNodeName(source.name(), modules);
+  const std::string name = source.Text(NodeProto::kName);
+  if (name.starts_with('/')) {
+    node.module = FromNodeName(name, modules);
     return;
   }
   // Dynamo: full paths from the model down, and last the operator's own name.
-  const std::vector<std::string> paths =
-      ParseList(NodeMetadata(source, "pkg.torch.onnx.name_scopes"));
-  std::vector<std::string> types =
-      ParseList(NodeMetadata(source, "pkg.torch.onnx.class_hierarchy"));
+  const std::vector<std::string> paths = ParseList(
+      LookUp(source, NodeProto::kMetadataProps, "pkg.torch.onnx.name_scopes"));
+  std::vector<std::string> types = ParseList(LookUp(
+      source, NodeProto::kMetadataProps, "pkg.torch.onnx.class_hierarchy"));
   types.resize(paths.size());
   for (size_t i = 0; i + 1 < paths.size(); ++i) {
     node.module = Descend(modules, 0, paths[i], types[i]);
@@ -75,11 +79,11 @@ void PlaceInModule(const proto::NodeProto& source, ModuleTree& modules,
   // A layer into which it folds a batch norm has that one's scopes, or none.
   const bool has_own_scopes =
       !paths.empty() && !absl::StrContains(types.back(), "batch_norm");
-  const absl::string_view owner = OwnerOfWeights(source);
+  const std::string owner = OwnerOfWeights(source);
   if (!has_own_scopes && !owner.empty()) {
     node.module = Descend(modules, 0, owner);
   } else if (paths.empty()) {
-    node.name = source.name();
+    node.name = name;
   }
 }
 

@@ -6,12 +6,12 @@
 #include <string>
 
 #include "strider/model/graph/graph.h"
-#include "strider/model/onnx/schema.h"
+#include "strider/model/onnx/wire.h"
 
 namespace strider::model {
 
 // Sets the node's module, or its name if the file tells of no module.
-void PlaceInModule(const proto::NodeProto& source, ModuleTree& modules,
+void PlaceInModule(const wire::Message& source, ModuleTree& modules,
                    Node& node);
 
 // A name from which PlaceInModule() gets the node's place back.

@@ -3,23 +3,22 @@
 #ifndef STRIDER_MODEL_ONNX_TENSORS_H_
 #define STRIDER_MODEL_ONNX_TENSORS_H_
 
-#include <filesystem>
-#include <optional>
-
 #include "absl/status/statusor.h"
 #include "strider/model/graph/graph.h"
 #include "strider/model/onnx/model_file.h"
-#include "strider/model/onnx/schema.h"
 
 namespace strider::model {
 
-// Checks that all the data is there, but reads none from a file. `raw_data` is
-// where ReadModelFile() left it. Booleans become uint8.
-absl::StatusOr<ConstantPtr> ImportTensor(
-    const proto::TensorProto& tensor, const std::filesystem::path& model_path,
-    const std::optional<FileRange>& raw_data = std::nullopt);
+// Checks that all the data of a tensor of `file` is there, but leaves large
+// data where it is. Booleans become uint8.
+absl::StatusOr<ConstantPtr> ImportTensor(const wire::Message& tensor,
+                                         const ModelFile& file);
 
-absl::StatusOr<DeclaredType> ImportType(const proto::TypeProto& type);
+// The attribute of a Constant node, whichever way it gives the value.
+absl::StatusOr<ConstantPtr> ImportConstant(const wire::Message& attribute,
+                                           const ModelFile& file);
+
+absl::StatusOr<DeclaredType> ImportType(const wire::Message& value_info);
 
 }  // namespace strider::model
 

@@ -13,18 +13,17 @@
 #include "strider/core/npy.h"
 #include "strider/model/executor.h"
 #include "strider/model/onnx/onnx.h"
-#include "strider/model/onnx/schema.h"
 #include "strider/model/profile.h"
 #include "strider/observers/state_json.h"
 #include "strider/report/compare/compare.h"
 #include "strider/tests/fuzz/files.h"
+#include "strider/tests/model/onnx_schema.h"
 #include "strider/tests/support/heap_counter.h"
 #include "strider/tests/support/status_matchers.h"
 
 namespace strider::fuzz {
 namespace {
 
-namespace proto = model::proto;
 using model::Model;
 using test::Fails;
 using testing::Contains;
@@ -68,6 +67,10 @@ TEST_F(LimitsTest, FilesThatAreTooLarge) {
   EXPECT_TRUE(
       Fails(report::CompareFiles(path, path), "268435457 bytes", "256 MiB"));
   EXPECT_TRUE(Fails(bench::LoadWorkload(path), "over 16 MiB"));
+}
+
+TEST_F(LimitsTest, AModelThatCannotBeMapped) {
+  EXPECT_TRUE(Fails(model::LoadOnnx(FileOfZeros(1 << 30)), "out of memory"));
 }
 
 TEST_F(LimitsTest, JsonThatIsNestedTooDeeply) {
@@ -184,6 +187,17 @@ TEST_F(ModelLimitsTest, GraphsThatAreNestedTooDeeply) {
   EXPECT_OK(Load(output));
   node->add_attribute()->mutable_g();
   EXPECT_TRUE(Fails(Load(output), "graphs 31 deep", "limit of 30"));
+}
+
+TEST_F(ModelLimitsTest, TypesThatAreNestedTooDeeply) {
+  proto::TypeProto* type = graph.add_value_info()->mutable_type();
+  for (int depth = 3; depth < 99; depth += 2) {
+    type = type->mutable_sequence_type()->mutable_elem_type();
+  }
+  proto::TypeProto::Optional& hundredth = *type->mutable_optional_type();
+  EXPECT_OK(Load("x"));
+  hundredth.mutable_elem_type();
+  EXPECT_TRUE(Fails(Load("x"), "not an ONNX model"));
 }
 
 TEST_F(ModelLimitsTest, DeepModulesAreFlattenedAndLongNamesRefused) {

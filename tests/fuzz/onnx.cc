@@ -7,6 +7,7 @@
 #include "strider/core/status_macros.h"
 #include "strider/model/analysis/analysis.h"
 #include "strider/model/executor.h"
+#include "strider/model/operators/table.h"
 #include "strider/model/profile.h"
 #include "strider/tests/fuzz/files.h"
 #include "strider/tests/fuzz/onnx_mutation.h"
@@ -137,13 +138,10 @@ std::vector<std::string> OnnxSeeds() {
       const absl::StatusOr<Model> model =
           model::LoadOnnx(WriteScratch("model.onnx", bytes));
       if (!model.ok()) continue;
-      const auto analysis =
-          model::Analyze(model::ModelAccess::GraphOf(*model), {});
-      if (analysis.ok() &&
-          std::ranges::all_of(
-              analysis->unsupported, [](const std::string& why) {
-                return why.find("before the run") != std::string::npos;
-              })) {
+      if (std::ranges::all_of(model::ModelAccess::GraphOf(*model).nodes,
+                              [](const model::Node& node) {
+                                return model::FindOperator(node.op) != nullptr;
+                              })) {
         seeds.push_back(std::move(bytes));
       }
     }

@@ -4,14 +4,13 @@
 #include <iterator>
 #include <utility>
 
-#include "strider/model/onnx/schema.h"
 #include "strider/model/operators/table.h"
 #include "strider/tests/fuzz/target.h"
+#include "strider/tests/model/onnx_schema.h"
 
 namespace strider::fuzz {
 namespace {
 
-namespace proto = model::proto;
 using proto::TensorProto;
 
 class Mutator {

@@ -1,4 +1,6 @@
-load("//bazel:defs.bzl", "strider_test")
+load("//bazel:defs.bzl", "strider_binary", "strider_library", "strider_test")
+
+package(default_testonly = True)
 
 filegroup(
     name = "fixtures",
@@ -12,64 +14,57 @@ filegroup(
     visibility = ["//tests:__subpackages__"],
 )
 
-strider_test(
-    name = "profile_test",
-    deps = [
-        "//model",
-        "//model/profiling",
-        "//tests/support:status_matchers",
-        "@abseil-cpp//absl/strings",
-    ],
+strider_library(
+    name = "onnx_schema",
+    hdrs = ["onnx_schema.h"],
+    tags = ["protobuf"],
+    visibility = ["//tests:__subpackages__"],
+    deps = ["@onnx_schema"],
 )
 
 strider_test(
-    name = "executor_test",
-    deps = [
-        "//model",
-        "//model/graph",
-        "//profiler",
-        "//reference",
-        "//tests/support:status_matchers",
-        "@abseil-cpp//absl/strings",
-    ],
-)
-
-strider_test(
-    name = "quantize_test",
+    name = "model_test",
     srcs = [
+        "executor_test.cc",
+        "profile_test.cc",
         "qdq_test.cc",
         "quantize_test.cc",
     ],
     deps = [
         "//model",
         "//model/graph",
+        "//model/profiling",
         "//model/quantize",
+        "//profiler",
+        "//reference",
         "//tests/support:conv_cases",
         "//tests/support:heap_counter",
-        "//tests/support:status_matchers",
-    ],
-)
-
-strider_test(
-    name = "onnx_test",
-    tags = ["protobuf"],
-    deps = [
-        "//model",
-        "//model/onnx",
-        "//model/onnx:reader",
         "//tests/support:status_matchers",
         "@abseil-cpp//absl/strings",
     ],
 )
 
 strider_test(
-    name = "exported_test",
+    name = "onnx_test",
+    srcs = [
+        "conformance_test.cc",
+        "exported_test.cc",
+        "onnx_test.cc",
+        "save_test.cc",
+    ],
     data = [
+        "conformance_exceptions.txt",
+        "conformance_right.txt",
         ":fixtures",
         ":quantized",
+        "@onnx_testdata//:node",
+        "@onnx_testdata//:pytorch-converted",
+        "@onnx_testdata//:pytorch-operator",
+        "@onnx_testdata//:simple",
     ],
     tags = ["protobuf"],
     deps = [
+        ":onnx_schema",
         "//core:npy",
         "//model",
         "//model/graph",
@@ -78,24 +73,39 @@ strider_test(
         "//model/quantize",
         "//tests/support:heap_counter",
         "//tests/support:status_matchers",
+        "@abseil-cpp//absl/strings",
     ],
 )
 
-strider_test(
-    name = "conformance_test",
-    data = [
-        "conformance_exceptions.txt",
-        "@onnx_testdata//:node",
-        "@onnx_testdata//:pytorch-converted",
-        "@onnx_testdata//:pytorch-operator",
-        "@onnx_testdata//:simple",
-    ],
+strider_binary(
+    name = "libshared_library.so",
+    srcs = ["shared_library.cc"],
+    linkshared = True,
     tags = ["protobuf"],
     deps = [
+        "//core:status_macros",
         "//model",
         "//model/onnx",
-        "//model/onnx:reader",
-        "//tests/support:status_matchers",
-        "@abseil-cpp//absl/strings",
     ],
+)
+
+strider_binary(
+    name = "protobuf_host",
+    srcs = [
+        "protobuf_host.cc",
+        ":libshared_library.so",
+    ],
+    tags = ["protobuf"],
+    deps = [":onnx_schema"],
+)
+
+# buildifier: disable=native-sh-test
+sh_test(
+    name = "shared_library_test",
+    srcs = ["shared_library_test.sh"],
+    data = [
+        ":libshared_library.so",
+        ":protobuf_host",
+    ],
+    tags = ["protobuf"],
 )

@@ -1,13 +1,13 @@
-// ONNX's own test cases. Each is answered rightly or refused as unsupported. A
-// float32 case of supported operators may be refused only if
-// conformance_exceptions.txt says why.
+// ONNX's own test cases. Those in conformance_right.txt are answered rightly,
+// and the others refused as unsupported. A float32 case of supported operators
+// may be refused only if conformance_exceptions.txt says why.
 
 #include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
-#include <iostream>
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -15,8 +15,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "strider/model/executor.h"
+#include "strider/model/graph/graph.h"
 #include "strider/model/onnx/onnx.h"
-#include "strider/model/onnx/tensors.h"
+#include "strider/tests/model/onnx_schema.h"
 #include "strider/tests/support/status_matchers.h"
 
 namespace strider::model {
@@ -55,18 +56,32 @@ bool MustPass(const fs::path& folder) {
               proto::TensorProto::FLOAT);
 }
 
-absl::StatusOr<std::vector<Tensor>> ReadTensors(const fs::path& folder,
-                                                const char* role) {
+// The cases give their tensors as raw data.
+Tensor ReadTensor(const fs::path& path) {
+  static const std::map<int, DType> dtypes = {
+      {proto::TensorProto::FLOAT, DType::kFloat32},
+      {proto::TensorProto::UINT8, DType::kUInt8},
+      {proto::TensorProto::BOOL, DType::kUInt8},
+      {proto::TensorProto::INT8, DType::kInt8},
+      {proto::TensorProto::INT32, DType::kInt32},
+      {proto::TensorProto::INT64, DType::kInt64}};
+  const auto stored = Parse<proto::TensorProto>(path);
+  const Shape shape(absl::MakeConstSpan(stored.dims()));
+  Tensor tensor =
+      Tensor::Allocate(dtypes.at(stored.data_type()), shape).value();
+  const int64_t bytes = shape.ByteSize(tensor.dtype()).value();
+  EXPECT_EQ(std::ssize(stored.raw_data()), bytes) << path;
+  stored.raw_data().copy(static_cast<char*>(tensor.view().raw_data()), bytes);
+  return tensor;
+}
+
+std::vector<Tensor> ReadTensors(const fs::path& folder, const char* role) {
   std::vector<Tensor> tensors;
   while (true) {
     const fs::path path = folder / "test_data_set_0" /
                           absl::StrCat(role, "_", tensors.size(), ".pb");
     if (!fs::exists(path)) return tensors;
-    STRIDER_ASSIGN_OR_RETURN(
-        const ConstantPtr constant,
-        ImportTensor(Parse<proto::TensorProto>(path), path));
-    STRIDER_ASSIGN_OR_RETURN(Tensor tensor, constant->Load());
-    tensors.push_back(std::move(tensor));
+    tensors.push_back(ReadTensor(path));
   }
 }
 
@@ -80,8 +95,7 @@ bool IsQuantized(const std::string& name) {
 absl::StatusOr<std::vector<Tensor>> Answer(const fs::path& folder,
                                            Context& context) {
   STRIDER_ASSIGN_OR_RETURN(const Model model, LoadOnnx(folder / "model.onnx"));
-  STRIDER_ASSIGN_OR_RETURN(std::vector<Tensor> inputs,
-                           ReadTensors(folder, "input"));
+  std::vector<Tensor> inputs = ReadTensors(folder, "input");
   Graph graph = ModelAccess::GraphOf(model);
   while (IsQuantized(folder.filename()) && inputs.size() > 1) {
     graph.values[graph.inputs.back()].constant =
@@ -113,9 +127,9 @@ void ExpectSame(const Tensor& actual, const Tensor& expected) {
   }
 }
 
-std::set<std::string> Exceptions() {
+std::set<std::string> Listed(const std::string& list) {
   std::set<std::string> names;
-  std::ifstream file("tests/model/conformance_exceptions.txt");
+  std::ifstream file("tests/model/conformance_" + list + ".txt");
   for (std::string line; std::getline(file, line);) {
     if (!line.empty() && line[0] != '#') names.insert(line);
   }
@@ -124,9 +138,8 @@ std::set<std::string> Exceptions() {
 
 TEST(ConformanceTest, EveryCaseIsRightOrRefused) {
   ASSERT_OK_AND_ASSIGN(Context context, Context::Create({.threads = 2}));
-  std::set<std::string> exceptions = Exceptions();
-  int passed = 0;
-  int refused = 0;
+  std::set<std::string> exceptions = Listed("exceptions");
+  std::set<std::string> right = Listed("right");
   for (const auto& suite : fs::directory_iterator("../onnx_testdata/files")) {
     for (const auto& entry : fs::directory_iterator(suite)) {
       const fs::path& folder = entry.path();
@@ -135,24 +148,22 @@ TEST(ConformanceTest, EveryCaseIsRightOrRefused) {
       const absl::StatusOr<std::vector<Tensor>> actual =
           Answer(folder, context);
       if (!actual.ok()) {
-        ++refused;
+        EXPECT_EQ(right.erase(name), 0U) << actual.status();
         EXPECT_TRUE(absl::IsUnimplemented(actual.status())) << actual.status();
         EXPECT_FALSE(IsQuantized(name)) << actual.status();
         EXPECT_TRUE(!MustPass(folder) || exceptions.erase(name) == 1)
             << name << " " << actual.status();
         continue;
       }
-      ++passed;
-      ASSERT_OK_AND_ASSIGN(const std::vector<Tensor> expected,
-                           ReadTensors(folder, "output"));
+      EXPECT_EQ(right.erase(name), 1U) << "Add it to conformance_right.txt.";
+      const std::vector<Tensor> expected = ReadTensors(folder, "output");
       ASSERT_EQ(actual->size(), expected.size());
       for (size_t i = 0; i < expected.size(); ++i) {
         ExpectSame((*actual)[i], expected[i]);
       }
     }
   }
-  std::cout << passed << " cases answered, " << refused << " refused\n";
-  EXPECT_GT(passed, 200);
+  EXPECT_THAT(right, testing::IsEmpty()) << "There are no such cases.";
   EXPECT_THAT(exceptions, testing::IsEmpty()) << "These are no exceptions.";
 }
 

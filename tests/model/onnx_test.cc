@@ -1,7 +1,8 @@
-// Files that are wrong, or that hold what Strider lacks.
+// Files that are wrong, are encoded unusually, or hold what Strider lacks.
 
 #include "strider/model/onnx/onnx.h"
 
+#include <bit>
 #include <filesystem>
 #include <fstream>
 #include <string>
@@ -9,8 +10,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "strider/model/executor.h"
-#include "strider/model/onnx/schema.h"
 #include "strider/model/profile.h"
+#include "strider/tests/model/onnx_schema.h"
 #include "strider/tests/support/status_matchers.h"
 
 namespace strider::model {
@@ -20,6 +21,13 @@ namespace fs = std::filesystem;
 using test::Fails;
 using testing::ElementsAre;
 using testing::HasSubstr;
+
+// A length-delimited field, for encodings that protobuf reads but never writes.
+std::string Field(int number, const std::string& bytes) {
+  proto::OperatorSetIdProto holder;
+  holder.mutable_unknown_fields()->AddLengthDelimited(number, bytes);
+  return holder.SerializeAsString();
+}
 
 class OnnxTest : public testing::Test {
  protected:
@@ -72,6 +80,11 @@ class OnnxTest : public testing::Test {
 
   absl::StatusOr<Model> Load() const {
     return LoadOnnx(Write("model.onnx", file.SerializeAsString()));
+  }
+
+  // Files that are joined are one file, with the fields of both.
+  absl::StatusOr<Model> LoadWith(const std::string& more) const {
+    return LoadOnnx(Write("model.onnx", file.SerializeAsString() + more));
   }
 
   // The last element of the output, for an input of ones.
@@ -251,6 +264,104 @@ TEST_F(OnnxTest, FoldsConstantsInLinearTime) {
   }
   graph.mutable_node(0)->set_input(1, last);
   EXPECT_EQ(Answer(Load()).value(), 0x1p101F);
+}
+
+TEST_F(OnnxTest, ReadsNumbersPackedOrNotAndInSeveralRuns) {
+  weights.clear_raw_data();
+  weights.clear_dims();
+  for (int i = 0; i < 298; ++i) weights.add_float_data(2);
+  // Of the two, protobuf packs only the floats. These do the opposite.
+  weights.mutable_unknown_fields()->AddLengthDelimited(1, "\x01\xAC\x02");
+  weights.mutable_unknown_fields()->AddFixed32(4, std::bit_cast<uint32_t>(5.F));
+  EXPECT_TRUE(Fails(Load(), "1196 bytes", "needs 1200"));
+  weights.mutable_unknown_fields()->AddFixed32(4, std::bit_cast<uint32_t>(7.F));
+  ASSERT_OK_AND_ASSIGN(const Profile profile, CountModel(Load().value()));
+  EXPECT_THAT(profile.layers[0].out_shapes, ElementsAre(Shape{1, 300}));
+  EXPECT_EQ(Answer(Load()).value(), 8);
+}
+
+TEST_F(OnnxTest, TheLastValueCountsAndMessagesMerge) {
+  const proto::NodeProto add = graph.node(0);
+  const proto::ValueInfoProto x = graph.input(0);
+  graph.clear_node();
+  graph.clear_input();
+  // Its type comes in two parts, and the last of an axis's oneof is a size.
+  const std::string axis = Field(2, "n") + "\x08\xAC\x02";
+  const std::string input = Field(1, "x") + Field(2, Field(1, "\x08\x01")) +
+                            Field(2, Field(1, Field(2, Field(1, axis))));
+  const std::string node = add.SerializeAsString() + Field(4, "Sub");
+  ASSERT_OK_AND_ASSIGN(const Model model, LoadWith(Field(7, Field(11, input)) +
+                                                   Field(7, Field(1, node))));
+  EXPECT_EQ(Answer(model).value(), -1);
+  EXPECT_TRUE(Fails(CountModel(model, {{Shape{1}}}), "300"));
+  EXPECT_TRUE(Fails(LoadWith(Field(7, Field(11, x.SerializeAsString() +
+                                                    Field(2, Field(4, ""))))),
+                    "a type other than tensor"));
+}
+
+TEST_F(OnnxTest, AFieldOfTheWrongWireTypeIsUnknown) {
+  file.mutable_unknown_fields()->AddVarint(7, 1);
+  file.mutable_opset_import(0)->mutable_unknown_fields()->AddLengthDelimited(
+      2, "\x63");
+  graph.mutable_unknown_fields()->AddFixed64(1, 1);
+  graph.mutable_node(0)->mutable_unknown_fields()->AddVarint(1, 1);
+  graph.mutable_node(0)->mutable_unknown_fields()->AddFixed32(4, 1);
+  weights.mutable_unknown_fields()->AddFixed32(1, 1);
+  weights.mutable_unknown_fields()->AddVarint(9, 1);
+  EXPECT_EQ(Answer(Load()).value(), 3);
+}
+
+TEST_F(OnnxTest, FindsDamageWithinAnyFieldThatItReadsOrCarries) {
+  for (const std::string& damage : {
+           Field(14, "\x0A\x05key"),                  // Metadata.
+           Field(7, Field(1, Field(9, "\x0A"))),      // A node's.
+           Field(7, Field(5, Field(1, "\x80"))),      // Packed sizes.
+           Field(7, Field(5, Field(4, "12345"))),     // Packed floats.
+           std::string("\x32\x81\x80\x80\x80\x10!"),  // 2^32 + 1 bytes.
+       }) {
+    EXPECT_TRUE(Fails(LoadWith(damage), "not an ONNX model"));
+  }
+}
+
+TEST_F(OnnxTest, ReadsEveryFormOfAConstant) {
+  graph.clear_initializer();
+  proto::AttributeProto& value = *AddNode("Constant", {}, "c").add_attribute();
+  proto::AttributeProto& to = *AddNode("Cast", {"c"}, "w").add_attribute();
+  to.set_name("to");
+  to.set_i(proto::TensorProto::FLOAT);
+  const auto answer = [&](const char* name) {
+    value.set_name(name);
+    absl::StatusOr<float> result = Answer(Load());
+    value.Clear();
+    return result;
+  };
+  value.set_f(0.5);
+  EXPECT_EQ(answer("value_float").value(), 1.5);
+  value.set_i(-4);
+  EXPECT_EQ(answer("value_int").value(), -3);
+  for (int i = 0; i < 300; ++i) value.add_floats(static_cast<float>(i));
+  EXPECT_EQ(answer("value_floats").value(), 300);
+  for (int i = 0; i < 300; ++i) value.add_ints(-i);
+  EXPECT_EQ(answer("value_ints").value(), -298);
+  value.set_s("text");
+  EXPECT_TRUE(Fails(answer("value_string"), "element type undefined"));
+}
+
+TEST_F(OnnxTest, LeavesLargeWeightsInTheFileAndSurvivesItsLoss) {
+  const auto expect_in_file = [&] {
+    ASSERT_OK_AND_ASSIGN(const Model model, Load());
+    EXPECT_EQ(Answer(model).value(), 3);
+    fs::resize_file(folder / "model.onnx", 0);
+    EXPECT_OK(CountModel(model));
+    EXPECT_TRUE(Fails(Answer(model), "cannot read weights", "model.onnx"));
+  };
+  expect_in_file();
+  weights.clear_raw_data();
+  for (int i = 0; i < 300; ++i) weights.add_float_data(2);
+  expect_in_file();
+  *AddNode("Constant", {}, "w").add_attribute()->mutable_t() = weights;
+  graph.clear_initializer();
+  expect_in_file();
 }
 
 TEST_F(OnnxTest, RefusesANewerOpset) {
