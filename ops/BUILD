@@ -16,9 +16,10 @@ strider_library(
         ":backend_set",
         ":conv_backend",
         ":conv_trace",
+        "//core:errors",
         "//core:status_macros",
-        "//ops/cpu:direct_conv",
         "//ops/cpu:native_conv",
+        "//ops/cpu:planning",
         "@abseil-cpp//absl/strings",
     ] + select({
         "//bazel:with_xnnpack": ["//ops/xnnpack:conv"],
@@ -39,6 +40,7 @@ strider_library(
     hdrs = ["backend_set.h"],
     deps = [
         "//core",
+        "//core:errors",
         "//core:status_macros",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
@@ -73,6 +75,7 @@ strider_library(
     deps = [
         ":conv_options",
         "//core",
+        "//core:errors",
         "//core:status_macros",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",

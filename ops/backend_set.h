@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "absl/strings/str_cat.h"
 #include "absl/types/span.h"
 #include "strider/core/backend.h"
+#include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
 
 namespace strider::internal {
@@ -40,8 +40,8 @@ class BackendSet {
     for (const auto& [backend, member] : members_) {
       if (backend == wanted) return member.get();
     }
-    return absl::UnimplementedError(absl::StrCat(
-        "backend ", BackendName(wanted), " does not have this operator"));
+    return Unsupported("backend ", BackendName(wanted),
+                       " does not have this operator");
   }
 
  private:

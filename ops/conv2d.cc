@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "absl/strings/str_cat.h"
 #include "strider/core/status_macros.h"
 #include "strider/core/view_checks.h"
 #include "strider/ops/backend_set.h"
@@ -16,6 +15,7 @@
 #include "strider/ops/xnnpack/conv.h"
 #endif
 #if STRIDER_LINKS_CUDA
+#include "strider/core/errors.h"
 #include "strider/ops/cuda/float_conv.h"
 #endif
 
@@ -49,9 +49,8 @@ absl::Status CheckRun(const ConvFilter& filter, Device device,
   }
   STRIDER_RETURN_IF_ERROR(filter.CheckRun(input, output, residual));
   if (!(clamp.min <= clamp.max)) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("activation has min ", clamp.min, " and max ", clamp.max,
-                     " but must have min <= max"));
+    return Invalid("activation has min ", clamp.min, " and max ", clamp.max,
+                   " but must have min <= max");
   }
   return absl::OkStatus();
 }

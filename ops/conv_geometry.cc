@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "absl/strings/str_cat.h"
+#include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
 #include "strider/core/view_checks.h"
 
@@ -11,11 +11,6 @@ namespace {
 
 // With this bound on each option, no sum or product of two overflows.
 constexpr int64_t kMaxOption = std::numeric_limits<int32_t>::max();
-
-template <typename... Parts>
-absl::Status Invalid(const Parts&... parts) {
-  return absl::InvalidArgumentError(absl::StrCat(parts...));
-}
 
 absl::Status CheckOption(const char* option, const char* direction,
                          int64_t value, int64_t min) {

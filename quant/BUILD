@@ -23,6 +23,7 @@ strider_library(
         ":conv_backend",
         ":qparams_checks",
         "//core:arithmetic",
+        "//core:errors",
         "//core:status_macros",
         "//core/simd:dispatch",
         "//ops:backend_set",
@@ -70,6 +71,7 @@ strider_library(
     deps = [
         ":qparams",
         "//core",
+        "//core:errors",
         "//core:status_macros",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/strings",

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
+#include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
 #include "strider/core/view_checks.h"
 
@@ -14,8 +15,8 @@ namespace {
 absl::Status CheckValues(const char* role, const ConstTensorView& values,
                          Device device) {
   if (values.dtype() != DType::kUInt8 && values.dtype() != DType::kInt8) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        role, " is ", DTypeName(values.dtype()), " but must be uint8 or int8"));
+    return Invalid(role, " is ", DTypeName(values.dtype()),
+                   " but must be uint8 or int8");
   }
   return CheckView(role, values, device);
 }
@@ -26,16 +27,14 @@ absl::Status CheckParams(const char* role, DType dtype, const QParams& params,
     return channel ? absl::StrCat(" of channel ", *channel) : std::string();
   };
   if (!(params.scale > 0) || std::isinf(params.scale)) {
-    return absl::InvalidArgumentError(
-        absl::StrCat(role, " scale", where(), " is ", params.scale,
-                     " but must be positive and finite"));
+    return Invalid(role, " scale", where(), " is ", params.scale,
+                   " but must be positive and finite");
   }
   const int32_t min = QuantizedMin(dtype);
   if (params.zero_point < min || params.zero_point > min + 255) {
-    return absl::InvalidArgumentError(
-        absl::StrCat(role, " zero point", where(), " is ", params.zero_point,
-                     " but must be from ", min, " to ", min + 255, " for ",
-                     DTypeName(dtype)));
+    return Invalid(role, " zero point", where(), " is ", params.zero_point,
+                   " but must be from ", min, " to ", min + 255, " for ",
+                   DTypeName(dtype));
   }
   return absl::OkStatus();
 }
@@ -53,23 +52,21 @@ absl::Status CheckQuantized(const char* role, const ConstTensorView& values,
   const auto count = static_cast<int64_t>(quantization.params.size());
   if (!quantization.axis) {
     if (count == 1) return CheckQuantized(role, values, quantization.params[0]);
-    return absl::InvalidArgumentError(
-        absl::StrCat(role, " has ", count,
-                     " scales but must have 1, being quantized per tensor"));
+    return Invalid(role, " has ", count,
+                   " scales but must have 1, being quantized per tensor");
   }
   STRIDER_RETURN_IF_ERROR(CheckValues(role, values, Device::Cpu()));
   const Shape& shape = values.shape();
   const int axis = *quantization.axis;
   if (axis < -shape.rank() || axis >= shape.rank()) {
-    return absl::InvalidArgumentError(
-        absl::StrCat(role, " channel axis is ", axis,
-                     " but must be an axis of shape ", shape.ToString()));
+    return Invalid(role, " channel axis is ", axis,
+                   " but must be an axis of shape ", shape.ToString());
   }
   const int64_t channels = shape[ChannelAxis(quantization, shape)];
   if (count != channels) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        role, " has ", count, " scales but must have one for each of the ",
-        channels, " channels along axis ", axis));
+    return Invalid(role, " has ", count,
+                   " scales but must have one for each of the ", channels,
+                   " channels along axis ", axis);
   }
   for (int64_t c = 0; c < count; ++c) {
     STRIDER_RETURN_IF_ERROR(

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <utility>
 
-#include "absl/strings/str_cat.h"
 #include "strider/core/arithmetic.h"
+#include "strider/core/errors.h"
 #include "strider/core/simd/dispatch.h"
 #include "strider/core/status_macros.h"
 #include "strider/core/view_checks.h"
@@ -153,9 +153,8 @@ absl::Status Quantize(Context& context, const ConstTensorView& input,
       internal::CheckQuantized("output", output, quantization));
   for (const QParams& params : quantization.params) {
     if (std::isinf(1 / params.scale)) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("output scale is ", params.scale,
-                       " but must have a finite reciprocal"));
+      return Invalid("output scale is ", params.scale,
+                     " but must have a finite reciprocal");
     }
   }
   return Convert(context, input, output, quantization,

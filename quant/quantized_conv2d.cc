@@ -3,7 +3,6 @@
 #include <cmath>
 #include <utility>
 
-#include "absl/strings/str_cat.h"
 #include "strider/core/status_macros.h"
 #include "strider/ops/backend_set.h"
 #include "strider/ops/conv_trace.h"
@@ -16,6 +15,7 @@
 #include "strider/quant/xnnpack/conv.h"
 #endif
 #if STRIDER_LINKS_CUDA
+#include "strider/core/errors.h"
 #include "strider/quant/cuda/int8_conv.h"
 #endif
 
@@ -48,9 +48,8 @@ absl::Status CheckResidual(const QuantizedInput& residual, Device device) {
   STRIDER_RETURN_IF_ERROR(
       CheckQuantized("residual", residual.values, residual.params, device));
   if (std::isinf(residual.params.scale * 255)) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("residual scale is ", residual.params.scale,
-                     " but 255 times it must be finite"));
+    return Invalid("residual scale is ", residual.params.scale,
+                   " but 255 times it must be finite");
   }
   return absl::OkStatus();
 }

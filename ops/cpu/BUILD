@@ -7,71 +7,40 @@ package(default_visibility = [
 ])
 
 strider_library(
-    name = "kernel",
+    name = "planning",
     hdrs = [
-        "float_kernels.h",
-        "kernel.h",
+        "channel_array.h",
+        "conv_args.h",
+        "float_epilogue_args.h",
+        "range.h",
     ],
-    deps = ["//core/simd:dispatch"],
+    deps = [
+        "//core",
+        "//core:arithmetic",
+        "//core:status_macros",
+        "//ops:conv_backend",
+        "//ops:conv_geometry",
+        "//ops/cpu/direct:kernels",
+        "@abseil-cpp//absl/status:statusor",
+    ],
 )
 
 strider_library(
-    name = "tiles",
-    hdrs = [
-        "float_math.h",
-        "gemm_tile.h",
-        "lanewise_tile.h",
-        "opaque.h",
-        "sliding_tile.h",
-        "tile_loop.h",
-        "tile_store.h",
-    ],
+    name = "kernel_table",
+    hdrs = ["float_kernels.h"],
     deps = [
-        ":kernel",
-        "//core/simd",
+        "//core/simd:dispatch",
+        "//ops/cpu/direct:kernels",
     ],
 )
 
 strider_simd_library(
     name = "float_kernels",
     srcs = ["float_kernels.cc"],
-    deps = [":tiles"],
-)
-
-strider_library(
-    name = "direct_conv",
-    srcs = [
-        "direct_conv.cc",
-        "panel_loop.cc",
-        "panels.cc",
-        "patch.cc",
-        "sliding_conv.cc",
-        "tiling.cc",
-    ],
-    hdrs = [
-        "channel_array.h",
-        "conv_args.h",
-        "direct_conv.h",
-        "packed_filter.h",
-        "panel_loop.h",
-        "panels.h",
-        "patch.h",
-        "range.h",
-        "sliding_conv.h",
-        "tiling.h",
-    ],
-    copts = ["-O3"],
     deps = [
-        ":kernel",
-        "//core",
-        "//core:arithmetic",
-        "//core:cpu",
-        "//core:status_macros",
-        "//core:transpose",
-        "//ops:conv_geometry",
-        "//profiler:scope",
-        "@abseil-cpp//absl/status",
-        "@abseil-cpp//absl/status:statusor",
+        ":kernel_table",
+        "//ops/cpu/direct:kernel_parts",
+        "//ops/cpu/gemm",
     ],
 )
 
@@ -80,15 +49,16 @@ strider_library(
     srcs = ["native_conv.cc"],
     hdrs = ["native_conv.h"],
     deps = [
-        ":direct_conv",
         ":float_kernels",
-        ":kernel",
+        ":kernel_table",
+        ":planning",
         "//core:status_macros",
         "//core/simd:dispatch",
         "//ops:conv_backend",
         "//ops:packing_cache",
-        "//ops/cpu/bilinear",
-        "//ops/cpu/bilinear:float_kernels",
+        "//ops/cpu/direct",
+        "//ops/cpu/fast_conv",
+        "//ops/cpu/fast_conv:float_kernels",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
     ],

@@ -9,7 +9,7 @@
 #include "absl/status/statusor.h"
 #include "strider/core/memory.h"
 #include "strider/core/status_macros.h"
-#include "strider/ops/cpu/kernel.h"
+#include "strider/ops/cpu/gemm/kernel.h"
 
 namespace strider::internal {
 

@@ -8,10 +8,18 @@
 
 #include "strider/core/tensor.h"
 #include "strider/ops/conv_geometry.h"
-#include "strider/ops/cpu/kernel.h"
-#include "strider/ops/cpu/patch.h"
+#include "strider/ops/cpu/direct/kernels.h"
 
 namespace strider::internal {
+
+// How input elements become operands.
+struct Conversion {
+  Converter convert;
+  bool is_identity = false;  // If so, kernels may read the input where it lies.
+  uint8_t flip = 0;          // These two are passed to `convert`.
+  uint8_t zero_point = 0;
+  uint8_t padding_byte = 0;  // Every byte of an operand in the padding.
+};
 
 // The tensors have passed ConvFilter::CheckRun().
 struct ConvArgs {
@@ -25,7 +33,7 @@ struct ConvArgs {
 
   const ConvFilter& filter;
   Conversion conversion;
-  const void* epilogue;  // Passed to the kernels.
+  const EpilogueArgs* epilogue;
   const ConstTensorView& input;
   const TensorView& output;
   const void* residual;  // Arranged like the output; may be null.

@@ -1,68 +1,13 @@
 #include "strider/ops/cpu/float_kernels.h"
 
 #include "strider/core/simd/simd.h"
-#include "strider/ops/cpu/float_math.h"
-#include "strider/ops/cpu/gemm_tile.h"
-#include "strider/ops/cpu/lanewise_tile.h"
+#include "strider/ops/cpu/direct/lanewise_tile.h"
+#include "strider/ops/cpu/gemm/float_epilogue.h"
+#include "strider/ops/cpu/gemm/float_math.h"
+#include "strider/ops/cpu/gemm/microkernel.h"
 
 namespace strider::STRIDER_ISA_NAMESPACE {
 namespace {
-
-template <int kVectors>
-class FloatEpilogue {
- public:
-  static constexpr int64_t kElementBytes = sizeof(float);
-
-  FloatEpilogue(const void* args, int64_t first_channel, bool /*has_residual*/)
-      : args_(*static_cast<const internal::FloatEpilogueArgs*>(args)) {
-    args_.bias += first_channel;
-  }
-
-  // Min and Max compete with the multiplications, so they run only if needed.
-  template <int kRows>
-  STRIDER_INLINE void Finish(F32 (&sums)[kRows][kVectors], int64_t rows,
-                             const Destination to) const {
-    const auto for_each = [&](auto step) STRIDER_INLINE_LAMBDA {
-      STRIDER_UNROLL
-      for (int r = 0; r < kRows; ++r) {
-        if (r >= rows) break;
-        STRIDER_UNROLL
-        for (int64_t v = 0; v < kVectors; ++v)
-          step(sums[r][v], v, r * to.step + v * sizeof(F32));
-      }
-    };
-    for_each([&](F32& sum, int64_t v, int64_t) {
-      sum += Load(args_.bias + v * kLanes);
-    });
-    if (to.residual != nullptr) {
-      for_each([&](F32& sum, int64_t, int64_t at) {
-        sum += LoadAs<F32>(to.residual + at);
-      });
-    }
-    if (args_.has_min)
-      for_each([&](F32& sum, int64_t, int64_t) {
-        sum = Max(Splat(args_.min), sum);
-      });
-    if (args_.has_max)
-      for_each([&](F32& sum, int64_t, int64_t) {
-        sum = Min(Splat(args_.max), sum);
-      });
-    for_each(
-        [&](F32& sum, int64_t, int64_t at) { Store(to.output + at, sum); });
-  }
-
-  STRIDER_INLINE void FinishFirst(int64_t vector, F32 sums,
-                                  const Destination& to, int64_t count) const {
-    sums += Load(args_.bias + vector * kLanes);
-    if (to.residual != nullptr)
-      sums += LoadFirst(reinterpret_cast<const float*>(to.residual), count);
-    StoreFirst(reinterpret_cast<float*>(to.output),
-               Clamp(sums, Splat(args_.min), Splat(args_.max)), count);
-  }
-
- private:
-  internal::FloatEpilogueArgs args_;
-};
 
 struct FloatReader {
   static constexpr int64_t kElementBytes = sizeof(float);
@@ -97,6 +42,7 @@ void CopyFloats(const internal::ConvertArgs& given) {
 constexpr internal::FloatKernels kKernels = {
     .isa = kIsa,
     .gemm = MakeGemmKernels<FloatMath, FloatEpilogue>(),
+    .matmul = MakeMatMulKernels<FloatMath, FloatEpilogue>(),
     .lanewise = MakeLanewiseKernels<FloatReader, FloatEpilogue>(),
     .copy = CopyFloats,
 };

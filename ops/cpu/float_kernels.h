@@ -4,22 +4,14 @@
 #define STRIDER_OPS_CPU_FLOAT_KERNELS_H_
 
 #include "strider/core/isa_enum.h"
-#include "strider/ops/cpu/kernel.h"
+#include "strider/ops/cpu/direct/kernels.h"
 
 namespace strider::internal {
-
-// What KernelArgs::epilogue points to.
-struct FloatEpilogueArgs {
-  const float* bias;  // Readable for kMaxLanes past the last channel.
-  float min;
-  float max;
-  bool has_min;  // Whether they are other than infinite.
-  bool has_max;
-};
 
 struct FloatKernels {
   Isa isa;
   GemmKernels gemm;
+  MatMulKernels matmul;
   LanewiseKernels lanewise;
   Converter copy;
 };

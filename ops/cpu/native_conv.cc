@@ -7,9 +7,10 @@
 #include "absl/strings/str_cat.h"
 #include "strider/core/simd/dispatch.h"
 #include "strider/core/status_macros.h"
-#include "strider/ops/cpu/bilinear/choice.h"
-#include "strider/ops/cpu/bilinear/conv.h"
-#include "strider/ops/cpu/direct_conv.h"
+#include "strider/ops/cpu/direct/conv.h"
+#include "strider/ops/cpu/fast_conv/choice.h"
+#include "strider/ops/cpu/fast_conv/conv.h"
+#include "strider/ops/cpu/float_epilogue_args.h"
 #include "strider/ops/cpu/float_kernels.h"
 #include "strider/ops/packing_cache.h"
 
@@ -22,12 +23,12 @@ struct Form {
     const auto* direct = std::get_if<PackedFilter>(&packed);
     return absl::StrCat(direct != nullptr
                             ? direct->layout.name
-                            : std::get<BilinearFilter>(packed).scheme->name,
+                            : std::get<FastConvFilter>(packed).scheme->name,
                         "/", IsaName(kernels->isa));
   }
 
   const FloatKernels* kernels;
-  std::variant<PackedFilter, BilinearFilter> packed;
+  std::variant<PackedFilter, FastConvFilter> packed;
 };
 
 class NativeFloatConv final : public FloatConv {
@@ -55,10 +56,8 @@ class NativeFloatConv final : public FloatConv {
     STRIDER_ASSIGN_OR_RETURN(const Form* form,
                              FormFor(context.isa(), run.input.shape()));
     if (run.kernel_name != nullptr) *run.kernel_name = form->Name();
-    const Activation& clamp = run.post.activation;
-    const FloatEpilogueArgs epilogue = {
-        weights_.bias.data<float>(), clamp.min, clamp.max,
-        clamp.min != Activation().min, clamp.max != Activation().max};
+    const EpilogueArgs epilogue =
+        FloatEpilogueArgs(weights_.bias.data<float>(), run.post.activation);
     const ConvArgs args = {
         .filter = weights_.filter,
         .conversion = {.convert = form->kernels->copy, .is_identity = true},
@@ -78,8 +77,8 @@ class NativeFloatConv final : public FloatConv {
                              weights_.filter.OutputShape(input));
     const auto& kernels = KernelsFor<FloatKernels>(isa);
     return Get(kernels,
-               choice_.For(output, KernelsFor<FloatBilinearKernels>(isa),
-                           {1, kernels.gemm.cycles_per_word}));
+               choice_.For(output, KernelsFor<FloatFastConvKernels>(isa),
+                           {1, kernels.gemm.cycles_per_k_step}));
   }
 
   absl::StatusOr<const Form*> Get(const FloatKernels& kernels,
@@ -90,9 +89,9 @@ class NativeFloatConv final : public FloatConv {
         return Form{&kernels, std::move(packed)};
       }
       STRIDER_ASSIGN_OR_RETURN(
-          BilinearFilter packed,
-          BilinearFilter::Pack(weights_.filter, *scheme,
-                               KernelsFor<FloatBilinearKernels>(kernels.isa),
+          FastConvFilter packed,
+          FastConvFilter::Pack(weights_.filter, *scheme,
+                               KernelsFor<FloatFastConvKernels>(kernels.isa),
                                weights_.values.data<float>()));
       return Form{&kernels, std::move(packed)};
     });

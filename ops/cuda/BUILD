@@ -43,6 +43,7 @@ strider_cuda_library(
     ],
     deps = [
         "//core",
+        "//core:errors",
         "//core:status_macros",
         "//core/cuda:gpu",
         "//core/cuda:runtime",

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
 
 namespace strider::cuda {
@@ -154,13 +155,13 @@ absl::StatusOr<CudnnConv> CudnnConv::Create(Gpu& gpu,
   STRIDER_ASSIGN_OR_RETURN(const std::vector<Algorithm> ranked,
                            Rank(gpu, conv.descriptors_));
   STRIDER_ASSIGN_OR_RETURN(Scratch scratch, conv.AllocateScratch(gpu));
-  absl::Status failure = absl::UnimplementedError(absl::StrCat(
+  absl::Status failure = Unsupported(
       "backend cuda finds in cuDNN no ",
       allowed == ConvAlgorithm::kWinograd   ? "Winograd "
       : allowed == ConvAlgorithm::kStrassen ? "Strassen "
                                             : "",
       "algorithm for weights of ", problem.filter.weight_shape().ToString(),
-      " on an input of ", problem.input.ToString()));
+      " on an input of ", problem.input.ToString());
   for (const Algorithm& algorithm : ranked) {
     if (!Allows(allowed, problem.filter, algorithm.family)) continue;
     absl::Status status = conv.Try(gpu, algorithm.id, scratch);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
 
 namespace strider::cuda {
@@ -24,9 +25,9 @@ absl::Status Make(cudnnStatus_t (*create)(Handle*), Owner& owner) {
 absl::StatusOr<std::array<int, 4>> DimsOf(const Shape& shape) {
   if (!shape.ByteSize(DType::kFloat32).ok() ||
       shape.num_elements() > std::numeric_limits<int>::max()) {
-    return absl::UnimplementedError(absl::StrCat(
+    return Unsupported(
         "a tensor has shape ", shape.ToString(),
-        " but must have fewer than 2^31 elements for backend cuda"));
+        " but must have fewer than 2^31 elements for backend cuda");
   }
   return std::array{static_cast<int>(shape[0]), static_cast<int>(shape[1]),
                     static_cast<int>(shape[2]), static_cast<int>(shape[3])};

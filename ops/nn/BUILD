@@ -4,7 +4,10 @@ strider_library(
     name = "nn",
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
-    implementation_deps = ["//ops/nn/cpu:pool_axis"],
+    implementation_deps = [
+        "//ops/cpu:planning",
+        "//ops/nn/cpu:pool_axis",
+    ],
     visibility = ["//visibility:public"],
     deps = [
         "//core",

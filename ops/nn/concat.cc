@@ -20,7 +20,7 @@ const Shape& ShapeOf(const ConstTensorView& view) { return view.shape(); }
 template <typename Input>
 absl::StatusOr<Shape> JoinedShape(absl::Span<const Input> inputs,
                                   int64_t given_axis) {
-  if (inputs.empty()) return InvalidArgument("concat needs at least one input");
+  if (inputs.empty()) return Invalid("concat needs at least one input");
   Shape output = ShapeOf(inputs[0]);
   STRIDER_ASSIGN_OR_RETURN(const int axis,
                            internal::ResolveAxis(given_axis, output));
@@ -30,9 +30,9 @@ absl::StatusOr<Shape> JoinedShape(absl::Span<const Input> inputs,
                              internal::ValidShape("input", ShapeOf(input)));
     if (shape.rank() == output.rank()) shape[axis] = output[axis];
     if (shape != output) {
-      return InvalidArgument("inputs of shapes ", ShapeOf(inputs[0]).ToString(),
-                             " and ", ShapeOf(input).ToString(),
-                             " must differ along axis ", axis, " alone");
+      return Invalid("inputs of shapes ", ShapeOf(inputs[0]).ToString(),
+                     " and ", ShapeOf(input).ToString(),
+                     " must differ along axis ", axis, " alone");
     }
     output[axis] += ShapeOf(input)[axis];
     STRIDER_RETURN_IF_ERROR(internal::ValidShape("output", output).status());

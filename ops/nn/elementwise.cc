@@ -29,7 +29,7 @@ absl::Status Unary(Context& context, const UnaryFunction& function,
                    const ConstTensorView& input, const TensorView& output) {
   const auto index = static_cast<size_t>(function.op);
   if (index >= std::size(kUnaryNames)) {
-    return InvalidArgument(static_cast<int>(function.op), " is not a UnaryOp");
+    return Invalid(static_cast<int>(function.op), " is not a UnaryOp");
   }
   STRIDER_RETURN_IF_ERROR(internal::CheckApartOrSame("input", input, output));
   STRIDER_RETURN_IF_ERROR(
@@ -57,9 +57,9 @@ absl::StatusOr<Shape> BroadcastShape(const Shape& a, const Shape& b) {
     int64_t& size = result[missing + axis];
     if (size == 1) size = shorter[axis];
     if (shorter[axis] != size && shorter[axis] != 1) {
-      return InvalidArgument("shapes ", a.ToString(), " and ", b.ToString(),
-                             " do not broadcast: sizes ", size, " and ",
-                             shorter[axis], " must be equal, or one of them 1");
+      return Invalid("shapes ", a.ToString(), " and ", b.ToString(),
+                     " do not broadcast: sizes ", size, " and ", shorter[axis],
+                     " must be equal, or one of them 1");
     }
   }
   return internal::ValidShape("broadcast", result);
@@ -70,7 +70,7 @@ absl::Status Binary(Context& context, BinaryOp op, const ConstTensorView& a,
                     const Activation& activation) {
   const auto index = static_cast<size_t>(op);
   if (index >= std::size(kBinaryNames)) {
-    return InvalidArgument(static_cast<int>(op), " is not a BinaryOp");
+    return Invalid(static_cast<int>(op), " is not a BinaryOp");
   }
   STRIDER_RETURN_IF_ERROR(internal::CheckApartOrSame("a", a, output));
   STRIDER_RETURN_IF_ERROR(internal::CheckApartOrSame("b", b, output));

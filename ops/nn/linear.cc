@@ -4,20 +4,22 @@
 #include "strider/core/memory.h"
 #include "strider/core/status_macros.h"
 #include "strider/core/view_checks.h"
+#include "strider/ops/cpu/channel_array.h"
+#include "strider/ops/cpu/float_epilogue_args.h"
 #include "strider/ops/nn/cpu/checks.h"
 #include "strider/ops/nn/cpu/product.h"
 #include "strider/profiler/scope.h"
 
 namespace strider::nn {
 
-using internal::kPanelWidth;
+using internal::kMatMulPanelWidth;
 
 // One packing suits every instruction set and number of rows.
 struct Linear::Packed {
   int64_t inputs;
   int64_t outputs;
   Buffer panels;
-  std::optional<Tensor> bias;
+  Buffer bias;  // Empty if there is none.
 };
 
 absl::StatusOr<Linear> Linear::Create(
@@ -25,9 +27,8 @@ absl::StatusOr<Linear> Linear::Create(
     const std::optional<ConstTensorView>& bias) {
   STRIDER_RETURN_IF_ERROR(CheckView("weight", weights, DType::kFloat32));
   if (weights.shape().rank() != 2) {
-    return internal::InvalidArgument("weight has shape ",
-                                     weights.shape().ToString(),
-                                     " but must have 2 dimensions");
+    return Invalid("weight has shape ", weights.shape().ToString(),
+                   " but must have 2 dimensions");
   }
   const bool transposed = options.transposed_weights;
   const int64_t inputs = weights.shape()[transposed ? 0 : 1];
@@ -37,12 +38,16 @@ absl::StatusOr<Linear> Linear::Create(
     STRIDER_RETURN_IF_ERROR(CheckView("bias", *bias, DType::kFloat32));
     STRIDER_RETURN_IF_ERROR(
         internal::CheckShape("bias", bias->shape(), {outputs}));
-    STRIDER_ASSIGN_OR_RETURN(packed.bias,
-                             Tensor::CopyOf(*bias, Layout::kContiguous));
+  }
+  if (bias && outputs > 0) {
+    STRIDER_ASSIGN_OR_RETURN(
+        packed.bias, internal::MakeChannelArray<float>(outputs, [&](int64_t n) {
+          return bias->data<float>()[n];
+        }));
   }
   STRIDER_ASSIGN_OR_RETURN(
-      packed.panels,
-      Buffer::Allocate(RoundUp(outputs, kPanelWidth) * inputs * sizeof(float)));
+      packed.panels, Buffer::Allocate(RoundUp(outputs, kMatMulPanelWidth) *
+                                      inputs * sizeof(float)));
   internal::PackPanels({.data = weights.data<float>(),
                         .row_step = transposed ? outputs : 1,
                         .column_step = transposed ? 1 : inputs},
@@ -52,9 +57,9 @@ absl::StatusOr<Linear> Linear::Create(
 
 absl::StatusOr<Shape> Linear::OutputShape(const Shape& input) const {
   if (input.rank() == 0 || input.dims().back() != packed_->inputs) {
-    return internal::InvalidArgument("input has shape ", input.ToString(),
-                                     " but must end in the weight's ",
-                                     packed_->inputs, " input features");
+    return Invalid("input has shape ", input.ToString(),
+                   " but must end in the weight's ", packed_->inputs,
+                   " input features");
   }
   Shape output = input;
   output[input.rank() - 1] = packed_->outputs;
@@ -74,7 +79,7 @@ absl::Status Linear::Run(Context& context, const ConstTensorView& input,
   scope.AddInput(input);
   scope.AddInput({packed.outputs, packed.inputs}, "float32");
   scope.AddFlops(internal::ProductFlops(shape.num_elements(), packed.inputs,
-                                        packed.bias.has_value()));
+                                        packed.bias.size() != 0));
 
   internal::LoopNest batch = internal::LoopsOver(shape);
   SetSteps(batch, 0, output);
@@ -89,14 +94,10 @@ absl::Status Linear::Run(Context& context, const ConstTensorView& input,
        .depth = packed.inputs,
        .a = {input.data<float>(), rows.step[1], features.step[1]},
        .panels = packed.panels.data<float>(),
-       .panel_step = packed.inputs * kPanelWidth,
-       .c = {packed.bias ? packed.bias->data<float>() : nullptr, 0, 1},
-       .output = {output.data<float>(), rows.step[0], features.step[0]},
-       .alpha = 1,
-       .beta = 1,
-       .min = activation.min,
-       .max = activation.max},
-      {}, batch);
+       .epilogue =
+           internal::FloatEpilogueArgs(packed.bias.data<float>(), activation),
+       .output = {output.data<float>(), rows.step[0], features.step[0]}},
+      batch);
 }
 
 }  // namespace strider::nn

@@ -48,8 +48,8 @@ internal::Matrix<const float> PopMatrix(LoopNest& loops, int operand,
 absl::StatusOr<Shape> MatMulShape(const MatMulOptions& options, const Shape& a,
                                   const Shape& b) {
   const auto mismatch = [&](const auto&... reason) {
-    return internal::InvalidArgument("cannot multiply ", a.ToString(), " by ",
-                                     b.ToString(), ": ", reason...);
+    return Invalid("cannot multiply ", a.ToString(), " by ", b.ToString(), ": ",
+                   reason...);
   };
   if (a.rank() == 0 || b.rank() == 0) return mismatch("each needs an axis");
   const LoopNest left =
@@ -95,26 +95,22 @@ absl::Status MatMul(Context& context, const MatMulOptions& options,
   scope.AddInput(b);
   scope.AddFlops(internal::ProductFlops(shape.num_elements(), depth, adds));
 
-  const internal::Matrix<const float> no_c = {nullptr, 0, 1};
-  const internal::ProductArgs args = {
+  const internal::Product product = {
       .rows = rows.size,
       .columns = columns.size,
       .depth = depth,
       .a = PopMatrix(left, 1, a.data<float>()),
-      .c = adds ? decltype(no_c){options.c->data<float>(), rows.step[3],
-                                 columns.step[3]}
-                : no_c,
-      .output = {output.data<float>(), rows.step[0], columns.step[0]},
+      .b = PopMatrix(right, 2, b.data<float>()),
       .alpha = options.alpha,
       .beta = options.beta,
-      .min = Activation().min,
-      .max = Activation().max};
-  const auto b_matrix = PopMatrix(right, 2, b.data<float>());
+      .c = {adds ? options.c->data<float>() : nullptr, rows.step[3],
+            columns.step[3]},
+      .output = {output.data<float>(), rows.step[0], columns.step[0]}};
   for (auto loop = batch.rbegin(); loop != batch.rend(); ++loop) {
     loop->step[1] = PopInnermost(left).step[1];
     loop->step[2] = PopInnermost(right).step[2];
   }
-  return RunProduct(context, "matmul", args, b_matrix, batch);
+  return RunProduct(context, "matmul", product, batch);
 }
 
 }  // namespace strider::nn

@@ -64,14 +64,14 @@ int64_t IndexAt(const ConstTensorView& indices, int64_t i) {
 absl::Status CheckIndices(const ConstTensorView& indices, int64_t size) {
   STRIDER_RETURN_IF_ERROR(CheckView("indices", indices));
   if (indices.dtype() != DType::kInt64 && indices.dtype() != DType::kInt32) {
-    return InvalidArgument("indices are ", DTypeName(indices.dtype()),
-                           " but must be int32 or int64");
+    return Invalid("indices are ", DTypeName(indices.dtype()),
+                   " but must be int32 or int64");
   }
   const int64_t count = indices.shape().num_elements();
   for (int64_t i = 0; i < count; ++i) {
     if (const int64_t at = IndexAt(indices, i); at < -size || at >= size) {
-      return InvalidArgument("index ", at,
-                             " is out of range for an axis of size ", size);
+      return Invalid("index ", at, " is out of range for an axis of size ",
+                     size);
     }
   }
   return absl::OkStatus();
@@ -92,9 +92,8 @@ absl::Status Copy(Context& context, const ConstTensorView& input,
 absl::StatusOr<Shape> PermutedShape(const Shape& input,
                                     absl::Span<const int64_t> order) {
   if (order.size() != input.dims().size()) {
-    return InvalidArgument("the order has ", order.size(),
-                           " axes but must have the ", input.rank(),
-                           " of shape ", input.ToString());
+    return Invalid("the order has ", order.size(), " axes but must have the ",
+                   input.rank(), " of shape ", input.ToString());
   }
   STRIDER_RETURN_IF_ERROR(internal::ResolveAxes(order, input).status());
   Shape output = input;
@@ -124,7 +123,7 @@ absl::StatusOr<Shape> SlicedShape(const Shape& input,
   for (const SliceRange& range : ranges) {
     STRIDER_ASSIGN_OR_RETURN(const int axis, ResolveAxis(range.axis, input));
     if (range.step == 0) {
-      return InvalidArgument("the step along axis ", axis, " must not be 0");
+      return Invalid("the step along axis ", axis, " must not be 0");
     }
     output[axis] = Resolve(range, input[axis]).count;
     axes.push_back(axis);

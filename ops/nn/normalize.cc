@@ -46,7 +46,7 @@ absl::Status AddParameter(const char* role, const ConstTensorView& parameter,
 
 absl::Status CheckEpsilon(float epsilon) {
   if (epsilon >= 0) return absl::OkStatus();
-  return InvalidArgument("epsilon is ", epsilon, " but must be at least 0");
+  return Invalid("epsilon is ", epsilon, " but must be at least 0");
 }
 
 }  // namespace
@@ -83,8 +83,8 @@ absl::Status ScaleShift(Context& context, const ConstTensorView& input,
                         const Activation& activation) {
   STRIDER_ASSIGN_OR_RETURN(LoopNest loops, LoopsOverBoth(input, output));
   if (input.shape().rank() < 2) {
-    return InvalidArgument("input has shape ", input.shape().ToString(),
-                           " but must have a batch and a channel axis");
+    return Invalid("input has shape ", input.shape().ToString(),
+                   " but must have a batch and a channel axis");
   }
   STRIDER_RETURN_IF_ERROR(AddParameter("scale", scale, output, 1, 1, 2, loops));
   STRIDER_RETURN_IF_ERROR(AddParameter("shift", shift, output, 1, 1, 3, loops));
@@ -111,8 +111,8 @@ absl::Status LayerNorm(Context& context, const LayerNormOptions& options,
   STRIDER_ASSIGN_OR_RETURN(
       const int last, internal::ResolveAxis(options.last_axis, input.shape()));
   if (first > last) {
-    return InvalidArgument("axis is ", first,
-                           " but must not come after last_axis ", last);
+    return Invalid("axis is ", first, " but must not come after last_axis ",
+                   last);
   }
   const auto& weight = options.weight;
   const auto& bias = options.bias;

@@ -97,7 +97,7 @@ absl::StatusOr<Shape> PaddedShape(const Shape& input,
   STRIDER_ASSIGN_OR_RETURN(Shape output, internal::ValidShape("input", input));
   if (options.before.size() != input.dims().size() ||
       options.after.size() != input.dims().size()) {
-    return InvalidArgument(
+    return Invalid(
         "padding has ", options.before.size(), " and ", options.after.size(),
         " amounts but must have one for each axis of shape ", input.ToString());
   }
@@ -105,8 +105,8 @@ absl::StatusOr<Shape> PaddedShape(const Shape& input,
     const int64_t before = options.before[axis];
     const int64_t after = options.after[axis];
     const auto refuse = [&](const char* reason) {
-      return InvalidArgument("padding ", before, " and ", after, " of axis ",
-                             axis, " of shape ", input.ToString(), " ", reason);
+      return Invalid("padding ", before, " and ", after, " of axis ", axis,
+                     " of shape ", input.ToString(), " ", reason);
     };
     if (std::min(before, after) < -kMaxAmount ||
         std::max(before, after) > kMaxAmount) {
@@ -131,9 +131,8 @@ absl::Status Pad(Context& context, const PadOptions& options,
     STRIDER_RETURN_IF_ERROR(
         internal::CheckApart("value", *options.value, output, input.dtype()));
     if (options.value->shape().num_elements() != 1) {
-      return InvalidArgument("value has shape ",
-                             options.value->shape().ToString(),
-                             " but must have one element");
+      return Invalid("value has shape ", options.value->shape().ToString(),
+                     " but must have one element");
     }
   }
   profiler::Scope scope("pad", profiler::Category::kOperator);

@@ -38,8 +38,8 @@ absl::Status CheckImage(const char* role, const Shape& shape) {
   if (shape.rank() == 4 && shape[2] > 0 && shape[3] > 0) {
     return absl::OkStatus();
   }
-  return InvalidArgument(role, " has shape ", shape.ToString(),
-                         " but must be NxCxHxW with at least one pixel");
+  return Invalid(role, " has shape ", shape.ToString(),
+                 " but must be NxCxHxW with at least one pixel");
 }
 
 // Checks the axis, and fills in what follows from the options.
@@ -52,16 +52,15 @@ absl::Status Resolve(const char* name, const PoolOptions& options,
         std::tuple{"padding before the", axis.before, 0},
         std::tuple{"padding after the", axis.after, 0}}) {
     if (value < min || value > kMaxOption) {
-      return InvalidArgument(option, " ", name, " is ", value,
-                             " but must be from ", min, " to ", kMaxOption);
+      return Invalid(option, " ", name, " is ", value, " but must be from ",
+                     min, " to ", kMaxOption);
     }
   }
   const int64_t span = (axis.kernel - 1) * axis.dilation + 1;
   if (options.padding.same) {
     if (axis.before + axis.after != 0) {
-      return InvalidArgument("padding of the ", name, " is ", axis.before,
-                             " and ", axis.after,
-                             " but must be 0 with `same` padding");
+      return Invalid("padding of the ", name, " is ", axis.before, " and ",
+                     axis.after, " but must be 0 with `same` padding");
     }
     axis.before = (span - 1) / 2;
     axis.after = span - 1 - axis.before;
@@ -70,9 +69,9 @@ absl::Status Resolve(const char* name, const PoolOptions& options,
   const int64_t room =
       padded - span + (options.ceil_mode ? axis.stride - 1 : 0);
   if (room < 0) {
-    return InvalidArgument(
-        "kernel ", name, " ", span, axis.dilation > 1 ? " (dilated)" : "",
-        " is larger than the padded input ", name, " ", padded);
+    return Invalid("kernel ", name, " ", span,
+                   axis.dilation > 1 ? " (dilated)" : "",
+                   " is larger than the padded input ", name, " ", padded);
   }
   axis.output = room / axis.stride + 1;
   if (options.ceil_mode &&

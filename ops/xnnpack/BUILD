@@ -16,6 +16,7 @@ strider_library(
     copts = ["-O3"],
     implementation_deps = [
         "//core:arithmetic",
+        "//core:errors",
         "//core:status_macros",
         "//core:transpose",
         "//profiler:scope",

@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <cstring>
 
-#include "absl/strings/str_cat.h"
 #include "strider/core/arithmetic.h"
+#include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
 #include "strider/core/transpose.h"
 
@@ -215,10 +215,10 @@ absl::Status CheckSupported(const ConvFilter& filter, ConvAlgorithm algorithm,
                             const Shape& input) {
   if (algorithm != ConvAlgorithm::kAuto &&
       algorithm != ConvAlgorithm::kDirect) {
-    return absl::UnimplementedError(absl::StrCat(
+    return Unsupported(
         "algorithm is ",
         algorithm == ConvAlgorithm::kWinograd ? "Winograd" : "Strassen",
-        " but must be auto or direct for backend xnnpack"));
+        " but must be auto or direct for backend xnnpack");
   }
   STRIDER_ASSIGN_OR_RETURN(const Shape output, filter.OutputShape(input));
   // Older depthwise operators also keep room for the columns that are skipped.
@@ -232,10 +232,10 @@ absl::Status CheckSupported(const ConvFilter& filter, ConvAlgorithm algorithm,
   if (pointers <= kMaxCount && filter.groups <= kMaxCount) {
     return absl::OkStatus();
   }
-  return absl::UnimplementedError(absl::StrCat(
-      "an input of ", input.ToString(), " takes ", pointers, " pointers and ",
-      filter.groups, " groups, but backend xnnpack allows ", kMaxCount,
-      " of each"));
+  return Unsupported("an input of ", input.ToString(), " takes ", pointers,
+                     " pointers and ", filter.groups,
+                     " groups, but backend xnnpack allows ", kMaxCount,
+                     " of each");
 }
 
 absl::Status Drive(const Job& job, Runtime& runtime, Operator& op) {

@@ -11,8 +11,8 @@ strider_library(
     ],
     deps = [
         "//core/simd",
-        "//ops/cpu:kernel",
-        "//ops/cpu/bilinear:kernels",
+        "//ops/cpu/direct:kernels",
+        "//ops/cpu/fast_conv:kernels",
     ],
 )
 
@@ -20,6 +20,7 @@ strider_library(
     name = "kernel_parts",
     hdrs = [
         "byte_rounder.h",
+        "dequantize.h",
         "int8_math.h",
         "partial_bytes.h",
         "requantize.h",
@@ -27,7 +28,7 @@ strider_library(
     deps = [
         ":kernel_tables",
         "//core/simd",
-        "//ops/cpu:kernel",
+        "//ops/cpu/gemm",
     ],
 )
 
@@ -47,18 +48,19 @@ strider_simd_library(
     deps = [
         ":kernel_parts",
         ":kernel_tables",
-        "//ops/cpu:tiles",
+        "//ops/cpu/direct:kernel_parts",
+        "//ops/cpu/gemm",
     ],
 )
 
 strider_simd_library(
-    name = "bilinear_kernels",
-    srcs = ["bilinear_kernels.cc"],
+    name = "fast_conv_kernels",
+    srcs = ["fast_conv_kernels.cc"],
     dot_products = True,
     deps = [
         ":kernel_parts",
         ":kernel_tables",
-        "//ops/cpu/bilinear:kernel_parts",
+        "//ops/cpu/fast_conv:kernel_parts",
     ],
 )
 
@@ -68,8 +70,9 @@ strider_library(
     hdrs = ["int8_weights.h"],
     copts = ["-O3"],
     implementation_deps = [
+        "//core:errors",
         "//core:status_macros",
-        "//ops/cpu:direct_conv",
+        "//ops/cpu:planning",
         "//quant:qparams_checks",
         "@abseil-cpp//absl/strings",
     ],
@@ -93,7 +96,7 @@ strider_library(
     ],
     copts = ["-O3"],
     deps = [
-        ":bilinear_kernels",
+        ":fast_conv_kernels",
         ":int8_kernels",
         ":int8_weights",
         ":kernel_tables",
@@ -101,8 +104,8 @@ strider_library(
         "//core:status_macros",
         "//core/simd:dispatch",
         "//ops:packing_cache",
-        "//ops/cpu:direct_conv",
-        "//ops/cpu/bilinear",
+        "//ops/cpu/direct",
+        "//ops/cpu/fast_conv",
         "//quant:qparams_checks",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
@@ -119,8 +122,8 @@ strider_library(
         "//core:arithmetic",
         "//core:status_macros",
         "//core/simd:dispatch",
-        "//ops/cpu:direct_conv",
-        "//ops/cpu/bilinear",
+        "//ops/cpu/direct",
+        "//ops/cpu/fast_conv",
         "//quant:conv_backend",
         "//quant:qparams_checks",
         "@abseil-cpp//absl/status:statusor",

@@ -30,7 +30,7 @@ ConvFilter Joined(ConvFilter filter, int64_t groups) {
 // which is still twice what floats do. Narrower ones would gain nothing.
 bool PairsGroups(const ConvFilter& filter, const Int8Kernels& kernels) {
   return kernels.quad_dot != QuadDot::kUnsignedSaturating &&
-         filter.groups % 2 == 0 && filter.group_inputs >= kWordBytes &&
+         filter.groups % 2 == 0 && filter.group_inputs >= kLaneBytes &&
          2 * filter.group_inputs == kernels.quads.lanes &&
          filter.group_outputs == filter.group_inputs;
 }
@@ -82,7 +82,7 @@ absl::StatusOr<Int8Method> Int8Forms::Fastest(Isa isa, const Shape& output,
                              return FastestDirect(kernels, max_input);
                            }));
   const Scheme* scheme = schemes_.For(
-      output, DotProductKernelsFor<Int8BilinearKernels>(isa), direct->rate);
+      output, DotProductKernelsFor<Int8FastConvKernels>(isa), direct->rate);
   return scheme != nullptr ? Int8Method{isa, Operands::kInt16, scheme}
                            : direct->method;
 }
@@ -90,14 +90,14 @@ absl::StatusOr<Int8Method> Int8Forms::Fastest(Isa isa, const Shape& output,
 absl::StatusOr<Int8Forms::Direct> Int8Forms::FastestDirect(
     const Int8Kernels& kernels, int32_t max_input) const {
   const Isa isa = kernels.isa;
-  Direct best = {{isa, Operands::kInt16}, {2, kernels.pairs.cycles_per_word}};
+  Direct best = {{isa, Operands::kInt16}, {2, kernels.pairs.cycles_per_k_step}};
   const bool takes_bytes = !schemes_.never_direct() &&
                            kernels.quad_dot != QuadDot::kAbsent &&
                            weights_.centered_fit_int8;
   if (takes_bytes && PairsGroups(weights_.filter, kernels)) {
     return Direct{
         {.isa = isa, .operands = Operands::kBytes, .joined_groups = 2},
-        {4, kernels.quads.cycles_per_word}};
+        {4, kernels.quads.cycles_per_k_step}};
   }
   // A group that fills a vector gains more from two or four products a lane.
   if (weights_.max_sum <= kMaxExactFloat &&
@@ -108,21 +108,22 @@ absl::StatusOr<Int8Forms::Direct> Int8Forms::FastestDirect(
   }
   if (!takes_bytes) return best;
   if (kernels.quad_dot != QuadDot::kUnsignedSaturating)
-    return Direct{{isa, Operands::kBytes}, {4, kernels.quads.cycles_per_word}};
+    return Direct{{isa, Operands::kBytes},
+                  {4, kernels.quads.cycles_per_k_step}};
 
   for (const bool doubled : {false, true}) {
     const GemmKernels& gemm = ByteKernels(kernels, doubled);
     STRIDER_ASSIGN_OR_RETURN(const PackedFilter bytes, PackBytes(gemm));
-    const double extra_words = MeanExtraWords(bytes, {max_input, doubled});
+    const double extra_steps = MeanExtraSteps(bytes, {max_input, doubled});
     // Then no run has to look at its input.
     const bool fits_any =
-        extra_words == 0 && MeanExtraWords(bytes, {kAnyInput, doubled}) == 0;
-    const double cycles = gemm.cycles_per_word +
-                          extra_words /
-                              static_cast<double>(bytes.layout.window_words) *
-                              kernels.quads.cycles_per_word;
-    if (cycles / 4 < best.rate.cycles_per_word /
-                         static_cast<double>(best.rate.elements_per_word))
+        extra_steps == 0 && MeanExtraSteps(bytes, {kAnyInput, doubled}) == 0;
+    const double cycles =
+        gemm.cycles_per_k_step + extra_steps /
+                                     static_cast<double>(bytes.layout.k_steps) *
+                                     kernels.quads.cycles_per_k_step;
+    if (cycles / 4 < best.rate.cycles_per_k_step /
+                         static_cast<double>(best.rate.elements_per_lane))
       best = {{isa, Operands::kBytes, nullptr, doubled,
                fits_any ? kAnyInput : max_input},
               {4, cycles}};
@@ -137,7 +138,7 @@ absl::StatusOr<const Int8Form*> Int8Forms::Get(const Int8Method& method) {
       return Int8Form{method, Joined(weights_.filter, method.joined_groups),
                       std::move(packed)};
     }
-    STRIDER_ASSIGN_OR_RETURN(BilinearFilter packed, PackBilinear(method));
+    STRIDER_ASSIGN_OR_RETURN(FastConvFilter packed, PackFastConv(method));
     return Int8Form{method, weights_.filter, std::move(packed)};
   });
 }
@@ -183,14 +184,14 @@ absl::StatusOr<PackedFilter> Int8Forms::PackBytes(const GemmKernels& kernels,
       });
 }
 
-absl::StatusOr<BilinearFilter> Int8Forms::PackBilinear(
+absl::StatusOr<FastConvFilter> Int8Forms::PackFastConv(
     const Int8Method& method) const {
   std::vector<int32_t> zero_points(weights_.filter.out_channels());
   for (int64_t c = 0; c < std::ssize(zero_points); ++c)
     zero_points[c] = weights_.params(c).zero_point;
-  return BilinearFilter::Pack(
+  return FastConvFilter::Pack(
       weights_.filter, *method.scheme,
-      DotProductKernelsFor<Int8BilinearKernels>(method.isa),
+      DotProductKernelsFor<Int8FastConvKernels>(method.isa),
       weights_.values.data<int8_t>(), zero_points.data());
 }
 

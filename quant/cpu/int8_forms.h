@@ -10,10 +10,10 @@
 #include <variant>
 
 #include "absl/status/statusor.h"
-#include "strider/ops/cpu/bilinear/choice.h"
-#include "strider/ops/cpu/bilinear/filter.h"
-#include "strider/ops/cpu/packed_filter.h"
-#include "strider/ops/cpu/patch.h"
+#include "strider/ops/cpu/conv_args.h"
+#include "strider/ops/cpu/direct/packed_filter.h"
+#include "strider/ops/cpu/fast_conv/choice.h"
+#include "strider/ops/cpu/fast_conv/filter.h"
 #include "strider/ops/packing_cache.h"
 #include "strider/quant/cpu/int8_kernels.h"
 #include "strider/quant/cpu/int8_weights.h"
@@ -56,7 +56,7 @@ struct Int8Form {
 
   Int8Method method;
   ConvFilter filter;  // With its groups joined.
-  std::variant<PackedFilter, BilinearFilter> packed;
+  std::variant<PackedFilter, FastConvFilter> packed;
 };
 
 // Thread-safe.
@@ -85,7 +85,7 @@ class Int8Forms {
   absl::StatusOr<PackedFilter> PackDirect(const Int8Method& method) const;
   absl::StatusOr<PackedFilter> PackBytes(const GemmKernels& kernels,
                                          int64_t joined_groups = 1) const;
-  absl::StatusOr<BilinearFilter> PackBilinear(const Int8Method& method) const;
+  absl::StatusOr<FastConvFilter> PackFastConv(const Int8Method& method) const;
 
   const Int8Weights& weights_;
   const SchemeChoice schemes_;

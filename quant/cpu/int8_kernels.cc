@@ -1,8 +1,9 @@
 #include "strider/quant/cpu/int8_kernels.h"
 
 #include "strider/core/simd/simd.h"
-#include "strider/ops/cpu/gemm_tile.h"
-#include "strider/ops/cpu/lanewise_tile.h"
+#include "strider/ops/cpu/direct/lanewise_tile.h"
+#include "strider/ops/cpu/gemm/microkernel.h"
+#include "strider/quant/cpu/dequantize.h"
 #include "strider/quant/cpu/int8_math.h"
 #include "strider/quant/cpu/requantize.h"
 
@@ -74,6 +75,7 @@ constexpr internal::Int8Kernels kKernels = {
     .to_int16 = ConvertBytes<int16_t>,
     .lanewise = MakeLanewiseKernels<ByteReader, Requantizer>(),
     .to_float = ConvertBytes<float>,
+    .linear = MakeMatMulKernels<AnyQuadMath, Dequantizer, /*kRowLimit=*/1>(),
     .max_byte = MaxByte,
 };
 

@@ -1,25 +1,27 @@
-// The arithmetic of integer register tiles: each a `Math` for gemm_tile.h.
+// The arithmetic of integer register tiles: each a `Math` for register_tile.h.
 
 #ifndef STRIDER_QUANT_CPU_INT8_MATH_H_
 #define STRIDER_QUANT_CPU_INT8_MATH_H_
+
+#include <type_traits>
 
 #include "strider/core/simd/simd.h"
 
 namespace strider::STRIDER_ISA_NAMESPACE {
 
 struct PairMath {
-  using Word = int32_t;
+  using Lane = int32_t;
   using Vector = I32;
   // NEON splits each operand in two; x86 without VNNI holds a product.
   static constexpr int kSpareRegisters =
       kIsa == Isa::kNeon || kIsa == Isa::kNeonDot         ? 6
       : kIsa == Isa::kAvxVnni || kIsa == Isa::kAvx512Vnni ? 0
                                                           : 1;
-  static constexpr double kCyclesPerWord = kSpareRegisters == 0   ? 0.53
-                                           : kSpareRegisters == 1 ? 0.68
-                                                                  : 1;
+  static constexpr double kCyclesPerKStep = kSpareRegisters == 0   ? 0.53
+                                            : kSpareRegisters == 1 ? 0.68
+                                                                   : 1;
   static constexpr bool kDoubled = false;
-  static constexpr bool kTakesExtraWords = false;
+  static constexpr bool kTakesExtraSteps = false;
 
   static STRIDER_INLINE I32 Accumulate(I32 sum, I32 x, I32 w) {
     return DotPairs(sum, x, w);
@@ -27,14 +29,14 @@ struct PairMath {
 };
 
 struct QuadMath {
-  using Word = int32_t;
+  using Lane = int32_t;
   using Vector = I32;
   // The saturating sequence holds a product and a vector of ones.
   static constexpr int kSpareRegisters =
       kQuadDot == QuadDot::kUnsignedSaturating ? 2 : 0;
-  static constexpr double kCyclesPerWord = kSpareRegisters == 0 ? 0.53 : 1.1;
+  static constexpr double kCyclesPerKStep = kSpareRegisters == 0 ? 0.53 : 1.1;
   static constexpr bool kDoubled = false;
-  static constexpr bool kTakesExtraWords =
+  static constexpr bool kTakesExtraSteps =
       kQuadDot == QuadDot::kUnsignedSaturating;
 
   static STRIDER_INLINE I32 Accumulate(I32 sum, I32 x, I32 w) {
@@ -42,11 +44,11 @@ struct QuadMath {
   }
 };
 
-// Where DotQuads saturates, adding two words' products in int16 saves half of
+// Where DotQuads saturates, adding two k-steps' products in int16 saves half of
 // the multiplications that only widen.
 struct DoubledQuadMath : QuadMath {
   static constexpr int kSpareRegisters = 3;
-  static constexpr double kCyclesPerWord = 0.95;
+  static constexpr double kCyclesPerKStep = 0.95;
   static constexpr bool kDoubled = true;
 
   static STRIDER_INLINE I32 AccumulateTwo(I32 sum, I32 x0, I32 w0, I32 x1,
@@ -56,6 +58,26 @@ struct DoubledQuadMath : QuadMath {
     return DotPairs(sum, reinterpret_cast<I32>(products), Splat(0x00010001));
   }
 };
+
+// For weights that are read once, so that it pays to keep them as bytes and
+// widen them in registers. The inputs are unsigned.
+struct WidenedQuadMath : PairMath {
+  static constexpr int kSpareRegisters = PairMath::kSpareRegisters + 3;
+
+  static STRIDER_INLINE I32 Accumulate(I32 sum, I32 x, I32 w) {
+    using I16 = int16_t __attribute__((vector_size(sizeof(I32))));
+    const I16 even = reinterpret_cast<I16>(reinterpret_cast<U16>(w) << 8) >> 8;
+    const I16 odd = reinterpret_cast<I16>(w) >> 8;
+    sum = DotPairs(sum, x & 0x00FF00FF, reinterpret_cast<I32>(even));
+    return DotPairs(sum, reinterpret_cast<I32>(reinterpret_cast<U16>(x) >> 8),
+                    reinterpret_cast<I32>(odd));
+  }
+};
+
+// Exact for any bytes.
+using AnyQuadMath = std::conditional_t<kQuadDot == QuadDot::kUnsigned ||
+                                           kQuadDot == QuadDot::kSigned,
+                                       QuadMath, WidenedQuadMath>;
 
 }  // namespace strider::STRIDER_ISA_NAMESPACE
 

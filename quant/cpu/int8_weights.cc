@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "absl/strings/str_cat.h"
+#include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
 #include "strider/ops/cpu/channel_array.h"
 #include "strider/quant/qparams_checks.h"
@@ -35,9 +35,8 @@ absl::Status Analyze(Int8Weights& weights) {
     // (255 - z) * positive + z * negative, and likewise below zero.
     const int64_t max_sum = 255 * std::max(positive, negative);
     if (max_sum > std::numeric_limits<int32_t>::max()) {
-      return absl::InvalidArgumentError(absl::StrCat(
-          "the ", depth, " weights of output channel ", c, " could sum to ",
-          max_sum, ", which would overflow int32"));
+      return Invalid("the ", depth, " weights of output channel ", c,
+                     " could sum to ", max_sum, ", which would overflow int32");
     }
     sums[c] = static_cast<int32_t>(positive - negative);
     weights.max_sum = std::max(weights.max_sum, max_sum);
@@ -70,9 +69,8 @@ absl::StatusOr<Int8Weights> Int8Weights::Create(
       const ConvFilter filter,
       ConvFilter::Create(options, weights, DType::kInt8, bias));
   if (quantization.axis && ChannelAxis(quantization, weights.shape()) != 0) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("weight channel axis is ", *quantization.axis,
-                     " but must be 0, the output channels"));
+    return Invalid("weight channel axis is ", *quantization.axis,
+                   " but must be 0, the output channels");
   }
   STRIDER_RETURN_IF_ERROR(CheckQuantized("weight", weights, quantization));
   const int64_t channels = filter.out_channels();
@@ -81,8 +79,8 @@ absl::StatusOr<Int8Weights> Int8Weights::Create(
   };
   for (int64_t c = 0; c < channels; ++c) {
     if (!IsFinite(bias_of(c))) {
-      return absl::InvalidArgumentError(absl::StrCat(
-          "bias of channel ", c, " is ", bias_of(c), " but must be finite"));
+      return Invalid("bias of channel ", c, " is ", bias_of(c),
+                     " but must be finite");
     }
   }
 
@@ -115,13 +113,12 @@ absl::Status Int8Weights::CheckScales(float input_scale,
   if (all != 0) return absl::OkStatus();
   int64_t c = 0;
   while (in_range(c) != 0) ++c;
-  return absl::InvalidArgumentError(
-      absl::StrCat("channel ", c, " has input scale ", input_scale,
-                   ", weight scale ", weight_scales[c], ", output scale ",
-                   output_scale, " and bias ", biases[c],
-                   ", but p = input scale * weight scale and p / output scale "
-                   "must be normal "
-                   "float32 values, and bias / p finite"));
+  return Invalid("channel ", c, " has input scale ", input_scale,
+                 ", weight scale ", weight_scales[c], ", output scale ",
+                 output_scale, " and bias ", biases[c],
+                 ", but p = input scale * weight scale and p / output scale "
+                 "must be normal "
+                 "float32 values, and bias / p finite");
 }
 
 }  // namespace strider::internal

@@ -8,8 +8,8 @@
 #include "strider/core/arithmetic.h"
 #include "strider/core/simd/dispatch.h"
 #include "strider/core/status_macros.h"
-#include "strider/ops/cpu/bilinear/conv.h"
-#include "strider/ops/cpu/direct_conv.h"
+#include "strider/ops/cpu/direct/conv.h"
+#include "strider/ops/cpu/fast_conv/conv.h"
 #include "strider/quant/cpu/int8_forms.h"
 #include "strider/quant/qparams_checks.h"
 
@@ -46,26 +46,26 @@ absl::StatusOr<bool> AnyAbove(const Int8Kernels& kernels,
   return found.load();
 }
 
-RequantizeArgs Requantization(const Int8Weights& weights, float input_scale,
-                              int32_t operand_zero_point,
-                              const QuantizedOutput& output,
-                              const QuantizedPostOps& post) {
+EpilogueArgs Requantization(const Int8Weights& weights, float input_scale,
+                            int32_t operand_zero_point,
+                            const QuantizedOutput& output,
+                            const QuantizedPostOps& post) {
   const int32_t min = QuantizedMin(output.values.dtype());
-  RequantizeArgs args = {
-      .weight_scales = weights.scales.data<float>(),
+  EpilogueArgs args = {
       .bias = weights.bias.data<float>(),
-      .weight_sums = weights.sums.data<int32_t>(),
-      .input_scale = input_scale,
-      .operand_zero_point = operand_zero_point,
-      .output_scale = output.params.scale,
-      .output_zero_point = output.params.zero_point,
-      .output_min = post.relu ? output.params.zero_point : min,
-      .output_max = min + 255};
+      .sums = {.weight_scales = weights.scales.data<float>(),
+               .weight_sums = weights.sums.data<int32_t>(),
+               .input_scale = input_scale,
+               .input_zero_point = operand_zero_point},
+      .bytes = {.scale = output.params.scale,
+                .zero_point = output.params.zero_point,
+                .min = post.relu ? output.params.zero_point : min,
+                .max = min + 255}};
   if (post.residual) {
     const DType dtype = post.residual->values.dtype();
-    args.residual_scale = post.residual->params.scale;
-    args.residual_flip = UnsignedFlip(dtype);
-    args.residual_zero_point = static_cast<uint8_t>(
+    args.bytes.residual_scale = post.residual->params.scale;
+    args.bytes.residual_flip = UnsignedFlip(dtype);
+    args.bytes.residual_zero_point = static_cast<uint8_t>(
         post.residual->params.zero_point - QuantizedMin(dtype));
   }
   return args;
@@ -104,7 +104,7 @@ class NativeInt8Conv final : public Int8Conv {
     if (run.kernel_name != nullptr) *run.kernel_name = form->Name();
     const Int8Form::Staging staging =
         form->StagingFor(input.values.dtype(), input.params.zero_point);
-    const RequantizeArgs epilogue =
+    const EpilogueArgs epilogue =
         Requantization(weights_, input.params.scale, staging.operand_zero_point,
                        run.output, post);
     const ConvArgs args = {

@@ -1,16 +1,13 @@
-// The epilogue of int8 convolution (see ops/cpu/tile_store.h): from exact sums
-// to bytes. Each float operation here is specified, with its order; regrouping
-// or fusing any would change results at near ties.
+// The epilogue (see ops/cpu/gemm/tile_store.h) of every product with an 8-bit
+// output: from exact sums to bytes. Each float operation here is specified,
+// with its order; regrouping or fusing any would change results at near ties.
 
 #ifndef STRIDER_QUANT_CPU_REQUANTIZE_H_
 #define STRIDER_QUANT_CPU_REQUANTIZE_H_
 
-#include <type_traits>
-
 #include "strider/core/simd/simd.h"
-#include "strider/ops/cpu/kernel.h"
+#include "strider/ops/cpu/gemm/tile_store.h"
 #include "strider/quant/cpu/byte_rounder.h"
-#include "strider/quant/cpu/int8_kernels.h"
 #include "strider/quant/cpu/partial_bytes.h"
 
 namespace strider::STRIDER_ISA_NAMESPACE {
@@ -20,105 +17,68 @@ class Requantizer {
  public:
   static constexpr int64_t kElementBytes = 1;
 
-  // A few divisions for each call spare the operator any per-run array. The
-  // vectors start `vector_step` channels apart.
-  STRIDER_INLINE Requantizer(const void* args, int64_t first_channel,
+  // A few divisions for each call spare the operator any per-run array.
+  STRIDER_INLINE Requantizer(const EpilogueArgs& args, int64_t first_channel,
                              bool has_residual, int64_t vector_step = kLanes)
-      : Requantizer(*static_cast<const internal::RequantizeArgs*>(args),
-                    first_channel, has_residual, vector_step) {}
-
-  STRIDER_INLINE Requantizer(const internal::RequantizeArgs& given,
-                             int64_t first_channel, bool has_residual,
-                             int64_t vector_step)
-      : rounder_(given.output_zero_point, given.output_min, given.output_max) {
-    output_scale_ = Splat(given.output_scale);
-    residual_scale_ = Splat(given.residual_scale);
-    residual_flip_ = Splat(int32_t{given.residual_flip});
-    residual_zero_point_ = Splat(int32_t{given.residual_zero_point});
+      : rounder_(args.bytes.zero_point, args.bytes.min, args.bytes.max) {
+    const EpilogueArgs::Sums& sums = args.sums;
+    output_scale_ = Splat(args.bytes.scale);
+    residual_scale_ = Splat(args.bytes.residual_scale);
+    residual_flip_ = Splat(int32_t{args.bytes.residual_flip});
+    residual_zero_point_ = Splat(int32_t{args.bytes.residual_zero_point});
     for (int64_t v = 0; v < kVectors; ++v) {
       const int64_t channel = first_channel + v * vector_step;
-      const F32 scale = given.input_scale * Load(given.weight_scales + channel);
-      const F32 bias = Load(given.bias + channel);
-      excess_[v] = given.operand_zero_point * Load(given.weight_sums + channel);
+      const F32 scale = sums.input_scale * Load(sums.weight_scales + channel);
+      const F32 bias = Load(args.bias + channel);
+      excess_[v] = sums.input_zero_point * Load(sums.weight_sums + channel);
       bias_[v] = has_residual ? bias : bias / scale;
       scale_[v] = has_residual ? scale : scale / output_scale_;
     }
   }
 
-  template <typename Sum, int kRows>
-  STRIDER_INLINE void Finish(Sum (&sums)[kRows][kVectors], int64_t rows,
-                             const internal::Destination to) const {
-    to.residual != nullptr ? FinishRows<true>(sums, rows, to)
-                           : FinishRows<false>(sums, rows, to);
-  }
-
-  template <typename Sum>
-  STRIDER_INLINE void FinishFirst(int vector, Sum sums,
-                                  const internal::Destination& to,
-                                  int64_t count) const {
-    const auto run = [&](auto has_residual) STRIDER_INLINE_LAMBDA {
-      Requantize<has_residual(), 1>(
-          [&](int) { return sums; }, [&](int) { return vector; },
-          [&](int) { return LoadFirstBytes(to.residual, count); },
-          [&](int, auto bytes) { CopyFewBytes(to.output, &bytes, count); });
-    };
-    to.residual != nullptr ? run(std::true_type()) : run(std::false_type());
-  }
-
-  // For each i < kCount, calls store(i, bytes) with the results for `sum(i)`,
-  // whose channels are those of `vector(i)`, and for the bytes `residual(i)`.
-  //
-  // Each step runs on all the vectors before the next. One vector after another
-  // would be a chain so long that the processor could overlap only a few.
-  template <bool kResidual, int kCount, typename SumAt, typename VectorAt,
-            typename ResidualAt, typename StoreAt>
-  STRIDER_INLINE void Requantize(SumAt sum, VectorAt vector,
-                                 ResidualAt residual, StoreAt store) const {
+  // Each stage runs on all the vectors before the next. One vector after
+  // another would be a chain so long that the processor could overlap only a
+  // few.
+  template <int kCount, typename SumAt, typename PlaceAt>
+  STRIDER_INLINE void Finish(SumAt sum, PlaceAt place, const Destination to,
+                             int64_t lanes = kLanes) const {
     F32 x[kCount];
-    const auto step = [&](auto value) STRIDER_INLINE_LAMBDA {
+    const auto stage = [&](auto value) STRIDER_INLINE_LAMBDA {
       STRIDER_UNROLL
-      for (int i = 0; i < kCount; ++i) x[i] = InRegister(value(i));
+      for (int i = 0; i < kCount; ++i) x[i] = InRegister(value(i, place(i)));
     };
-    step([&](int i) STRIDER_INLINE_LAMBDA { return Exact(vector(i), sum(i)); });
-    if constexpr (kResidual) {
-      step([&](int i) STRIDER_INLINE_LAMBDA {
-        return x[i] * scale_[vector(i)] + bias_[vector(i)];
+    stage([&](int i, Place at)
+              STRIDER_INLINE_LAMBDA { return Exact(at.vector, sum(i)); });
+    if (to.residual != nullptr) {
+      stage([&](int i, Place at) STRIDER_INLINE_LAMBDA {
+        return x[i] * scale_[at.vector] + bias_[at.vector];
       });
-      step([&](int i) STRIDER_INLINE_LAMBDA {
-        return x[i] + residual_scale_ * ToFloat((residual(i) ^ residual_flip_) -
-                                                residual_zero_point_);
+      stage([&](int i, Place at) STRIDER_INLINE_LAMBDA {
+        return at.inside ? x[i] + Residual(to.residual + at.offset, lanes)
+                         : x[i];
       });
-      step([&](int i) STRIDER_INLINE_LAMBDA { return x[i] / output_scale_; });
+      stage([&](int i, Place) { return x[i] / output_scale_; });
     } else {
-      step([&](int i)
-               STRIDER_INLINE_LAMBDA { return x[i] + bias_[vector(i)]; });
-      step([&](int i)
-               STRIDER_INLINE_LAMBDA { return x[i] * scale_[vector(i)]; });
+      stage([&](int i, Place at) { return x[i] + bias_[at.vector]; });
+      stage([&](int i, Place at) { return x[i] * scale_[at.vector]; });
     }
     // The operator's checks of the scales rule out NaN.
-    rounder_.Round(x, store);
+    rounder_.Round(x, [&](int i, auto bytes) STRIDER_INLINE_LAMBDA {
+      const Place at = place(i);
+      if (!at.inside) [[unlikely]]
+        return;
+      lanes == kLanes ? Store(to.output + at.offset, bytes)
+                      : CopyFewBytes(to.output + at.offset, &bytes, lanes);
+    });
   }
 
  private:
-  template <bool kResidual, typename Sum, int kRows>
-  STRIDER_INLINE void FinishRows(Sum (&sums)[kRows][kVectors], int64_t rows,
-                                 const internal::Destination& to) const {
-    const auto at = [&](int i) STRIDER_INLINE_LAMBDA {
-      return i / kVectors * to.step + int64_t{i % kVectors} * kLanes;
-    };
-    Requantize<kResidual, kRows * kVectors>(
-        [&](int i)
-            STRIDER_INLINE_LAMBDA { return sums[i / kVectors][i % kVectors]; },
-        [](int i) STRIDER_INLINE_LAMBDA { return i % kVectors; },
-        [&](int i) STRIDER_INLINE_LAMBDA {
-          return i / kVectors < rows
-                     ? LoadBytes(reinterpret_cast<const uint8_t*>(to.residual) +
-                                 at(i))
-                     : I32{};
-        },
-        [&](int i, auto bytes) STRIDER_INLINE_LAMBDA {
-          if (i / kVectors < rows) Store(to.output + at(i), bytes);
-        });
+  STRIDER_INLINE F32 Residual(const std::byte* from, int64_t lanes) const {
+    const I32 bytes = lanes == kLanes
+                          ? LoadBytes(reinterpret_cast<const uint8_t*>(from))
+                          : LoadFirstBytes(from, lanes);
+    return residual_scale_ *
+           ToFloat((bytes ^ residual_flip_) - residual_zero_point_);
   }
 
   STRIDER_INLINE F32 Exact(int vector, I32 sums) const {

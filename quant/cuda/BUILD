@@ -17,6 +17,7 @@ strider_cuda_library(
     hdrs = ["int8_conv.h"],
     implementation_deps = [
         ":kernels",
+        "//core:errors",
         "//core:status_macros",
         "//ops:packing_cache",
         "//ops/cuda:cudnn_conv",

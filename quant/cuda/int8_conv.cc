@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "absl/strings/str_cat.h"
+#include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
 #include "strider/ops/cuda/cudnn_conv.h"
 #include "strider/ops/cuda/per_gpu.h"
@@ -105,10 +105,10 @@ class CudaInt8Conv : public internal::Int8Conv {
     const double error = plan->uploaded->scaled_sum_error *
                          run.input.params.scale / run.output.params.scale;
     if (error > kMaxSumError) {
-      return absl::UnimplementedError(absl::StrCat(
+      return Unsupported(
           "backend cuda cannot keep this convolution within 1: cuDNN rounds "
           "its sums to float32, which could cost ",
-          error, " steps of the output but may cost ", kMaxSumError));
+          error, " steps of the output but may cost ", kMaxSumError);
     }
     const CudnnProblem& problem = plan->conv.problem();
     STRIDER_ASSIGN_OR_RETURN(Tensor staged,

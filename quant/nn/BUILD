@@ -9,9 +9,14 @@ strider_library(
         "pool.cc",
     ],
     hdrs = ["nn.h"],
+    copts = ["-O3"],
     implementation_deps = [
+        "//core:errors",
+        "//ops/cpu:planning",
         "//ops/nn/cpu",
         "//ops/nn/cpu:pool_axis",
+        "//quant/cpu:int8_kernels",
+        "//quant/cpu:kernel_tables",
     ],
     visibility = [
         "//model:__subpackages__",

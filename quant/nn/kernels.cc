@@ -11,10 +11,6 @@ using int8::WindowArgs;
 
 constexpr int kBytes = sizeof(I32);
 
-using U32 = uint32_t __attribute__((vector_size(kBytes)));
-using I16 = int16_t __attribute__((vector_size(kBytes)));
-using U16 = uint16_t __attribute__((vector_size(kBytes)));
-
 STRIDER_INLINE U32 FlipEachByte(U32 bytes, const Coding& coding) {
   return bytes ^ (static_cast<uint32_t>(coding.flip) * 0x01010101U);
 }
@@ -124,34 +120,7 @@ void Average(const WindowArgs& given) {
   for (; c < args.channels; ++c) AverageChannels<false>(args, c);
 }
 
-// A classifier reads each weight once, so they stay bytes and are widened here.
-void Product(const int8::PanelArgs& args) {
-  constexpr int64_t kVectors = int8::kPanelFeatures / kLanes;
-  I32 sums[kVectors] = {};
-  for (int64_t quad = 0; quad < args.quads; ++quad) {
-    const I32 even_inputs = Splat(LoadAs<int32_t>(args.inputs + 4 * quad));
-    const I32 odd_inputs = Splat(LoadAs<int32_t>(args.inputs + 4 * quad + 2));
-    STRIDER_UNROLL
-    for (int64_t v = 0; v < kVectors; ++v) {
-      const U16 pairs =
-          LoadAs<U16>(args.weights + (quad * kVectors + v) * kBytes);
-      const I16 even = reinterpret_cast<I16>(pairs << 8) >> 8;
-      const I16 odd = reinterpret_cast<I16>(pairs) >> 8;
-      sums[v] = DotPairs(sums[v], even_inputs, reinterpret_cast<I32>(even));
-      sums[v] = DotPairs(sums[v], odd_inputs, reinterpret_cast<I32>(odd));
-    }
-  }
-  const int8::Panel& panel = *args.panel;
-  STRIDER_UNROLL
-  for (int64_t v = 0; v < kVectors; ++v) {
-    const int64_t at = v * kLanes;
-    const I32 exact = sums[v] - args.input_sum * Load(panel.zero_points + at);
-    const F32 scales = args.input_scale * Load(panel.scales + at);
-    Store(args.output + at, ToFloat(exact) * scales + Load(panel.bias + at));
-  }
-}
-
-constexpr int8::Kernels kKernels = {Sum, Maximum<kBytes>, Average, Product};
+constexpr int8::Kernels kKernels = {Sum, Maximum<kBytes>, Average};
 
 }  // namespace
 }  // namespace strider::STRIDER_ISA_NAMESPACE

@@ -46,31 +46,10 @@ struct WindowArgs {
   float divisor;  // Of an average.
 };
 
-// The weights of kPanelFeatures outputs lie as [depth / 4][feature][4].
-inline constexpr int64_t kPanelFeatures = 16;
-
-struct Panel {
-  float scales[kPanelFeatures];
-  float bias[kPanelFeatures];
-  int32_t zero_points[kPanelFeatures];
-};
-
-struct PanelArgs {
-  // Less their zero point, each four in the order 0, 2, 1, 3.
-  const int16_t* inputs;
-  int32_t input_sum;
-  float input_scale;
-  int64_t quads;
-  const int8_t* weights;
-  const Panel* panel;
-  float* output;  // For kPanelFeatures results.
-};
-
 struct Kernels {
   void (*sum)(const SumArgs&);
   void (*maximum)(const WindowArgs&);
   void (*average)(const WindowArgs&);
-  void (*product)(const PanelArgs&);
 };
 
 }  // namespace strider::int8

@@ -65,8 +65,13 @@ class Linear {
 
   int64_t features_ = 0;
   int64_t depth_ = 0;
-  Buffer weights_;
-  Buffer panels_;
+  Buffer weights_;  // In panels, of four bytes a lane.
+  Buffer k_offsets_;
+  // For each feature.
+  Buffer scales_;
+  Buffer zero_points_;
+  Buffer sums_;
+  Buffer bias_;
 };
 
 }  // namespace strider::int8

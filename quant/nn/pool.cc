@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "absl/strings/str_cat.h"
 #include "strider/core/arithmetic.h"
+#include "strider/core/errors.h"
 #include "strider/core/simd/dispatch.h"
 #include "strider/core/status_macros.h"
 #include "strider/core/view_checks.h"
@@ -121,9 +121,8 @@ absl::Status AveragePool(Context& context, const nn::PoolOptions& options,
                          const QuantizedOutput& output) {
   const auto [height, width] = options.kernel;
   if (width > 0 && height > kMaxAveraged / width) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("the window is ", height, "x", width,
-                     " but must hold at most ", kMaxAveraged, " elements"));
+    return Invalid("the window is ", height, "x", width,
+                   " but must hold at most ", kMaxAveraged, " elements");
   }
   return Pool(context, "quantized::average_pool",
               KernelsFor<Kernels>(context.isa()).average, options, input,

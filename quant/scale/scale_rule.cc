@@ -4,19 +4,19 @@
 #include <cmath>
 #include <limits>
 
-#include "absl/strings/str_cat.h"
+#include "strider/core/errors.h"
 
 namespace strider {
 
 absl::StatusOr<ScaleRule> ScaleRule::Create(const ScaleOptions& options) {
   const bool is_signed = options.dtype == DType::kInt8;
   if (!is_signed && options.dtype != DType::kUInt8) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "dtype is ", DTypeName(options.dtype), " but must be uint8 or int8"));
+    return Invalid("dtype is ", DTypeName(options.dtype),
+                   " but must be uint8 or int8");
   }
   if (!std::isnormal(options.eps) || options.eps < 0) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "eps is ", options.eps, " but must be a positive, normal float"));
+    return Invalid("eps is ", options.eps,
+                   " but must be a positive, normal float");
   }
   if (options.symmetric && options.reduce_range && !is_signed) {
     return absl::InvalidArgumentError(
@@ -28,19 +28,18 @@ absl::StatusOr<ScaleRule> ScaleRule::Create(const ScaleOptions& options) {
   const int32_t min = options.quant_min.value_or(type_min);
   const int32_t max = options.quant_max.value_or(type_max);
   if (min < type_min || min > 0 || max < 0 || max > type_max) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "quant_min..quant_max is ", min, "..", max,
-        " but must include 0 and lie within ", type_min, "..", type_max));
+    return Invalid("quant_min..quant_max is ", min, "..", max,
+                   " but must include 0 and lie within ", type_min, "..",
+                   type_max);
   }
 
   ScaleRule rule;
   rule.quant_min_ = options.reduce_range ? min >> 1 : min;
   rule.quant_max_ = options.reduce_range ? max >> 1 : max;
   if (rule.quant_min_ == rule.quant_max_) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("quant_min..quant_max is ", min, "..", max,
-                     " but must hold at least two integers",
-                     options.reduce_range ? " after reduce_range" : ""));
+    return Invalid("quant_min..quant_max is ", min, "..", max,
+                   " but must hold at least two integers",
+                   options.reduce_range ? " after reduce_range" : "");
   }
   if (options.symmetric) {
     const bool custom = options.quant_min || options.quant_max;

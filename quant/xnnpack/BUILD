@@ -20,6 +20,7 @@ strider_library(
     visibility = ["//quant:__pkg__"],
     deps = [
         "//core",
+        "//core:errors",
         "//core:status_macros",
         "//ops/xnnpack:driver",
         "//quant:conv_backend",

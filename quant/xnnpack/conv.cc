@@ -5,7 +5,7 @@
 #include <cmath>
 #include <string>
 
-#include "absl/strings/str_cat.h"
+#include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
 #include "strider/ops/xnnpack/driver.h"
 #include "strider/quant/qparams_checks.h"
@@ -111,9 +111,9 @@ absl::Status CheckResidual(const Int8ConvRun& run) {
   if (scale / run.output.params.scale < kMaxResidualRatio) {
     return absl::OkStatus();
   }
-  return absl::UnimplementedError(absl::StrCat(
-      "residual scale is ", scale, " but backend xnnpack needs it below ",
-      kMaxResidualRatio, " times the output scale, ", run.output.params.scale));
+  return Unsupported("residual scale is ", scale,
+                     " but backend xnnpack needs it below ", kMaxResidualRatio,
+                     " times the output scale, ", run.output.params.scale);
 }
 
 class Conv final : public Int8Conv {

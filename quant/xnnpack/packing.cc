@@ -4,7 +4,7 @@
 #include <cmath>
 #include <vector>
 
-#include "absl/strings/str_cat.h"
+#include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
 
 namespace strider::internal::xnnpack {
@@ -78,21 +78,20 @@ absl::StatusOr<Channel> Requantize(const Int8Weights& weights, int64_t c,
     return Channel{0x1p-8F / scaling.grid.step, std::rint(steps * 0x1p8F),
                    /*drops_weights=*/true};
   }
-  return absl::UnimplementedError(
-      absl::StrCat("channel ", c,
-                   " has the multiplier (input scale * weight scale / output "
-                   "scale) ",
-                   multiplier, " and a bias of ", bias / p,
-                   " products, but backend xnnpack needs ", need));
+  return Unsupported("channel ", c,
+                     " has the multiplier (input scale * weight scale / output "
+                     "scale) ",
+                     multiplier, " and a bias of ", bias / p,
+                     " products, but backend xnnpack needs ", need);
 }
 
 }  // namespace
 
 absl::StatusOr<DType> ActivationTypeFor(const Int8Weights& weights) {
   if (weights.filter.out_channels() > kMaxChannels) {
-    return absl::UnimplementedError(absl::StrCat(
-        "weight has ", weights.filter.out_channels(),
-        " output channels, but backend xnnpack allows ", kMaxChannels));
+    return Unsupported("weight has ", weights.filter.out_channels(),
+                       " output channels, but backend xnnpack allows ",
+                       kMaxChannels);
   }
   // Only the signed operator has kernels for VNNI and a scale for each channel.
   if (weights.centered_fit_int8 &&
@@ -103,10 +102,10 @@ absl::StatusOr<DType> ActivationTypeFor(const Int8Weights& weights) {
   if (std::equal(params.begin() + 1, params.end(), params.begin())) {
     return DType::kUInt8;
   }
-  return absl::UnimplementedError(absl::StrCat(
+  return Unsupported(
       "with a scale for each channel, backend xnnpack needs each weight less "
       "its zero point to be from ",
-      kAddsPairsIn16Bits ? -127 : -128, " to 127"));
+      kAddsPairsIn16Bits ? -127 : -128, " to 127");
 }
 
 absl::StatusOr<Operator> Pack(const Int8Weights& weights, DType activations,

@@ -14,7 +14,7 @@ strider_library(
     implementation_deps = [
         ":assets",
         "//core/text",
-        "//ops/cpu/bilinear:schemes",
+        "//ops/cpu/fast_conv:schemes",
         "@abseil-cpp//absl/strings",
         "@nlohmann_json//:json",
     ],

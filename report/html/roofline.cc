@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "absl/strings/match.h"
-#include "strider/ops/cpu/bilinear/schemes.h"
+#include "strider/ops/cpu/fast_conv/schemes.h"
 
 namespace strider::report {
 namespace {

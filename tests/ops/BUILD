@@ -17,7 +17,7 @@ strider_test(
     tags = ["threads"],
     deps = [
         "//ops",
-        "//ops/cpu/bilinear:schemes",
+        "//ops/cpu/fast_conv:schemes",
         "//reference",
         "//tests/support:conv_cases",
         "//tests/support:conv_fixture",

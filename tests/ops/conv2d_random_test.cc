@@ -7,7 +7,7 @@
 #include <string>
 
 #include "strider/ops/conv2d.h"
-#include "strider/ops/cpu/bilinear/schemes.h"
+#include "strider/ops/cpu/fast_conv/schemes.h"
 #include "strider/reference/conv.h"
 #include "strider/tests/support/conv_cases.h"
 #include "strider/tests/support/conv_fixture.h"

@@ -33,7 +33,7 @@ strider_test(
     name = "quantized_conv2d_random_test",
     tags = ["threads"],
     deps = [
-        "//ops/cpu/bilinear:schemes",
+        "//ops/cpu/fast_conv:schemes",
         "//quant",
         "//reference",
         "//tests/support:conv_cases",

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "strider/ops/cpu/bilinear/schemes.h"
+#include "strider/ops/cpu/fast_conv/schemes.h"
 #include "strider/quant/quantized_conv2d.h"
 #include "strider/reference/quantized_conv.h"
 #include "strider/tests/support/conv_cases.h"

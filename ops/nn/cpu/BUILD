@@ -16,6 +16,10 @@ strider_library(
         "product.h",
     ],
     copts = ["-O3"],
+    implementation_deps = [
+        "//ops/cpu:float_kernels",
+        "//ops/cpu:kernel_table",
+    ],
     visibility = [
         "//ops/nn:__pkg__",
         "//quant/nn:__pkg__",
@@ -25,10 +29,12 @@ strider_library(
         ":kernels",
         "//core",
         "//core:arithmetic",
+        "//core:errors",
         "//core:status_macros",
         "//core:transpose",
         "//core/simd:dispatch",
         "//ops",
+        "//ops/cpu/gemm:kernel",
         "@abseil-cpp//absl/container:inlined_vector",
         "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/status",
@@ -71,7 +77,6 @@ strider_simd_library(
         "group_kernels.cc",
         "map_kernels.cc",
         "pool_kernels.cc",
-        "product_kernels.cc",
     ],
     deps = [
         ":kernel_tables",

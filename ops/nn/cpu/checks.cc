@@ -7,15 +7,15 @@ namespace strider::internal {
 
 absl::StatusOr<Shape> ValidShape(const char* role, Shape shape) {
   const absl::Status status = shape.ByteSize(DType::kUInt8).status();
-  if (!status.ok()) return InvalidArgument(role, " ", status.message());
+  if (!status.ok()) return Invalid(role, " ", status.message());
   return shape;
 }
 
 absl::Status CheckShape(const char* role, const Shape& shape,
                         const Shape& expected) {
   if (shape == expected) return absl::OkStatus();
-  return InvalidArgument(role, " has shape ", shape.ToString(),
-                         " but must have shape ", expected.ToString());
+  return Invalid(role, " has shape ", shape.ToString(), " but must have shape ",
+                 expected.ToString());
 }
 
 absl::Status CheckBroadcasts(const char* role, const Shape& shape,
@@ -26,9 +26,9 @@ absl::Status CheckBroadcasts(const char* role, const Shape& shape,
     fits = shape[axis] == 1 || shape[axis] == output[missing + axis];
   }
   if (fits) return absl::OkStatus();
-  return InvalidArgument(role, " has shape ", shape.ToString(),
-                         " but must broadcast to the output's shape ",
-                         output.ToString());
+  return Invalid(role, " has shape ", shape.ToString(),
+                 " but must broadcast to the output's shape ",
+                 output.ToString());
 }
 
 absl::Status CheckApart(const char* role, const ConstTensorView& input,
@@ -59,14 +59,14 @@ absl::Status CheckMove(const ConstTensorView& input,
 
 absl::Status CheckActivation(const Activation& activation) {
   if (activation.min <= activation.max) return absl::OkStatus();
-  return InvalidArgument("activation has min ", activation.min, " and max ",
-                         activation.max, " but must have min <= max");
+  return Invalid("activation has min ", activation.min, " and max ",
+                 activation.max, " but must have min <= max");
 }
 
 absl::StatusOr<int> ResolveAxis(int64_t axis, const Shape& shape) {
   if (axis < -shape.rank() || axis >= shape.rank()) {
-    return InvalidArgument("axis ", axis, " is out of range for shape ",
-                           shape.ToString());
+    return Invalid("axis ", axis, " is out of range for shape ",
+                   shape.ToString());
   }
   return static_cast<int>(axis < 0 ? axis + shape.rank() : axis);
 }
@@ -77,7 +77,7 @@ absl::StatusOr<AxisSet> ResolveAxes(absl::Span<const int64_t> axes,
   for (const int64_t given : axes) {
     STRIDER_ASSIGN_OR_RETURN(const int axis, ResolveAxis(given, shape));
     if (named[axis]) {
-      return InvalidArgument("axis ", axis, " is given more than once");
+      return Invalid("axis ", axis, " is given more than once");
     }
     named[axis] = true;
   }

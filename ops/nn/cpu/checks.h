@@ -7,16 +7,11 @@
 
 #include "absl/container/inlined_vector.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/str_cat.h"
+#include "strider/core/errors.h"
 #include "strider/core/tensor.h"
 #include "strider/ops/conv2d.h"
 
 namespace strider::internal {
-
-template <typename... Parts>
-absl::Status InvalidArgument(const Parts&... parts) {
-  return absl::InvalidArgumentError(absl::StrCat(parts...));
-}
 
 // `shape`, if a tensor could have it. `role` names it in the error.
 absl::StatusOr<Shape> ValidShape(const char* role, Shape shape);

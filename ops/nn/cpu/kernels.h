@@ -96,37 +96,6 @@ struct PoolKernels {
   PoolKernel average;
 };
 
-// A right operand is packed as panels of {depth, kPanelWidth}: a cache line for
-// each step, on every instruction set.
-inline constexpr int64_t kPanelWidth = 16;
-
-template <typename Float>
-struct Matrix {
-  Float* data;
-  int64_t row_step;
-  int64_t column_step;
-};
-
-// output = clamp(alpha a b + beta c). `c` may be the output, or have no data.
-struct ProductArgs {
-  int64_t rows;
-  int64_t columns;
-  int64_t depth;
-  Matrix<const float> a;
-  const float* panels;
-  int64_t panel_step;
-  Matrix<const float> c;
-  Matrix<float> output;
-  float alpha;
-  float beta;
-  float min;
-  float max;
-};
-
-struct ProductKernels {
-  void (*multiply)(const ProductArgs&);
-};
-
 }  // namespace strider::internal
 
 #endif  // STRIDER_OPS_NN_CPU_KERNELS_H_

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <cstring>
+#include <limits>
 
 #include "strider/core/arithmetic.h"
 #include "strider/core/simd/dispatch.h"
 #include "strider/core/transpose.h"
-#include "strider/ops/conv2d.h"
+#include "strider/ops/cpu/float_kernels.h"
 
 namespace strider::internal {
 namespace {
@@ -15,8 +16,12 @@ namespace {
 // so stay in L2 while the panels stream past.
 constexpr int64_t kTaskRows = 72;
 constexpr int64_t kSliceDepth = 768;
-constexpr int64_t kTaskColumns = 4 * kPanelWidth;
+constexpr int64_t kTaskColumns = 4 * kMatMulPanelWidth;
 constexpr int64_t kTileRows = 6;
+// Packing is repeated for each task's rows, so it calls for more of them.
+constexpr int64_t kPackingTaskRows = 4 * kTaskRows;
+
+constexpr int64_t kFloatBytes = sizeof(float);
 
 template <typename Float>
 Matrix<Float> From(Matrix<Float> matrix, int64_t offset, int64_t row,
@@ -27,33 +32,63 @@ Matrix<Float> From(Matrix<Float> matrix, int64_t offset, int64_t row,
   return matrix;
 }
 
-// Each slice after the first adds to the output, and only the last one clamps.
-void MultiplyInSlices(const ProductKernels& kernels, const ProductArgs& task,
-                      const Matrix<const float>& b, float* scratch) {
-  const int64_t slices = std::max<int64_t>(1, CeilDiv(task.depth, kSliceDepth));
-  const int64_t slice_depth = CeilDiv(task.depth, slices);
-  for (int64_t i = 0; i < slices; ++i) {
-    const int64_t first = i * slice_depth;
-    ProductArgs slice = task;
-    slice.depth = std::min(slice_depth, task.depth - first);
-    slice.a = From(task.a, 0, 0, first);
+// Kernels store adjacent columns, and know nothing of alpha and beta.
+bool StagesOutput(const Product& product) {
+  return product.alpha != 1 || product.c.data != nullptr ||
+         (product.output.column_step != 1 && product.columns > 1);
+}
+
+// The offsets within a slice have to fit an int32.
+int64_t SliceDepth(const Product& product) {
+  const int64_t step =
+      std::max<int64_t>(1, product.a.column_step) * kFloatBytes;
+  const int64_t most =
+      std::min(kSliceDepth, std::numeric_limits<int32_t>::max() / step + 1);
+  return CeilDiv(product.depth,
+                 std::max<int64_t>(1, CeilDiv(product.depth, most)));
+}
+
+// `call` has a task's columns, its destination and the offsets of a whole
+// slice. The first slice adds the bias, each later one adds to the output, and
+// the last runs the rest of the epilogue.
+void MultiplyInSlices(const MatMulKernels& kernels, const Product& task,
+                      KernelArgs call, float* scratch) {
+  const int64_t slice_depth = call.k_steps;
+  int64_t first = 0;
+  do {
+    call.k_steps = std::min(slice_depth, task.depth - first);
+    call.input =
+        reinterpret_cast<const std::byte*>(From(task.a, 0, 0, first).data);
+    const float* panels = scratch;
     if (task.panels != nullptr) {
-      slice.panels += first * kPanelWidth;
+      panels = task.panels + call.first_channel * task.depth +
+               first * kMatMulPanelWidth;
     } else {
-      PackPanels(From(b, 0, first, 0), slice.depth, task.columns, scratch);
-      slice.panels = scratch;
-      slice.panel_step = slice.depth * kPanelWidth;
+      PackPanels(From(task.b, 0, first, 0), call.k_steps, task.columns,
+                 scratch);
     }
-    if (i > 0) {
-      slice.c = {task.output.data, task.output.row_step,
-                 task.output.column_step};
-      slice.beta = 1;
+    call.weights = reinterpret_cast<const std::byte*>(panels);
+    call.panel_step = (task.panels != nullptr ? task.depth : call.k_steps) *
+                      kMatMulPanelWidth * kFloatBytes;
+    EpilogueArgs epilogue =
+        first + call.k_steps == task.depth ? task.epilogue : EpilogueArgs();
+    epilogue.bias = first == 0 ? task.epilogue.bias : nullptr;
+    call.epilogue = &epilogue;
+    RunMatMul(kernels, call);
+    call.destination.residual = call.destination.output;
+  } while ((first += slice_depth) < task.depth);
+}
+
+void StoreStaged(const Product task, const float* staged) {
+  for (int64_t row = 0; row < task.rows; ++row, staged += kTaskColumns) {
+    const Matrix<const float> c = From(task.c, 0, row, 0);
+    const Matrix<float> to = From(task.output, 0, row, 0);
+    for (int64_t n = 0; n < task.columns; ++n) {
+      const float scaled = task.alpha * staged[n];
+      to.data[n * to.column_step] =
+          c.data != nullptr ? scaled + task.beta * c.data[n * c.column_step]
+                            : scaled;
     }
-    if (i + 1 < slices) {
-      slice.min = Activation().min;
-      slice.max = Activation().max;
-    }
-    kernels.multiply(slice);
   }
 }
 
@@ -62,23 +97,25 @@ void MultiplyInSlices(const ProductKernels& kernels, const ProductArgs& task,
 void PackPanels(const Matrix<const float>& b, int64_t depth, int64_t columns,
                 float* panels) {
   if (depth == 0) return;
-  for (int64_t first = 0; first < columns; first += kPanelWidth) {
-    const int64_t width = std::min(kPanelWidth, columns - first);
+  for (int64_t first = 0; first < columns; first += kMatMulPanelWidth) {
+    const int64_t width = std::min(kMatMulPanelWidth, columns - first);
     const float* from = b.data + first * b.column_step;
     float* to = panels + first * depth;
-    if (width < kPanelWidth) std::fill_n(to, depth * kPanelWidth, 0.0F);
-    if (b.column_step == 1 && width == kPanelWidth) {
+    if (width < kMatMulPanelWidth)
+      std::fill_n(to, depth * kMatMulPanelWidth, 0.0F);
+    if (b.column_step == 1 && width == kMatMulPanelWidth) {
       for (int64_t k = 0; k < depth; ++k) {
-        std::memcpy(to + k * kPanelWidth, from + k * b.row_step,
-                    kPanelWidth * sizeof(float));
+        std::memcpy(to + k * kMatMulPanelWidth, from + k * b.row_step,
+                    kMatMulPanelWidth * sizeof(float));
       }
     } else if (b.row_step == 1) {
       Transpose(sizeof(float), width, depth, from, b.column_step, to,
-                kPanelWidth);
+                kMatMulPanelWidth);
     } else {
       for (int64_t k = 0; k < depth; ++k) {
         for (int64_t n = 0; n < width; ++n) {
-          to[k * kPanelWidth + n] = from[k * b.row_step + n * b.column_step];
+          to[k * kMatMulPanelWidth + n] =
+              from[k * b.row_step + n * b.column_step];
         }
       }
     }
@@ -86,36 +123,57 @@ void PackPanels(const Matrix<const float>& b, int64_t depth, int64_t columns,
 }
 
 absl::Status RunProduct(Context& context, const char* name,
-                        const ProductArgs& args, const Matrix<const float>& b,
-                        const LoopNest& batch) {
-  if (args.rows == 0) return absl::OkStatus();
-  const auto& kernels = KernelsFor<ProductKernels>(context.isa());
-  const bool packed = args.panels != nullptr;
-  // Packing is repeated for each task's rows, so it calls for more of them.
-  const int64_t max_rows = packed ? kTaskRows : 4 * kTaskRows;
-  const int64_t height =
-      RoundUp(CeilDiv(args.rows, CeilDiv(args.rows, max_rows)), kTileRows);
-  const int64_t down = CeilDiv(args.rows, height);
-  const int64_t across = CeilDiv(args.columns, kTaskColumns);
-  const int64_t panel_bytes =
-      std::min(args.depth, kSliceDepth) * kTaskColumns * sizeof(float);
+                        const Product& product, const LoopNest& batch) {
+  if (product.rows == 0) return absl::OkStatus();
+  const auto& kernels = KernelsFor<FloatKernels>(context.isa()).matmul;
+  const bool packed = product.panels != nullptr;
+  const bool staged = StagesOutput(product);
+  const int64_t max_rows = packed ? kTaskRows : kPackingTaskRows;
+  const int64_t height = RoundUp(
+      CeilDiv(product.rows, CeilDiv(product.rows, max_rows)), kTileRows);
+  const int64_t down = CeilDiv(product.rows, height);
+  const int64_t across = CeilDiv(product.columns, kTaskColumns);
+  const int64_t slice_depth = SliceDepth(product);
+  int64_t row_offsets[kPackingTaskRows];
+  for (int64_t r = 0; r < height; ++r)
+    row_offsets[r] = r * product.a.row_step * kFloatBytes;
+  int32_t k_offsets[kSliceDepth];
+  for (int64_t k = 0; k < slice_depth; ++k)
+    k_offsets[k] =
+        static_cast<int32_t>(k * product.a.column_step * kFloatBytes);
+  // Scratch holds the staged output, then the panels.
+  const int64_t stage_floats = staged ? height * kTaskColumns : 0;
+  const int64_t panel_floats = packed ? 0 : slice_depth * kTaskColumns;
   return context.ParallelFor(
       {.name = name,
        .tasks = Turns(batch) * down * across,
-       .scratch_bytes = packed ? 0 : panel_bytes},
+       .scratch_bytes = (stage_floats + panel_floats) * kFloatBytes},
       [&](int64_t index, std::byte* scratch) {
         const Offsets start = OffsetsAt(batch, index / across / down);
         const int64_t row = index / across % down * height;
         const int64_t column = index % across * kTaskColumns;
-        ProductArgs task = args;
-        task.rows = std::min(height, args.rows - row);
-        task.columns = std::min(kTaskColumns, args.columns - column);
-        task.output = From(args.output, start.of[0], row, column);
-        task.a = From(args.a, start.of[1], row, 0);
-        task.c = From(args.c, start.of[3], row, column);
-        if (packed) task.panels += column / kPanelWidth * args.panel_step;
-        MultiplyInSlices(kernels, task, From(b, start.of[2], 0, column),
-                         reinterpret_cast<float*>(scratch));
+        Product task = product;
+        task.rows = std::min(height, product.rows - row);
+        task.columns = std::min(kTaskColumns, product.columns - column);
+        task.output = From(product.output, start.of[0], row, column);
+        task.a = From(product.a, start.of[1], row, 0);
+        task.b = From(product.b, start.of[2], 0, column);
+        task.c = From(product.c, start.of[3], row, column);
+        auto* stage = reinterpret_cast<float*>(scratch);
+        const Matrix<float> to =
+            staged ? Matrix<float>{stage, kTaskColumns, 1} : task.output;
+        MultiplyInSlices(
+            kernels, task,
+            {.row_offsets = row_offsets,
+             .rows = task.rows,
+             .k_offsets = k_offsets,
+             .k_steps = slice_depth,
+             .first_channel = column,
+             .channels = task.columns,
+             .destination = {.output = reinterpret_cast<std::byte*>(to.data),
+                             .step = to.row_step * kFloatBytes}},
+            stage + stage_floats);
+        if (staged) StoreStaged(task, stage);
       });
 }
 

@@ -7,10 +7,32 @@
 
 #include "absl/status/status.h"
 #include "strider/core/context.h"
-#include "strider/ops/nn/cpu/kernels.h"
+#include "strider/ops/cpu/gemm/kernel.h"
 #include "strider/ops/nn/cpu/loop_nest.h"
 
 namespace strider::internal {
+
+template <typename Float>
+struct Matrix {
+  Float* data;
+  int64_t row_step;  // In elements.
+  int64_t column_step;
+};
+
+// output = alpha epilogue(a b) + beta c
+struct Product {
+  int64_t rows;
+  int64_t columns;
+  int64_t depth;
+  Matrix<const float> a;
+  Matrix<const float> b;
+  const float* panels;  // `b` from PackPanels(), or null to pack it in pieces.
+  EpilogueArgs epilogue;
+  float alpha = 1;
+  float beta = 1;
+  Matrix<const float> c;  // May have no data.
+  Matrix<float> output;
+};
 
 // Multiplies plus adds, for `outputs` sums of `depth` products.
 inline int64_t ProductFlops(int64_t outputs, int64_t depth, bool bias) {
@@ -21,11 +43,10 @@ inline int64_t ProductFlops(int64_t outputs, int64_t depth, bool bias) {
 void PackPanels(const Matrix<const float>& b, int64_t depth, int64_t columns,
                 float* panels);
 
-// Runs `args` once for each turn of `batch`, whose operands are the output, a,
-// b and c. If `args` has no panels, they are packed from `b` piece by piece.
+// Runs `product` once for each turn of `batch`, whose operands are the output,
+// a, b and c.
 absl::Status RunProduct(Context& context, const char* name,
-                        const ProductArgs& args, const Matrix<const float>& b,
-                        const LoopNest& batch);
+                        const Product& product, const LoopNest& batch);
 
 }  // namespace strider::internal
 

@@ -1,0 +1,53 @@
+load("//bazel:defs.bzl", "strider_library")
+
+package(default_visibility = [
+    "//ops:__subpackages__",
+    "//quant:__subpackages__",
+])
+
+strider_library(
+    name = "kernels",
+    hdrs = ["kernels.h"],
+    deps = ["//ops/cpu/gemm:kernel"],
+)
+
+strider_library(
+    name = "kernel_parts",
+    hdrs = [
+        "lanewise_tile.h",
+        "sliding_tile.h",
+    ],
+    deps = [
+        ":kernels",
+        "//core/simd",
+        "//ops/cpu/gemm",
+    ],
+)
+
+strider_library(
+    name = "direct",
+    srcs = glob(["*.cc"]),
+    hdrs = [
+        "conv.h",
+        "packed_filter.h",
+        "panel_loop.h",
+        "panels.h",
+        "patch.h",
+        "sliding_conv.h",
+        "tiling.h",
+    ],
+    copts = ["-O3"],
+    deps = [
+        ":kernels",
+        "//core",
+        "//core:arithmetic",
+        "//core:cpu",
+        "//core:status_macros",
+        "//core:transpose",
+        "//ops:conv_geometry",
+        "//ops/cpu:planning",
+        "//profiler:scope",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+    ],
+)

@@ -1,0 +1,21 @@
+// Direct convolution of any element type: tiles the output, stages each tile's
+// patch, and runs the packed filter's kernels over it. Common depthwise layers
+// take the shorter route of sliding_conv.h.
+
+#ifndef STRIDER_OPS_CPU_DIRECT_CONV_H_
+#define STRIDER_OPS_CPU_DIRECT_CONV_H_
+
+#include "absl/status/status.h"
+#include "strider/core/context.h"
+#include "strider/ops/cpu/conv_args.h"
+#include "strider/ops/cpu/direct/packed_filter.h"
+
+namespace strider::internal {
+
+// Fails only for want of scratch memory, before writing anything.
+absl::Status RunConv(Context& context, const ConvArgs& args,
+                     const PackedFilter& packed);
+
+}  // namespace strider::internal
+
+#endif  // STRIDER_OPS_CPU_DIRECT_CONV_H_

@@ -1,0 +1,33 @@
+// The order of the kernel calls within one tile, which decides what stays in
+// cache.
+
+#ifndef STRIDER_OPS_CPU_DIRECT_PANEL_LOOP_H_
+#define STRIDER_OPS_CPU_DIRECT_PANEL_LOOP_H_
+
+#include <cstdint>
+
+#include "strider/ops/cpu/direct/packed_filter.h"
+#include "strider/ops/cpu/direct/tiling.h"
+#include "strider/ops/cpu/gemm/kernel.h"
+
+namespace strider::internal {
+
+// What the kernels prefetch while they work: at most one of these.
+struct Upcoming {
+  // The input is consecutive pixels of this size, which no copy has brought
+  // into cache.
+  int64_t streamed_pixel_bytes = 0;
+  // Part of what later tiles are going to stage.
+  const std::byte* start = nullptr;
+  int64_t bytes = 0;
+};
+
+// `whole` has all the tile's pixels, with the input at its first slice and the
+// destination at its first channel; what belongs to a panel is filled in here.
+void RunPanels(const PackedFilter& packed, const Tile& tile,
+               const KernelArgs& whole, int64_t output_element_bytes,
+               const Upcoming& upcoming);
+
+}  // namespace strider::internal
+
+#endif  // STRIDER_OPS_CPU_DIRECT_PANEL_LOOP_H_

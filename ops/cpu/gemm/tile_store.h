@@ -1,0 +1,98 @@
+// The end of every kernel: sums leave their registers through an epilogue.
+//
+// An epilogue applies EpilogueArgs to kVectors vectors of channels, and has:
+//   Epilogue(args, first_channel, has_residual, vector_step = kLanes)
+//   kElementBytes
+//   void Finish<kCount>(sum, place, destination, lanes = kLanes)
+//       stores the first `lanes` results for sum(i) at place(i), for i < kCount
+
+#ifndef STRIDER_OPS_CPU_GEMM_TILE_STORE_H_
+#define STRIDER_OPS_CPU_GEMM_TILE_STORE_H_
+
+#include "strider/core/simd/simd.h"
+#include "strider/ops/cpu/gemm/kernel.h"
+
+namespace strider::STRIDER_ISA_NAMESPACE {
+
+using internal::Destination;
+using internal::EpilogueArgs;
+using internal::KernelArgs;
+
+// Of one vector of sums.
+struct Place {
+  int vector;      // Which of the epilogue's.
+  int64_t offset;  // In bytes, into the output and the residual.
+  bool inside;     // If not, neither is touched.
+};
+
+STRIDER_INLINE Destination Advance(const Destination& to, int64_t bytes) {
+  return {to.output + bytes,
+          to.residual != nullptr ? to.residual + bytes : nullptr, to.step};
+}
+
+// Starts prefetching a tile's residual, or else its output, ahead of their use.
+template <int kRows, int kBytes>
+STRIDER_INLINE void Prefetch(const Destination& to) {
+  const std::byte* row = to.residual != nullptr ? to.residual : to.output;
+  STRIDER_UNROLL
+  for (int r = 0; r < kRows; ++r, row += to.step) {
+    STRIDER_UNROLL
+    for (int line = 0; line < kBytes; line += 64)
+      __builtin_prefetch(row + line);
+  }
+}
+
+// Stores the first `rows` of a tile of whole vectors.
+template <typename Epilogue, typename Sum, int kRows, int kVectors>
+STRIDER_INLINE void StoreRows(const Epilogue& epilogue,
+                              Sum (&sums)[kRows][kVectors], int64_t rows,
+                              const Destination to) {
+  epilogue.template Finish<kRows * kVectors>(
+      [&](int i)
+          STRIDER_INLINE_LAMBDA { return sums[i / kVectors][i % kVectors]; },
+      [&](int i) STRIDER_INLINE_LAMBDA {
+        const int r = i / kVectors;
+        const int v = i % kVectors;
+        return Place{v, r * to.step + Epilogue::kElementBytes * kLanes * v,
+                     r < rows};
+      },
+      to);
+}
+
+// For a panel that is not full. Out of line, since it is rare.
+template <int kVectors, typename Epilogue, typename Sum>
+__attribute__((noinline)) void StoreRaggedTile(const Epilogue& epilogue,
+                                               const Sum* sums, int rows,
+                                               int64_t channels,
+                                               const Destination& to) {
+  for (int r = 0; r < rows; ++r, sums += kVectors) {
+    for (int v = 0; int64_t{v} * kLanes < channels; ++v) {
+      const int64_t channel = int64_t{v} * kLanes;
+      const Place place = {v, r * to.step + channel * Epilogue::kElementBytes,
+                           true};
+      epilogue.template Finish<1>([&](int) { return sums[v]; },
+                                  [&](int) { return place; }, to,
+                                  Min(kLanes, channels - channel));
+    }
+  }
+}
+
+template <typename Epilogue, typename Sum, int kRows, int kVectors>
+STRIDER_INLINE void StoreTile(const Epilogue& epilogue,
+                              Sum (&sums)[kRows][kVectors], int64_t channels,
+                              const Destination& to) {
+  if (channels == int64_t{kVectors} * kLanes) [[likely]] {
+    return StoreRows(epilogue, sums, kRows, to);
+  }
+  // Taking the address of `sums` itself would keep them out of registers.
+  Sum spilled[kRows * kVectors];
+  STRIDER_UNROLL
+  for (int i = 0; i < kRows * kVectors; ++i)
+    spilled[i] = sums[i / kVectors][i % kVectors];
+  StoreRaggedTile<kVectors>(epilogue, spilled, kRows, channels,
+                            Destination(to));
+}
+
+}  // namespace strider::STRIDER_ISA_NAMESPACE
+
+#endif  // STRIDER_OPS_CPU_GEMM_TILE_STORE_H_
