@@ -75,7 +75,6 @@ strider_cuda_library(
 strider_binary(
     name = "model",
     srcs = ["model_main.cc"],
-    tags = ["protobuf"],
     deps = [
         "//core:errors",
         "//core:npy",

@@ -2,7 +2,6 @@ load("//bazel:defs.bzl", "strider_binary", "strider_library")
 
 strider_binary(
     name = "strider",
-    tags = ["protobuf"],
     visibility = ["//visibility:public"],
     deps = [":main"],
 )
@@ -10,7 +9,6 @@ strider_binary(
 strider_library(
     name = "main",
     srcs = ["main.cc"],
-    tags = ["protobuf"],
     visibility = ["//tests/cuda:__pkg__"],
     deps = [
         ":commands",
@@ -41,7 +39,10 @@ strider_library(
         "//core:status_macros",
         "//core/io:atomic_file",
         "//model",
+        "//model/analysis",
         "//model/onnx:save",
+        "//model/passes",
+        "//model/program",
         "//model/quantize",
         "//model/quantize:sample_files",
         "//model/zoo",

@@ -7,11 +7,11 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "strider/model/analysis/layer_names.h"
-#include "strider/model/analysis/value_info.h"
 #include "strider/model/graph/errors.h"
 #include "strider/model/graph/seeded.h"
 #include "strider/model/operators/table.h"
 #include "strider/model/operators/window.h"
+#include "strider/model/program/value_info.h"
 
 namespace strider::model {
 namespace {
@@ -97,10 +97,9 @@ class ModelBuilder::State {
       if (!id.ok()) return id.status();
       node.inputs.push_back(*id);
     }
-    const absl::StatusOr<Binding> binding =
-        Bind(node, OperandsOf(node.inputs, infos));
-    if (!binding.ok()) return binding.status();
-    return binding->outputs[0];
+    const absl::StatusOr<Step> step = Bind(node, infos);
+    if (!step.ok()) return step.status();
+    return step->output_types[0];
   }
 
   absl::StatusOr<ValueId> FindOrAdd(const std::string& name,

@@ -23,6 +23,9 @@
 #include "strider/core/errors.h"
 #include "strider/core/io/atomic_file.h"
 #include "strider/core/status_macros.h"
+#include "strider/model/analysis/analysis.h"
+#include "strider/model/passes/passes.h"
+#include "strider/model/program/text.h"
 #include "strider/report/html/page.h"
 #include "strider/report/profile/report.h"
 
@@ -39,6 +42,7 @@ struct ProfileFlags : TimingFlags {
   std::vector<std::string> inputs;
   bool timing = false;
   bool verbose = false;
+  bool dump_program = false;
   std::string view;
   std::vector<std::string> fields;  // Each a list with commas.
   std::optional<int> depth;
@@ -94,16 +98,21 @@ absl::StatusOr<ProfileReport> ReportFor(const ProfileFlags& flags,
   return report;
 }
 
+absl::StatusOr<std::vector<Shape>> InputShapes(const ProfileFlags& flags) {
+  std::vector<Shape> shapes;
+  for (const std::string& text : flags.inputs) {
+    STRIDER_ASSIGN_OR_RETURN(shapes.emplace_back(), ParseShape(text));
+  }
+  return shapes;
+}
+
 // Every model is opened and counted before any is timed, so that a mistake in
 // the last does not cost the minutes spent on the others.
 absl::Status AddProfiles(const ProfileFlags& flags,
                          const std::vector<std::string>& names,
                          Context& context, ProfileReport& report) {
   model::ProfileOptions options = {.view = report.view, .depth = report.depth};
-  for (const std::string& text : flags.inputs) {
-    STRIDER_ASSIGN_OR_RETURN(options.input_shapes.emplace_back(),
-                             ParseShape(text));
-  }
+  STRIDER_ASSIGN_OR_RETURN(options.input_shapes, InputShapes(flags));
   std::vector<model::Model> models;
   for (const std::string& name : names) {
     STRIDER_ASSIGN_OR_RETURN(const model::Model model,
@@ -164,15 +173,37 @@ std::string Render(const ProfileReport& report, Format format, bool to_file,
       {.width = to_file ? std::nullopt : TerminalColumns(STDOUT_FILENO)});
 }
 
-absl::StatusOr<std::string> Profile(const ProfileFlags& flags) {
-  const std::vector<std::string> names = ExpandGroups(flags.models);
-  const bool to_file = IsAFile(flags.output);
+absl::StatusOr<std::string> Programs(const ProfileFlags& flags,
+                                     const std::vector<std::string>& names) {
+  if (flags.timing || !flags.trace.empty() || !flags.format.empty()) {
+    return Invalid(
+        "--dump-program prints text instead of a profile, so it takes no -t, "
+        "--trace or --format");
+  }
+  STRIDER_ASSIGN_OR_RETURN(const std::vector<Shape> shapes, InputShapes(flags));
+  std::string text;
+  for (const std::string& name : names) {
+    STRIDER_ASSIGN_OR_RETURN(const model::Model model, OpenModel(name, shapes));
+    const absl::StatusOr<model::Analysis> analysis =
+        Analyze(model::ModelAccess::GraphOf(model), shapes);
+    STRIDER_RETURN_IF_ERROR(About(name, analysis.status()));
+    absl::StatusOr<model::Program> program = ProgramOf(*analysis);
+    STRIDER_RETURN_IF_ERROR(About(name, program.status()));
+    if (!flags.no_fuse) program = Optimize(*std::move(program));
+    if (names.size() > 1) absl::StrAppend(&text, "# ", name, "\n");
+    text += ToText(*program);
+  }
+  return text;
+}
+
+absl::StatusOr<std::string> Report(const ProfileFlags& flags,
+                                   const std::vector<std::string>& names,
+                                   bool to_file) {
   STRIDER_ASSIGN_OR_RETURN(const Format format,
                            FormatOf(flags.format, flags.output));
   STRIDER_ASSIGN_OR_RETURN(ProfileReport report,
                            ReportFor(flags, names.size()));
   STRIDER_ASSIGN_OR_RETURN(Context context, ContextFor(flags.engine));
-  if (to_file) STRIDER_RETURN_IF_ERROR(CheckReportFile(flags));
   report.machine = {CpuName(), IsaName(context.isa()), context.threads(),
                     context.backend_state().device_name()};
   if (format == Format::kHtml && flags.view.empty()) {
@@ -189,8 +220,16 @@ absl::StatusOr<std::string> Profile(const ProfileFlags& flags) {
   if (format == Format::kHtml) {
     STRIDER_ASSIGN_OR_RETURN(roofs, RoofsFor(report, context));
   }
+  return Render(report, format, to_file, roofs);
+}
 
-  std::string text = Render(report, format, to_file, roofs);
+absl::StatusOr<std::string> Profile(const ProfileFlags& flags) {
+  const std::vector<std::string> names = ExpandGroups(flags.models);
+  const bool to_file = IsAFile(flags.output);
+  if (to_file) STRIDER_RETURN_IF_ERROR(CheckReportFile(flags));
+  STRIDER_ASSIGN_OR_RETURN(std::string text,
+                           flags.dump_program ? Programs(flags, names)
+                                              : Report(flags, names, to_file));
   if (!to_file) return text;
   STRIDER_RETURN_IF_ERROR(WriteTextAtomically(flags.output, text));
   return "";
@@ -226,6 +265,8 @@ Command DefineProfile(CLI::App& app) {
             "How long to repeat runs that a busy machine slowed (default 5)");
   AddEngineFlags(app, flags->engine);
   AddFlag(app, "--no-fuse", flags->no_fuse, "Run every layer by itself");
+  AddFlag(app, "--dump-program", flags->dump_program,
+          "Print the steps that would run, instead of a profile");
   AddOption(app, "--trace", &flags->trace, "DIR",
             "Write a trace of the first timed runs; implies -t");
   AddFormat(app, flags->format, "-o");

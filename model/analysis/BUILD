@@ -1,6 +1,7 @@
 load("//bazel:defs.bzl", "strider_library")
 
 package(default_visibility = [
+    "//cli:__subpackages__",
     "//model:__subpackages__",
     "//tests:__subpackages__",
 ])
@@ -11,8 +12,10 @@ strider_library(
     hdrs = glob(["*.h"]),
     deps = [
         "//core:status_macros",
+        "//model/cpu",
         "//model/graph",
         "//model/operators",
+        "//model/program",
         "@abseil-cpp//absl/container:flat_hash_map",
         "@abseil-cpp//absl/container:flat_hash_set",
         "@abseil-cpp//absl/container:inlined_vector",

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
+#include "absl/strings/str_join.h"
 #include "strider/core/status_macros.h"
 #include "strider/model/analysis/constant_folding.h"
 #include "strider/model/analysis/input_types.h"
@@ -46,17 +47,17 @@ class Analyzer {
 
   absl::Status Add(const Node& node) {
     Layer layer = {.node = &node};
-    STRIDER_ASSIGN_OR_RETURN(layer.binding, TryToBind(node));
-    if (!layer.binding) {
+    STRIDER_ASSIGN_OR_RETURN(layer.step, TryToBind(node));
+    if (!layer.step) {
       for (const ValueId id : node.outputs) {
         if (id == kNoValue || !graph_.values[id].declared) continue;
         values_[id].type = inputs_.Resolve(*graph_.values[id].declared);
       }
     } else {
       STRIDER_ASSIGN_OR_RETURN(const bool folded,
-                               FoldConstants(node, *layer.binding, values_));
+                               FoldConstants(node, *layer.step, values_));
       if (folded) return absl::OkStatus();
-      const std::vector<TensorType>& types = layer.binding->outputs;
+      const std::vector<TensorType>& types = layer.step->output_types;
       for (size_t i = 0; i < types.size(); ++i) {
         if (node.outputs[i] != kNoValue)
           values_[node.outputs[i]].type = types[i];
@@ -83,7 +84,7 @@ class Analyzer {
     return std::nullopt;
   }
 
-  absl::StatusOr<std::optional<Binding>> TryToBind(const Node& node) {
+  absl::StatusOr<std::optional<Step>> TryToBind(const Node& node) {
     if (FindOperator(node.op) == nullptr) return NoteUnsupported(node, "");
     if (!node.unsupported.empty()) {
       return NoteUnsupported(node, node.unsupported);
@@ -91,18 +92,17 @@ class Analyzer {
     for (const ValueId id : node.inputs) {
       if (id != kNoValue && !values_[id].type) return std::nullopt;
     }
-    absl::StatusOr<Binding> binding =
-        Bind(node, OperandsOf(node.inputs, values_));
-    if (absl::IsUnimplemented(binding.status())) {
-      return NoteUnsupported(node, std::string(binding.status().message()));
+    absl::StatusOr<Step> step = Bind(node, values_);
+    if (absl::IsUnimplemented(step.status())) {
+      return NoteUnsupported(node, std::string(step.status().message()));
     }
-    STRIDER_RETURN_IF_ERROR(binding.status());
-    for (size_t i = binding->outputs.size(); i < node.outputs.size(); ++i) {
+    STRIDER_RETURN_IF_ERROR(step.status());
+    for (size_t i = step->output_types.size(); i < node.outputs.size(); ++i) {
       if (node.outputs[i] != kNoValue && is_read_[node.outputs[i]]) {
         return NoteUnsupported(node, absl::StrCat("output ", i + 1));
       }
     }
-    return *std::move(binding);
+    return *std::move(step);
   }
 
   // Sets the layer's bytes, and keeps the sum of all counts in range.
@@ -119,10 +119,10 @@ class Analyzer {
           input.constant && input.type->dtype == DType::kInt64;
       if (!is_setting) add(layer.bytes_read, input.type->bytes());
     }
-    for (const TensorType& output : layer.binding->outputs) {
+    for (const TensorType& output : layer.step->output_types) {
       add(layer.bytes_written, output.bytes());
     }
-    const Cost& cost = layer.binding->cost;
+    const Cost& cost = layer.step->cost;
     layer.bytes_read = cost.bytes_read.value_or(layer.bytes_read);
     layer.bytes_written = cost.bytes_written.value_or(layer.bytes_written);
     for (const int64_t count :
@@ -155,6 +155,28 @@ absl::StatusOr<Analysis> Analyze(const Graph& graph,
     }
   }
   return std::move(analyzer).Finish();
+}
+
+absl::StatusOr<Program> ProgramOf(const Analysis& analysis) {
+  if (!analysis.unsupported.empty()) {
+    return Unsupported("cannot run the model; unsupported operators: ",
+                       absl::StrJoin(analysis.unsupported, ", "));
+  }
+  Program program = {.values = analysis.values,
+                     .inputs = analysis.graph->inputs};
+  for (const Output& output : analysis.graph->outputs) {
+    program.outputs.push_back(output.value);
+  }
+  for (const Layer& layer : analysis.layers) {
+    Step& step = program.steps.emplace_back(*layer.step);
+    step.layer = static_cast<int>(program.layer_names.size());
+    program.layer_names.push_back(layer.name);
+    for (size_t i = 0; i < step.outputs.size(); ++i) {
+      if (step.outputs[i] != kNoValue) continue;
+      step.outputs[i] = program.AddValue(step.output_types[i]);
+    }
+  }
+  return program;
 }
 
 }  // namespace strider::model

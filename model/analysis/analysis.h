@@ -9,8 +9,8 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "strider/model/analysis/value_info.h"
 #include "strider/model/graph/graph.h"
+#include "strider/model/program/program.h"
 
 namespace strider::model {
 
@@ -20,7 +20,7 @@ struct Layer {
   std::string name;  // Dotted.
   int module = 0;    // The one in which it is listed.
   // Absent if the operator, or the shape of an input, is unknown.
-  std::optional<Binding> binding;
+  std::optional<Step> step;
   int64_t bytes_read = 0;
   int64_t bytes_written = 0;
 };
@@ -39,6 +39,9 @@ struct Analysis {
 // `input_shapes` has one for each input, or none for the graph's own.
 absl::StatusOr<Analysis> Analyze(const Graph& graph,
                                  absl::Span<const Shape> input_shapes);
+
+// One step for each layer. Fails, naming them all, if operators are unknown.
+absl::StatusOr<Program> ProgramOf(const Analysis& analysis);
 
 }  // namespace strider::model
 

@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "strider/core/status_macros.h"
+#include "strider/model/cpu/lowering.h"
+#include "strider/model/operators/table.h"
 
 namespace strider::model {
 namespace {
@@ -21,44 +23,30 @@ constexpr int kMostWork = 64;
 constexpr double kMostEffortPerByte = 64;
 constexpr double kNegligibleEffort = 1 << 24;
 
-struct Expression {
-  Binding binding;
-  std::vector<ConstantPtr> inputs;  // Null where left out.
-};
-
-absl::StatusOr<std::vector<Tensor>> Evaluate(const Expression& expression) {
-  const Binding& binding = expression.binding;
+// `inputs` are those of the step.
+absl::StatusOr<std::vector<Tensor>> Evaluate(
+    const Step& step, absl::Span<const ConstantPtr> inputs) {
   std::vector<Tensor> loaded;
-  std::vector<Operand> operands;
+  std::vector<TensorType> types;
   std::vector<ConstTensorView> in;
-  for (const ConstantPtr& input : expression.inputs) {
-    operands.push_back({input ? &input->type : nullptr, input});
-    if (!input || std::ssize(in) >= binding.first_packed_input) {
-      in.emplace_back(nullptr, DType::kFloat32, Shape{0});
-      continue;
-    }
+  for (const ConstantPtr& input : inputs) {
+    types.push_back(input->type);
     STRIDER_ASSIGN_OR_RETURN(Tensor tensor, input->Load());
     in.emplace_back(loaded.emplace_back(std::move(tensor)));
   }
+  const Layout layout = TraitsOf(step).layout.value_or(Layout::kContiguous);
   std::vector<Tensor> results;
   std::vector<TensorView> out;
-  for (const TensorType& type : binding.outputs) {
-    STRIDER_ASSIGN_OR_RETURN(
-        Tensor tensor,
-        Tensor::Allocate(type.dtype, type.shape,
-                         binding.layout.value_or(Layout::kContiguous)));
+  for (const TensorType& type : step.output_types) {
+    STRIDER_ASSIGN_OR_RETURN(Tensor tensor,
+                             Tensor::Allocate(type.dtype, type.shape, layout));
     out.emplace_back(results.emplace_back(std::move(tensor)));
   }
-  // A kernel might still walk the other axes of an empty tensor, however long.
-  if (std::ranges::all_of(binding.outputs, [](const TensorType& type) {
-        return type.bytes() == 0;
-      })) {
-    return results;
-  }
+  if (WritesNothing(step)) return results;
   STRIDER_ASSIGN_OR_RETURN(Context context, Context::Create({.threads = 1}));
   STRIDER_ASSIGN_OR_RETURN(const Kernel kernel,
-                           binding.MakeKernel(context, operands));
-  STRIDER_RETURN_IF_ERROR(kernel.run({context, in, out}));
+                           LowerToCpu(step, types, context));
+  STRIDER_RETURN_IF_ERROR(kernel.run({context, step, in, out}));
   for (Tensor& result : results) {
     if (result.layout() == Layout::kContiguous) continue;
     STRIDER_ASSIGN_OR_RETURN(result,
@@ -67,13 +55,13 @@ absl::StatusOr<std::vector<Tensor>> Evaluate(const Expression& expression) {
   return results;
 }
 
-ConstantPtr Deferred(const std::shared_ptr<const Expression>& expression,
-                     size_t output) {
-  const TensorType& type = expression->binding.outputs[output];
+ConstantPtr Deferred(const std::shared_ptr<const Step>& step,
+                     const std::vector<ConstantPtr>& inputs, size_t output) {
+  const TensorType& type = step->output_types[output];
   return MakeConstant(
       {type, [=, bytes = type.bytes()](const TensorView& to) -> absl::Status {
          STRIDER_ASSIGN_OR_RETURN(const std::vector<Tensor> results,
-                                  Evaluate(*expression));
+                                  Evaluate(*step, inputs));
          std::memcpy(to.raw_data(), results[output].view().raw_data(), bytes);
          return absl::OkStatus();
        }});
@@ -85,21 +73,21 @@ bool IsSmall(const TensorType& type) {
 
 }  // namespace
 
-absl::StatusOr<bool> FoldConstants(const Node& node, const Binding& binding,
+absl::StatusOr<bool> FoldConstants(const Node& node, const Step& step,
                                    std::vector<ValueInfo>& values) {
   const auto set_output = [&](size_t i, const ValueInfo& info) {
     if (node.outputs[i] != kNoValue) values[node.outputs[i]] = info;
   };
-  if (binding.result) {
-    set_output(0, ValueInfo::Of(binding.result));
+  if (const auto* fill = step.As<op::Fill>();
+      fill != nullptr && fill->value &&
+      fill->value->type == step.output_types[0]) {
+    set_output(0, ValueInfo::Of(fill->value));
     return true;
   }
 
   ValueInfo folded;
-  std::vector<ConstantPtr> inputs;
   bool small = true;
   for (const ValueId id : node.inputs) {
-    inputs.push_back(id == kNoValue ? nullptr : values[id].constant);
     if (id == kNoValue) continue;
     const ValueInfo& input = values[id];
     if (!input.constant) return false;
@@ -109,46 +97,50 @@ absl::StatusOr<bool> FoldConstants(const Node& node, const Binding& binding,
     folded.effort += input.effort;
     small = small && input.parameters.empty() && IsSmall(*input.type);
   }
-  if (binding.learnable) {  // Integers that stand for weights, without scales.
+  // Integers that stand for weights, without their scales.
+  if (const auto weights = QuantizedWeights(node); !weights.empty()) {
     folded.parameters.clear();
-    for (const int input : *binding.learnable) {
-      const ValueId id = node.inputs[input];
+    for (const ValueId id : weights) {
       if (values[id].type->shape.rank() > 0) folded.parameters.push_back(id);
     }
     small = small && folded.parameters.empty();
   }
-  if (node.op == "Identity") {  // How an exporter shares equal weights.
+  // An Identity is how an exporter shares equal weights.
+  if (step.As<op::Reshape>() &&
+      values[node.inputs[0]].type == step.output_types[0]) {
     set_output(0, values[node.inputs[0]]);
     return true;
   }
-  double least_bytes = binding.outputs[0].bytes();
-  folded.effort += binding.cost.flops;
-  for (const TensorType& type : binding.outputs) {
+  double least_bytes = step.output_types[0].bytes();
+  folded.effort += step.cost.flops;
+  for (const TensorType& type : step.output_types) {
     small = small && IsSmall(type);
     least_bytes = std::min<double>(least_bytes, type.bytes());
     folded.effort += type.bytes();
   }
   // Loading any one output computes them all.
-  folded.work += static_cast<int>(binding.outputs.size()) - 1;
+  folded.work += static_cast<int>(step.output_types.size()) - 1;
   if (!small &&
       (folded.work > kMostWork ||
        folded.effort > kNegligibleEffort + kMostEffortPerByte * least_bytes)) {
     return false;
   }
 
-  const auto expression = std::make_shared<const Expression>(
-      Expression{binding, std::move(inputs)});
+  std::vector<ConstantPtr> inputs;
+  inputs.reserve(step.inputs.size());
+  for (const ValueId id : step.inputs) inputs.push_back(values[id].constant);
   if (small) {
     STRIDER_ASSIGN_OR_RETURN(std::vector<Tensor> results,
-                             Evaluate(*expression));
+                             Evaluate(step, inputs));
     for (size_t i = 0; i < results.size(); ++i) {
       set_output(i, ValueInfo::Of(ConstantOf(std::move(results[i]))));
     }
     return true;
   }
-  for (size_t i = 0; i < binding.outputs.size(); ++i) {
-    folded.type = binding.outputs[i];
-    folded.constant = Deferred(expression, i);
+  folded.folded_from = std::make_shared<const Step>(step);
+  for (size_t i = 0; i < step.output_types.size(); ++i) {
+    folded.type = step.output_types[i];
+    folded.constant = Deferred(folded.folded_from, inputs, i);
     set_output(i, folded);
   }
   return true;

@@ -6,14 +6,14 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "strider/model/analysis/value_info.h"
+#include "strider/model/program/value_info.h"
 
 namespace strider::model {
 
 // Whether it made the node's outputs constant. Small results that involve no
 // weights are computed at once, because shapes depend on them; the rest only
 // when they are loaded.
-absl::StatusOr<bool> FoldConstants(const Node& node, const Binding& binding,
+absl::StatusOr<bool> FoldConstants(const Node& node, const Step& step,
                                    std::vector<ValueInfo>& values);
 
 }  // namespace strider::model

@@ -3,7 +3,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/ascii.h"
 #include "strider/model/graph/errors.h"
-#include "strider/model/operators/quantized.h"
+#include "strider/model/operators/table.h"
 
 namespace strider::model {
 namespace {

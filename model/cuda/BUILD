@@ -1,43 +1,27 @@
-load("//bazel:cuda.bzl", "if_cuda", "strider_cuda_library")
+load("//bazel:cuda.bzl", "if_cuda")
 load("//bazel:defs.bzl", "strider_library")
 
 strider_library(
-    name = "lowering",
+    name = "cuda",
     srcs = if_cuda(
-        ["lowering.cc"],
+        [
+            "lowering.cc",
+            "products.cc",
+        ],
         otherwise = ["no_lowering.cc"],
     ),
-    hdrs = ["lowering.h"],
-    implementation_deps = if_cuda([":operators"]),
-    visibility = ["//model/runtime:__pkg__"],
-    deps = [
-        "//core:status_macros",
-        "//model/analysis",
-        "//model/passes",
-        "@abseil-cpp//absl/status",
-        "@abseil-cpp//absl/strings",
-    ],
-)
-
-strider_cuda_library(
-    name = "operators",
-    srcs = [
-        "operators.cc",
-        "products.cc",
-    ],
-    hdrs = [
-        "operators.h",
-        "products.h",
-    ],
-    deps = [
+    hdrs = glob(["*.h"]),
+    implementation_deps = if_cuda([
         "//core:status_macros",
         "//core:transfer",
-        "//core:transpose",
-        "//model/graph",
-        "//model/operators",
         "//ops",
         "//ops/cuda:map",
+        "@abseil-cpp//absl/strings",
+    ]),
+    visibility = ["//model/runtime:__pkg__"],
+    deps = [
+        "//model/analysis",
+        "//model/cpu",
         "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/types:span",
     ],
 )

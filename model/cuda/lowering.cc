@@ -1,76 +1,225 @@
 #include "strider/model/cuda/lowering.h"
 
 #include <algorithm>
+#include <memory>
 #include <string>
-#include <vector>
+#include <utility>
 
 #include "absl/strings/str_join.h"
 #include "strider/core/status_macros.h"
-#include "strider/model/cuda/operators.h"
+#include "strider/core/transfer.h"
+#include "strider/model/cuda/products.h"
 #include "strider/model/graph/errors.h"
+#include "strider/model/program/weights.h"
+#include "strider/ops/cuda/map.h"
+#include "strider/ops/cuda/pool_kernel.h"
 
 namespace strider::model {
 namespace {
 
-// Constants may be of any type: most of those are shapes and axes.
-absl::Status CheckTypes(const Step& step, const Program& program) {
-  for (const auto* ids : {&step.inputs, &step.outputs}) {
-    for (const ValueId id : *ids) {
-      if (id == kNoValue || program.values[id].constant) continue;
-      const DType dtype = program.TypeOf(id).dtype;
-      if (dtype != DType::kFloat32) return Unsupported(DTypeName(dtype));
-    }
+using cuda::Formula;
+using cuda::Gpu;
+using cuda::MapOp;
+using cuda::PoolAxis;
+using cuda::Strided;
+using Args = const KernelArgs&;
+// Unimplemented says what about a step the GPU lacks, if not all of it.
+using Lowered = absl::StatusOr<KernelMaker>;
+
+static_assert(kMaxRank <= cuda::MapKernel::kMaxRank);
+
+// For a kernel that needs no preparation.
+Lowered Ready(decltype(Kernel::run) run, const char* name = "map/cuda") {
+  return [kernel = Kernel{std::move(run), name}](const Context&) {
+    return kernel;
+  };
+}
+
+// With the step's clamp.
+absl::Status Map(Args args, Formula formula,
+                 std::initializer_list<Strided> inputs, const Strided& output) {
+  formula.min = args.step.clamp().min;
+  formula.max = args.step.clamp().max;
+  return cuda::Map(Gpu::Of(args.context), formula, inputs, output);
+}
+
+absl::StatusOr<Kernel> LowerBatchNorm(const op::BatchNorm& norm,
+                                      const Context& context) {
+  STRIDER_ASSIGN_OR_RETURN(Tensor rows, LoadScaleAndShift(norm));
+  STRIDER_ASSIGN_OR_RETURN(rows, ToDevice(context, std::move(rows)));
+  const auto folded = std::make_shared<Tensor>(std::move(rows));
+  const auto run = [folded](Args args) {
+    const Shape& input = args.in[0].shape();
+    const auto row = [&](int i) {
+      return Strided::PerChannel(RowOf(*folded, i).data<float>(), input[1],
+                                 input.rank());
+    };
+    return Map(args, {MapOp::kScaleShift}, {args.in[0], row(0), row(1)},
+               args.out[0]);
+  };
+  return Kernel{run, "map/cuda"};
+}
+
+// The axes lack only their sizes. The step's output may lack its height and
+// width.
+Lowered Pool(bool is_max, PoolAxis y, PoolAxis x, const Shape& input,
+             const Shape& output) {
+  y.input = input[2];
+  y.output = output[2];
+  x.input = input[3];
+  x.output = output[3];
+  const auto run = [=](Args args) {
+    const TensorView to = Reshaped(args.out[0], output, args.out[0].layout());
+    const cuda::PoolKernel kernel = {
+        .is_max = is_max,
+        .y = y,
+        .x = x,
+        .channels = output[1],
+        .count = output.num_elements(),
+        .input = args.in[0].data<float>(),
+        .input_strides = cuda::StridesOf(args.in[0]),
+        .output = to.data<float>(),
+        .output_strides = cuda::StridesOf(to)};
+    return Gpu::Of(args.context).LaunchForEach(kernel, kernel.count);
+  };
+  return Ready(run, "pool/cuda");
+}
+
+Lowered WindowPool(const op::Pool& op, const Shape& input,
+                   const Shape& output) {
+  const nn::PoolOptions& window = op.window;
+  const auto along = [&](int64_t Size2d::*side, int64_t before, int64_t after) {
+    return PoolAxis{.kernel = window.kernel.*side,
+                    .stride = window.stride.*side,
+                    .dilation = window.dilation.*side,
+                    .before = before,
+                    .after = after,
+                    .count_padding = window.count_include_pad};
+  };
+  const Padding& pad = window.padding;
+  return Pool(op.is_max, along(&Size2d::height, pad.top, pad.bottom),
+              along(&Size2d::width, pad.left, pad.right), input, output);
+}
+
+Lowered AdaptivePool(bool is_max, const Shape& input, const Shape& output) {
+  if (input.rank() != 4 || input[2] == 0 || input[3] == 0) {
+    return Unsupported("an input of ", input.ToString());
+  }
+  return Pool(is_max, {.adaptive = true}, {.adaptive = true}, input, output);
+}
+
+absl::Status RunConcat(Args args) {
+  const int axis = args.step.As<op::Concat>()->axis;
+  const Strided whole = args.out[0];
+  int64_t start = 0;
+  for (const ConstTensorView& part : args.in) {
+    const int64_t size = part.shape()[axis];
+    STRIDER_RETURN_IF_ERROR(
+        Map(args, {}, {part}, whole.Narrowed(axis, start, size)));
+    start += size;
   }
   return absl::OkStatus();
 }
 
-// The error says what about the step the GPU lacks, if not all of it.
-absl::StatusOr<KernelMaker> Lower(const Analysis& analysis, const Step& step,
-                                  const Program& program, bool is_copy) {
-  STRIDER_RETURN_IF_ERROR(CheckTypes(step, program));
-  if (is_copy) return CopyOnGpu();
-  if (step.layer == kNoLayer) return Unsupported("");
-  // This is also what the idioms of several layers become.
-  if (step.binding.unary) return UnaryOnGpu(*step.binding.unary);
-  const Node& node = *analysis.layers[step.layer].node;
-  const GpuOperator* op = FindGpuOperator(node.op);
-  if (op == nullptr) return Unsupported("");
-  for (const int layer : step.fused) {
-    const std::string& fused = analysis.layers[layer].node->op;
-    if (std::count(op->absorbs.begin(), op->absorbs.end(), fused) == 0) {
-      return Unsupported("fused with ", Printable(fused));
+Lowered Lower(const Step& step, const Program& program) {
+  for (const auto* ids : {&step.inputs, &step.outputs}) {
+    for (const TensorType& type : program.TypesOf(*ids)) {
+      if (type.dtype != DType::kFloat32)
+        return Unsupported(DTypeName(type.dtype));
     }
   }
-  const std::vector<Operand> operands = OperandsOf(step.inputs, program.values);
-  Call call(node, operands);
-  return op->lower(call, step.binding);
+  if (step.inputs.empty()) return Unsupported("");
+  const Shape& input = program.TypeOf(step.inputs[0]).shape;
+  const Shape& output = step.output_types[0].shape;
+  const absl::Status varying = Unsupported("weights that are not constant");
+  return Visit(
+      step.op,
+      [&](const op::Conv& op) -> Lowered {
+        if (!op.weights.values) return varying;
+        return std::bind_front(LowerGpuConv, std::cref(step), input);
+      },
+      [&](const op::Linear&) -> Lowered {
+        return std::bind_front(LowerGpuLinear, std::cref(step), input);
+      },
+      [&](const op::BatchNorm& op) -> Lowered {
+        if (op.statistics.empty()) return varying;
+        return std::bind_front(LowerBatchNorm, op);
+      },
+      [](const op::Unary& op) {
+        return Ready([op](Args args) {
+          return Map(args, {MapOp::kUnary, op.function}, {args.in[0]},
+                     args.out[0]);
+        });
+      },
+      [](const op::Binary& op) -> Lowered {
+        if (op.second_as) return Unsupported("'axis'");
+        // In the order of BinaryOp.
+        constexpr MapOp kOps[] = {MapOp::kAdd, MapOp::kSub, MapOp::kMul,
+                                  MapOp::kDiv, MapOp::kPow};
+        return Ready([map = kOps[static_cast<int>(op.op)]](Args args) {
+          return Map(args, {map}, {args.in[0], args.in[1]}, args.out[0]);
+        });
+      },
+      [&](const op::Pool& op) { return WindowPool(op, input, output); },
+      [&](const op::AdaptivePool& op) {
+        return AdaptivePool(op.is_max, input, output);
+      },
+      [&](const op::Mean& op) -> Lowered {
+        if (op.axes != Integers{2, 3})
+          return Unsupported("axes other than 2 and 3");
+        return AdaptivePool(false, input, {input[0], input[1], 1, 1});
+      },
+      [](const op::Concat&) { return Ready(RunConcat); },
+      [](const op::Transpose& op) {
+        return Ready([op](Args args) {
+          return Map(args, {}, {Strided(args.in[0]).Permuted(op.order)},
+                     args.out[0]);
+        });
+      },
+      [](const op::Reshape&) {
+        return Ready([](Args args) {
+          return Map(args, {}, {args.in[0]},
+                     Reshaped(args.out[0], args.in[0].shape()));
+        });
+      },
+      [](const op::Copy&) {
+        return Ready(
+            [](Args args) { return Map(args, {}, {args.in[0]}, args.out[0]); });
+      },
+      [](const op::MatMul&) -> Lowered {
+        return Unsupported("not a fully connected layer");
+      },
+      [&](const op::Sum&) -> Lowered {
+        return Unsupported(step.inputs.size(), " inputs");
+      },
+      [](const op::ChannelShuffle&) -> Lowered {
+        return Unsupported("a channel shuffle");
+      },
+      [](const auto&) -> Lowered { return Unsupported(""); });
 }
 
 }  // namespace
 
-absl::Status LowerToGpu(const Analysis& analysis, size_t first_copy,
-                        Program& program) {
+absl::StatusOr<std::vector<KernelMaker>> LowerToGpu(const Analysis& analysis,
+                                                    const Program& program) {
+  std::vector<KernelMaker> makers;
   std::vector<std::string> lacking;
-  for (size_t i = 0; i < program.steps.size(); ++i) {
-    Step& step = program.steps[i];
-    absl::StatusOr<KernelMaker> maker =
-        Lower(analysis, step, program, /*is_copy=*/i >= first_copy);
+  for (const Step& step : program.steps) {
+    Lowered maker = Lower(step, program);
     if (maker.ok()) {
-      step.binding.prepare = *std::move(maker);
+      makers.push_back(*std::move(maker));
       continue;
     }
-    if (!absl::IsUnimplemented(maker.status())) return maker.status();
     std::string name = step.layer == kNoLayer
                            ? "a copy"
                            : Printable(analysis.layers[step.layer].node->op);
     if (!maker.status().message().empty()) {
       absl::StrAppend(&name, " (", maker.status().message(), ")");
     }
-    if (std::count(lacking.begin(), lacking.end(), name) == 0) {
+    if (std::ranges::count(lacking, name) == 0)
       lacking.push_back(std::move(name));
-    }
   }
-  if (lacking.empty()) return absl::OkStatus();
+  if (lacking.empty()) return makers;
   return Unsupported("cannot run the model on a GPU; backend cuda lacks: ",
                      absl::StrJoin(lacking, ", "));
 }

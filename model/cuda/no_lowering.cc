@@ -2,8 +2,8 @@
 
 namespace strider::model {
 
-absl::Status LowerToGpu(const Analysis& /*analysis*/, size_t /*first_copy*/,
-                        Program& /*program*/) {
+absl::StatusOr<std::vector<KernelMaker>> LowerToGpu(
+    const Analysis& /*analysis*/, const Program& /*program*/) {
   return LinkedBackendNamed(BackendName(Backend::kCuda)).status();
 }
 

@@ -1,16 +1,16 @@
-// The GPU's operators with weights. Both run on Conv2d.
+// The GPU's kernels for steps with constant weights. Both run on Conv2d.
 
 #ifndef STRIDER_MODEL_CUDA_PRODUCTS_H_
 #define STRIDER_MODEL_CUDA_PRODUCTS_H_
 
-#include "strider/model/cuda/operators.h"
+#include "strider/model/cpu/kernel.h"
 
 namespace strider::model {
 
-absl::StatusOr<KernelMaker> LowerConv(Call& call, const Binding& binding);
-
-// A Gemm or a MatMul that is a fully connected layer.
-absl::StatusOr<KernelMaker> LowerGemm(Call& call, const Binding& binding);
+absl::StatusOr<Kernel> LowerGpuConv(const Step& step, const Shape& input,
+                                    const Context& context);
+absl::StatusOr<Kernel> LowerGpuLinear(const Step& step, const Shape& input,
+                                      const Context& context);
 
 }  // namespace strider::model
 

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <utility>
 
+#include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
 
 namespace strider::model {
@@ -26,6 +27,16 @@ ConstantPtr ConstantOf(Tensor tensor) {
          std::memcpy(to.raw_data(), kept->view().raw_data(), bytes);
          return absl::OkStatus();
        }});
+}
+
+absl::StatusOr<float> ScalarOf(const Constant& constant) {
+  const TensorType& type = constant.type;
+  if (type.dtype != DType::kFloat32 || type.shape.num_elements() != 1) {
+    return Invalid("expected one float32, not ", DTypeName(type.dtype), " ",
+                   type.shape.ToString());
+  }
+  STRIDER_ASSIGN_OR_RETURN(const Tensor value, constant.Load());
+  return *value.data<float>();
 }
 
 }  // namespace strider::model

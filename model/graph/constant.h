@@ -37,6 +37,9 @@ ConstantPtr MakeConstant(Constant constant);
 // Keeps a contiguous tensor in memory.
 ConstantPtr ConstantOf(Tensor tensor);
 
+// The value of a float32 constant of one element.
+absl::StatusOr<float> ScalarOf(const Constant& constant);
+
 }  // namespace strider::model
 
 #endif  // STRIDER_MODEL_GRAPH_CONSTANT_H_

@@ -12,7 +12,7 @@
 #include "strider/model/graph/graph.h"
 #include "strider/model/onnx/schema.h"
 #include "strider/model/onnx/scopes.h"
-#include "strider/model/operators/integer.h"
+#include "strider/model/operators/call.h"
 
 namespace strider::model {
 namespace {

@@ -26,6 +26,20 @@ const Attribute* Call::Find(std::string_view name) {
   return &entry->second;
 }
 
+ConstantPtr Call::Take(int input) {
+  taken_.push_back(input);
+  return Has(input) ? constant(input) : nullptr;
+}
+
+std::vector<ValueId> Call::InputsLeft() const {
+  std::vector<ValueId> left;
+  for (int i = 0; i < inputs(); ++i) {
+    if (Has(i) && std::ranges::count(taken_, i) == 0)
+      left.push_back(node_.inputs[i]);
+  }
+  return left;
+}
+
 absl::StatusOr<Integers> Call::List(std::string_view name, int input,
                                     std::optional<Integers> otherwise) {
   const std::string quoted = Quoted(std::string(name));
@@ -43,7 +57,7 @@ absl::StatusOr<Integers> Call::List(std::string_view name, int input,
   if (!constant(input)) {
     return Unsupported(quoted, " is not known before the run");
   }
-  STRIDER_ASSIGN_OR_RETURN(const Tensor list, constant(input)->Load());
+  STRIDER_ASSIGN_OR_RETURN(const Tensor list, Take(input)->Load());
   return dtype == DType::kInt64 ? Widen(list.elements<int64_t>())
                                 : Widen(list.elements<int32_t>());
 }
@@ -65,16 +79,6 @@ absl::StatusOr<int> AxisIn(int rank, int64_t axis) {
     return Invalid("axis ", axis, " is out of range for rank ", rank);
   }
   return static_cast<int>(axis < 0 ? axis + rank : axis);
-}
-
-absl::StatusOr<float> ScalarOf(const Constant& constant) {
-  const TensorType& type = constant.type;
-  if (type.dtype != DType::kFloat32 || type.shape.num_elements() != 1) {
-    return Invalid("expected one float32, not ", DTypeName(type.dtype), " ",
-                   type.shape.ToString());
-  }
-  STRIDER_ASSIGN_OR_RETURN(const Tensor value, constant.Load());
-  return *value.data<float>();
 }
 
 }  // namespace strider::model

@@ -13,36 +13,42 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "strider/model/graph/graph.h"
-#include "strider/model/operators/binding.h"
+#include "strider/model/program/value_info.h"
 
 namespace strider::model {
 
-using Integers = std::vector<int64_t>;
-
 // An attribute that the operator never asks for might change the answer, so it
 // makes the node unsupported. One of the wrong type reads as absent, and
-// CheckAttributes() reports it.
+// CheckAttributes() reports it. An input that is not taken into the step is
+// left for a run to read.
 class Call {
  public:
-  Call(const Node& node, absl::Span<const Operand> operands)
-      : node_(node), operands_(operands) {}
+  Call(const Node& node, absl::Span<const ValueInfo> values)
+      : node_(node), values_(values) {}
 
+  const std::string& op() const { return node_.op; }
   int opset() const { return node_.opset; }
-  int inputs() const { return static_cast<int>(operands_.size()); }
+  int inputs() const { return static_cast<int>(node_.inputs.size()); }
   int outputs() const { return static_cast<int>(node_.outputs.size()); }
 
   bool Has(int input) const {
-    return input < inputs() && operands_[input].type != nullptr;
+    return input < inputs() && node_.inputs[input] != kNoValue;
   }
   // Whether the input is constant or left out.
   bool IsFixed(int input) const { return !Has(input) || constant(input); }
 
   // These three require Has(input).
-  const TensorType& type(int input) const { return *operands_[input].type; }
+  const TensorType& type(int input) const {
+    return *values_[node_.inputs[input]].type;
+  }
   const Shape& shape(int input) const { return type(input).shape; }
   const ConstantPtr& constant(int input) const {
-    return operands_[input].constant;
+    return values_[node_.inputs[input]].constant;
   }
+
+  // The input's constant, or null. No run will read the input.
+  ConstantPtr Take(int input);
+  std::vector<ValueId> InputsLeft() const;
 
   // T is one of Attribute's types.
   template <typename T>
@@ -65,8 +71,8 @@ class Call {
   void Ignore(std::string_view name) { Find(name); }
 
   // A list that old opsets hold in an attribute and new ones in an input, which
-  // has to be constant. `otherwise` stands in for both; without it, one of them
-  // is required.
+  // has to be constant and is taken. `otherwise` stands in for both; without
+  // it, one of them is required.
   absl::StatusOr<Integers> List(std::string_view name, int input,
                                 std::optional<Integers> otherwise = {});
 
@@ -76,7 +82,8 @@ class Call {
   const Attribute* Find(std::string_view name);
 
   const Node& node_;
-  absl::Span<const Operand> operands_;
+  absl::Span<const ValueInfo> values_;
+  absl::InlinedVector<int, 8> taken_;
   absl::InlinedVector<std::string_view, 8> asked_;
   std::string mistyped_;
 };
@@ -84,8 +91,11 @@ class Call {
 // `axis` counted from the front.
 absl::StatusOr<int> AxisIn(int rank, int64_t axis);
 
-// The value of a float32 constant of one element.
-absl::StatusOr<float> ScalarOf(const Constant& constant);
+// The number by which attributes and files name the type.
+constexpr int OnnxCode(DType dtype) {
+  constexpr int kCodes[] = {1, 2, 3, 6, 7};  // In the order of the enumerators.
+  return kCodes[static_cast<int>(dtype)];
+}
 
 }  // namespace strider::model
 

@@ -8,13 +8,12 @@
 #include "strider/core/arithmetic.h"
 #include "strider/core/status_macros.h"
 #include "strider/model/graph/errors.h"
-#include "strider/model/operators/fused.h"
 #include "strider/model/operators/table.h"
 
 namespace strider::model {
 namespace {
 
-absl::StatusOr<Binding> BindConcat(Call& call) {
+absl::StatusOr<Step> BindConcat(Call& call) {
   const std::optional<int64_t> axis = call.Get<int64_t>("axis");
   if (!axis) return Invalid("'axis' is required");
   const DType dtype = call.type(0).dtype;
@@ -24,44 +23,21 @@ absl::StatusOr<Binding> BindConcat(Call& call) {
     shapes.push_back(call.shape(i));
   }
   STRIDER_ASSIGN_OR_RETURN(const Shape output, nn::ConcatShape(shapes, *axis));
-  return Binding{.outputs = {{dtype, output}},
-                 .run = [axis = *axis](const KernelArgs& args) {
-                   return nn::Concat(args.context, axis, args.in, args.out[0]);
-                 }};
+  STRIDER_ASSIGN_OR_RETURN(const int from_front, AxisIn(output.rank(), *axis));
+  return Step{op::Concat{from_front}, {{dtype, output}}};
 }
 
-absl::StatusOr<Binding> BindTranspose(Call& call) {
+absl::StatusOr<Step> BindTranspose(Call& call) {
   const Shape& input = call.shape(0);
   Integers reversed(input.rank());
   std::iota(reversed.rbegin(), reversed.rend(), 0);
   Integers order = call.Get<Integers>("perm").value_or(reversed);
   STRIDER_ASSIGN_OR_RETURN(const Shape output, nn::PermutedShape(input, order));
   for (int64_t& axis : order) axis += axis < 0 ? input.rank() : 0;
-  const auto same_bytes = [=](Layout from, Layout to) {
-    for (int i = 0; i < output.rank(); ++i) {
-      if (output[i] > 1 &&
-          output.Stride(i, to) != input.Stride(order[i], from)) {
-        return false;
-      }
-    }
-    return true;
-  };
-  return Binding{
-      .outputs = {{call.type(0).dtype, output}},
-      .run =
-          [order](const KernelArgs& args) {
-            return nn::Permute(args.context, order, args.in[0], args.out[0]);
-          },
-      .layout = Layout::kContiguous,
-      .relabel = [same_bytes](Layout from) -> std::optional<Layout> {
-        for (const Layout to : {Layout::kContiguous, Layout::kChannelsLast}) {
-          if (same_bytes(from, to)) return to;
-        }
-        return std::nullopt;
-      }};
+  return Step{op::Transpose{order}, {{call.type(0).dtype, output}}};
 }
 
-absl::StatusOr<Binding> BindSlice(Call& call) {
+absl::StatusOr<Step> BindSlice(Call& call) {
   const Shape& input = call.shape(0);
   STRIDER_ASSIGN_OR_RETURN(const Integers starts, call.List("starts", 1));
   STRIDER_ASSIGN_OR_RETURN(const Integers ends, call.List("ends", 2));
@@ -83,15 +59,10 @@ absl::StatusOr<Binding> BindSlice(Call& call) {
   }
   STRIDER_ASSIGN_OR_RETURN(const Shape shape, nn::SlicedShape(input, ranges));
   const TensorType output = {call.type(0).dtype, shape};
-  return Binding{.outputs = {output},
-                 .cost = {.bytes_read = output.bytes()},
-                 .run = [ranges](const KernelArgs& args) {
-                   return nn::Slice(args.context, ranges, args.in[0],
-                                    args.out[0]);
-                 }};
+  return Step{op::Slice{ranges}, {output}, {.bytes_read = output.bytes()}};
 }
 
-absl::StatusOr<Binding> BindSplit(Call& call) {
+absl::StatusOr<Step> BindSplit(Call& call) {
   const Shape& input = call.shape(0);
   STRIDER_ASSIGN_OR_RETURN(const int axis,
                            AxisIn(input.rank(), call.Int("axis", 0)));
@@ -105,52 +76,36 @@ absl::StatusOr<Binding> BindSplit(Call& call) {
     return Invalid("the sizes do not split axis ", axis, " of ",
                    input.ToString(), " into ", parts, " outputs");
   };
-  Binding binding;
+  std::vector<TensorType> types;
   std::vector<nn::SliceRange> ranges;
   int64_t start = 0;
   for (const int64_t size : sizes) {
     if (size < 0 || size > input[axis] - start) return mismatch();
     ranges.push_back({axis, start, start + size});
-    binding.outputs.push_back(call.type(0));
-    binding.outputs.back().shape[axis] = size;
+    types.emplace_back(call.type(0)).shape[axis] = size;
     start += size;
   }
   if (start != input[axis] || std::ssize(sizes) != parts) return mismatch();
-  binding.run = [ranges](const KernelArgs& args) -> absl::Status {
-    for (size_t i = 0; i < ranges.size(); ++i) {
-      STRIDER_RETURN_IF_ERROR(
-          nn::Slice(args.context, {&ranges[i], 1}, args.in[0], args.out[i]));
-    }
-    return absl::OkStatus();
-  };
-  return binding;
+  return Step{op::Split{ranges}, types};
 }
 
-absl::StatusOr<Binding> BindGather(Call& call) {
+absl::StatusOr<Step> BindGather(Call& call) {
   const int64_t axis = call.Int("axis", 0);
   STRIDER_ASSIGN_OR_RETURN(
       const Shape shape, nn::GatheredShape(call.shape(0), axis, call.shape(1)));
   const DType dtype = call.type(0).dtype;
   STRIDER_ASSIGN_OR_RETURN(const int64_t bytes, shape.ByteSize(dtype));
-  return Binding{.outputs = {{dtype, shape}},
-                 .cost = {.bytes_read = bytes + call.type(1).bytes()},
-                 .run =
-                     [axis](const KernelArgs& args) {
-                       return nn::Gather(args.context, axis, args.in[0],
-                                         args.in[1], args.out[0]);
-                     },
-                 .layout = Layout::kContiguous};
+  return Step{op::Gather{axis},
+              {{dtype, shape}},
+              {.bytes_read = bytes + call.type(1).bytes()}};
 }
 
-absl::StatusOr<Binding> BindExpand(Call& call) {
+absl::StatusOr<Step> BindExpand(Call& call) {
   STRIDER_ASSIGN_OR_RETURN(const Integers dims, call.List("shape", 1));
   STRIDER_RETURN_IF_ERROR(Shape(dims).ByteSize(call.type(0).dtype).status());
   STRIDER_ASSIGN_OR_RETURN(const Shape output,
                            nn::BroadcastShape(call.shape(0), Shape(dims)));
-  return Binding{.outputs = {{call.type(0).dtype, output}},
-                 .run = [](const KernelArgs& args) {
-                   return nn::Copy(args.context, args.in[0], args.out[0]);
-                 }};
+  return Step{op::Copy{}, {{call.type(0).dtype, output}}};
 }
 
 absl::StatusOr<nn::PadMode> PadModeNamed(const std::string& name) {
@@ -162,7 +117,7 @@ absl::StatusOr<nn::PadMode> PadModeNamed(const std::string& name) {
                  ", not constant, reflect, edge or wrap");
 }
 
-absl::StatusOr<Binding> BindPad(Call& call) {
+absl::StatusOr<Step> BindPad(Call& call) {
   const TensorType& input = call.type(0);
   const int rank = input.shape.rank();
   STRIDER_ASSIGN_OR_RETURN(const nn::PadMode mode,
@@ -183,18 +138,8 @@ absl::StatusOr<Binding> BindPad(Call& call) {
   }
   STRIDER_ASSIGN_OR_RETURN(const Shape output,
                            nn::PaddedShape(input.shape, {before, after, mode}));
-  const float value = call.Float("value", 0);
-  return Binding{
-      .outputs = {{input.dtype, output}},
-      .run = [=, value_is_input = call.Has(2)](const KernelArgs& args) {
-        nn::PadOptions options = {before, after, mode};
-        if (value_is_input) {
-          options.value = args.in[2];
-        } else if (value != 0) {
-          options.value = ConstTensorView(&value, {});
-        }
-        return nn::Pad(args.context, options, args.in[0], args.out[0]);
-      }};
+  return Step{op::Pad{before, after, mode, call.Float("value", 0)},
+              {{input.dtype, output}}};
 }
 
 // Name, bind function, fewest and most inputs, float and learnable inputs.
@@ -206,27 +151,6 @@ constexpr Operator kOperators[] = {
 };
 
 }  // namespace
-
-Binding ChannelShuffleBinding(const TensorType& type, int64_t groups) {
-  const Shape& shape = type.shape;
-  const int64_t members = shape[1] / groups;
-  const int64_t pixels = Shape(shape.dims().subspan(2)).num_elements();
-  const Shape nhwc = {shape[0], pixels, groups, members};
-  const Shape nchw = {shape[0], groups, members, pixels};
-  return {.outputs = {type},
-          .run =
-              [=](const KernelArgs& args) {
-                const ConstTensorView& input = args.in[0];
-                const TensorView output =
-                    Reshaped(args.out[0], {shape[0], pixels, members, groups});
-                return input.layout() == Layout::kChannelsLast
-                           ? nn::Permute(args.context, {0, 1, 3, 2},
-                                         Reshaped(input, nhwc), output)
-                           : nn::Permute(args.context, {0, 3, 2, 1},
-                                         Reshaped(input, nchw), output);
-              },
-          .layout = Layout::kChannelsLast};
-}
 
 absl::Span<const Operator> MovementOperators() { return kOperators; }
 

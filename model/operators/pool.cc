@@ -2,21 +2,21 @@
 
 #include "strider/ops/nn/pool.h"
 
+#include <algorithm>
 #include <numeric>
 
 #include "strider/core/status_macros.h"
 #include "strider/model/graph/errors.h"
-#include "strider/model/operators/int8.h"
 #include "strider/model/operators/table.h"
 #include "strider/model/operators/window.h"
+#include "strider/model/program/traits.h"
 #include "strider/ops/nn/reduce.h"
-#include "strider/quant/nn/nn.h"
 
 namespace strider::model {
 namespace {
 
 template <bool kMax>
-absl::StatusOr<Binding> BindPool(Call& call) {
+absl::StatusOr<Step> BindPool(Call& call) {
   const DType dtype = call.type(0).dtype;
   if (dtype != DType::kFloat32 && !IsByte(dtype)) {
     return Unsupported(DTypeName(dtype), " input");
@@ -28,22 +28,13 @@ absl::StatusOr<Binding> BindPool(Call& call) {
                            nn::PoolOutputShape(options, call.shape(0)));
   STRIDER_RETURN_IF_ERROR(output.ByteSize(DType::kFloat32).status());
   const int64_t taps = options.kernel.height * options.kernel.width;
-  const auto pool = IsByte(dtype) ? int8::MaxPool
-                    : kMax        ? nn::MaxPool
-                                  : nn::AveragePool;
-  Binding binding = {
-      .outputs = {{dtype, output}},
-      .cost = {.flops = Times(output.num_elements(), kMax ? taps - 1 : taps)},
-      .run = [=](const KernelArgs& args) {
-        return pool(args.context, options, args.in[0], args.out[0]);
-      }};
-  // The int8 kernel keeps its input's layout.
-  if (!IsByte(dtype)) binding.layout = Layout::kChannelsLast;
-  return binding;
+  return Step{op::Pool{kMax, options},
+              {{dtype, output}},
+              {.flops = Times(output.num_elements(), kMax ? taps - 1 : taps)}};
 }
 
 // Not one of ONNX's: torch.nn.AdaptiveAvgPool2d.
-absl::StatusOr<Binding> BindAdaptiveAveragePool(Call& call) {
+absl::StatusOr<Step> BindAdaptiveAveragePool(Call& call) {
   const Shape& input = call.shape(0);
   STRIDER_ASSIGN_OR_RETURN(const Integers size, call.List("output_size", 1));
   if (input.rank() != 4 || input[2] < 1 || input[3] < 1 || size.size() != 2 ||
@@ -57,41 +48,32 @@ absl::StatusOr<Binding> BindAdaptiveAveragePool(Call& call) {
   };
   const Shape output = {input[0], input[1], size[0], size[1]};
   STRIDER_RETURN_IF_ERROR(output.ByteSize(DType::kFloat32).status());
-  return Binding{.outputs = {{DType::kFloat32, output}},
-                 .cost = {.flops = Times(input[0] * input[1],
-                                         Times(taps(input[2], size[0]),
-                                               taps(input[3], size[1])))},
-                 .run =
-                     [](const KernelArgs& args) {
-                       return nn::AdaptiveAveragePool(args.context, args.in[0],
-                                                      args.out[0]);
-                     },
-                 .layout = Layout::kChannelsLast};
+  const int64_t image = Times(taps(input[2], size[0]), taps(input[3], size[1]));
+  return Step{op::AdaptivePool{.is_max = false},
+              {{DType::kFloat32, output}},
+              {.flops = Times(input[0] * input[1], image)}};
 }
 
-absl::StatusOr<Binding> BindGlobalMaxPool(Call& call) {
+absl::StatusOr<Step> BindGlobalMaxPool(Call& call) {
   const Shape& input = call.shape(0);
   if (input.rank() != 4) return Unsupported("rank ", input.rank());
   if (input[2] < 1 || input[3] < 1) {
     return Invalid("input ", input.ToString(), " has no pixels");
   }
-  return Binding{.outputs = {{DType::kFloat32, {input[0], input[1], 1, 1}}},
-                 .cost = {.flops = input.num_elements() - input[0] * input[1]},
-                 .run = [](const KernelArgs& args) {
-                   return nn::AdaptiveMaxPool(args.context, args.in[0],
-                                              args.out[0]);
-                 }};
+  return Step{op::AdaptivePool{.is_max = true},
+              {{DType::kFloat32, {input[0], input[1], 1, 1}}},
+              {.flops = input.num_elements() - input[0] * input[1]}};
 }
 
-absl::StatusOr<Binding> MeanOver(const Integers& axes, const Shape& input,
-                                 bool keep_dims) {
+absl::StatusOr<Step> MeanOver(Integers axes, const Shape& input,
+                              bool keep_dims) {
   STRIDER_ASSIGN_OR_RETURN(const Shape output,
                            nn::ReducedShape(input, axes, keep_dims));
-  return Binding{.outputs = {{DType::kFloat32, output}},
-                 .cost = {.flops = input.num_elements()},
-                 .run = [axes](const KernelArgs& args) {
-                   return nn::Mean(args.context, axes, args.in[0], args.out[0]);
-                 }};
+  for (int64_t& axis : axes) axis += axis < 0 ? input.rank() : 0;
+  std::ranges::sort(axes);
+  return Step{op::Mean{std::move(axes)},
+              {{DType::kFloat32, output}},
+              {.flops = input.num_elements()}};
 }
 
 Integers AxesFrom(int first, const Shape& shape) {
@@ -100,7 +82,7 @@ Integers AxesFrom(int first, const Shape& shape) {
   return axes;
 }
 
-absl::StatusOr<Binding> BindGlobalAveragePool(Call& call) {
+absl::StatusOr<Step> BindGlobalAveragePool(Call& call) {
   const Shape& input = call.shape(0);
   if (input.rank() < 3) {
     return Invalid("input ", input.ToString(), " has no axes to pool");
@@ -108,7 +90,7 @@ absl::StatusOr<Binding> BindGlobalAveragePool(Call& call) {
   return MeanOver(AxesFrom(2, input), input, /*keep_dims=*/true);
 }
 
-absl::StatusOr<Binding> BindReduceMean(Call& call) {
+absl::StatusOr<Step> BindReduceMean(Call& call) {
   STRIDER_ASSIGN_OR_RETURN(Integers axes, call.List("axes", 1, Integers{}));
   const bool none_means_all = call.Int("noop_with_empty_axes", 0) == 0;
   if (axes.empty() && none_means_all) axes = AxesFrom(0, call.shape(0));

@@ -1,18 +1,15 @@
 // The operators of quantized models.
 
-#include "strider/model/operators/quantized.h"
-
 #include <cmath>
 #include <optional>
 #include <utility>
 
 #include "strider/core/status_macros.h"
 #include "strider/model/graph/errors.h"
-#include "strider/model/operators/conv_node.h"
-#include "strider/model/operators/int8.h"
-#include "strider/model/operators/integer.h"
+#include "strider/model/operators/products.h"
 #include "strider/model/operators/table.h"
-#include "strider/quant/quantize.h"
+#include "strider/model/program/traits.h"
+#include "strider/model/program/weights.h"
 
 namespace strider::model {
 namespace {
@@ -33,7 +30,7 @@ int32_t IntegerAt(const Tensor& tensor, int64_t i) {
 
 // The scales in input `first` and the zero points in the next, for a tensor of
 // `type`. Without an `axis` there must be one of each.
-absl::StatusOr<Quantization> ReadScales(const Call& call, int first,
+absl::StatusOr<Quantization> ReadScales(Call& call, int first,
                                         const TensorType& type,
                                         std::optional<int64_t> axis = {}) {
   if (!call.Has(first)) return Invalid("input ", first, " is missing");
@@ -59,7 +56,7 @@ absl::StatusOr<Quantization> ReadScales(const Call& call, int first,
                      type.shape.ToString());
     }
   }
-  STRIDER_ASSIGN_OR_RETURN(const Tensor scales, call.constant(first)->Load());
+  STRIDER_ASSIGN_OR_RETURN(const Tensor scales, call.Take(first)->Load());
   for (const float scale : scales.elements<float>()) {
     if (!(scale > 0) || std::isinf(scale)) return Unsupported("scale ", scale);
     quantization.params.push_back({scale});
@@ -74,7 +71,7 @@ absl::StatusOr<Quantization> ReadScales(const Call& call, int first,
                    DTypeName(type.dtype));
   }
   STRIDER_ASSIGN_OR_RETURN(const Tensor zero_points,
-                           call.constant(first + 1)->Load());
+                           call.Take(first + 1)->Load());
   for (int64_t i = 0; i < count; ++i) {
     quantization.params[i].zero_point = IntegerAt(zero_points, shared ? 0 : i);
   }
@@ -82,7 +79,7 @@ absl::StatusOr<Quantization> ReadScales(const Call& call, int first,
 }
 
 // Of 8-bit activations.
-absl::StatusOr<QParams> ReadParams(const Call& call, int first, DType dtype) {
+absl::StatusOr<QParams> ReadParams(Call& call, int first, DType dtype) {
   STRIDER_RETURN_IF_ERROR(CheckBytes(dtype));
   STRIDER_ASSIGN_OR_RETURN(const Quantization quantization,
                            ReadScales(call, first, {dtype}));
@@ -99,56 +96,32 @@ absl::StatusOr<DType> IntegerType(Call& call) {
   return Unsupported("to element type ", code);
 }
 
-absl::StatusOr<Binding> BindQuantize(Call& call) {
+// Of a node of either operator.
+absl::StatusOr<Quantization> ReadQuantization(Call& call) {
+  if (call.Int("block_size", 0) != 0) return Unsupported("blocks");
+  STRIDER_ASSIGN_OR_RETURN(const DType dtype, IntegerType(call));
+  return ReadScales(call, 1, {dtype, call.shape(0)}, call.Int("axis", 1));
+}
+
+absl::StatusOr<Step> BindQuantize(Call& call) {
   call.Ignore("saturate");  // It concerns 8-bit floats.
   STRIDER_ASSIGN_OR_RETURN(const DType dtype, IntegerType(call));
   STRIDER_RETURN_IF_ERROR(CheckBytes(dtype));
   STRIDER_ASSIGN_OR_RETURN(const Quantization quantization,
                            ReadQuantization(call));
-  return Binding{.outputs = {{dtype, call.shape(0)}},
-                 .cost = {.flops = 2 * call.shape(0).num_elements()},
-                 .learnable = std::vector<int>{0},
-                 .run =
-                     [quantization](const KernelArgs& args) {
-                       return QuantizeLinear(args.context, args.in[0],
-                                             args.out[0], quantization);
-                     },
-                 .first_packed_input = 1};
+  return Step{op::Quantize{quantization},
+              {{dtype, call.shape(0)}},
+              {.flops = 2 * call.shape(0).num_elements()}};
 }
 
-// For biases, so a plain loop will do.
-void DequantizeWords(const ConstTensorView& input,
-                     const Quantization& quantization,
-                     const TensorView& output) {
-  const Shape& shape = input.shape();
-  const int64_t run =
-      quantization.axis ? shape.Stride(*quantization.axis, input.layout()) : 1;
-  for (int64_t i = 0; i < shape.num_elements(); ++i) {
-    const auto [scale, zero_point] =
-        quantization.params[i / run % quantization.params.size()];
-    const int64_t steps = int64_t{input.data<int32_t>()[i]} - zero_point;
-    output.data<float>()[i] = static_cast<float>(steps) * scale;
-  }
-}
-
-absl::StatusOr<Binding> BindDequantize(Call& call) {
-  const bool words = call.type(0).dtype == DType::kInt32;
-  if (!words) STRIDER_RETURN_IF_ERROR(CheckBytes(call.type(0).dtype));
+absl::StatusOr<Step> BindDequantize(Call& call) {
+  const DType dtype = call.type(0).dtype;
+  if (dtype != DType::kInt32) STRIDER_RETURN_IF_ERROR(CheckBytes(dtype));
   STRIDER_ASSIGN_OR_RETURN(const Quantization quantization,
                            ReadQuantization(call));
-  return Binding{.outputs = {{DType::kFloat32, call.shape(0)}},
-                 .cost = {.flops = 2 * call.shape(0).num_elements()},
-                 .learnable = std::vector<int>{0},
-                 .run =
-                     [=](const KernelArgs& args) {
-                       if (!words) {
-                         return Dequantize(args.context, args.in[0],
-                                           quantization, args.out[0]);
-                       }
-                       DequantizeWords(args.in[0], quantization, args.out[0]);
-                       return absl::OkStatus();
-                     },
-                 .first_packed_input = 1};
+  return Step{op::Dequantize{quantization},
+              {{DType::kFloat32, call.shape(0)}},
+              {.flops = 2 * call.shape(0).num_elements()}};
 }
 
 // The QLinear products all begin with the input and the weights, each followed
@@ -158,98 +131,95 @@ constexpr int kWeights = 3;
 struct QLinearInputs {
   int output_scale;
   int bias;
-  int channel_axis = 0;  // Of the weights.
 };
 
-// `words` count in steps of the product of the input's and the weights' scales.
-ConstantPtr FloatBias(const ConstantPtr& words, const Int8Product& product) {
+// `integers` count in steps of the product of the input's and the weights'
+// scales.
+ConstantPtr FloatBias(const ConstantPtr& integers, const QParams& input,
+                      const Quantization& weights) {
   Quantization steps = {.axis = 0};
-  for (const QParams& weight : product.weights.params) {
-    steps.params.push_back({product.input.scale * weight.scale});
+  for (const QParams& weight : weights.params) {
+    steps.params.push_back({input.scale * weight.scale});
   }
-  const Shape row = {words->type.shape.num_elements()};
+  const Shape row = {integers->type.shape.num_elements()};
   return MakeConstant(
       {{DType::kFloat32, row}, [=](const TensorView& to) -> absl::Status {
-         STRIDER_ASSIGN_OR_RETURN(const Tensor loaded, words->Load());
-         DequantizeWords(Reshaped(loaded.view(), row), steps, to);
+         STRIDER_ASSIGN_OR_RETURN(const Tensor loaded, integers->Load());
+         DequantizeInt32({loaded.data<int32_t>(), row}, steps, to);
          return absl::OkStatus();
        }});
 }
 
-absl::StatusOr<Binding> BindQLinear(const Call& call, const QLinearInputs& at,
-                                    Int8Product product, const Cost& cost) {
+// Completes a float product, of which `weights` is a part, to an int8 one.
+absl::Status ReadQLinear(Call& call, const QLinearInputs& at, Step& step,
+                         Weights& weights) {
   if (!call.constant(kWeights) || !call.IsFixed(at.bias)) {
     return Unsupported("weights that are not known before the run");
   }
   STRIDER_RETURN_IF_ERROR(CheckBytes(call.type(kWeights).dtype));
-  STRIDER_ASSIGN_OR_RETURN(product.input,
+  STRIDER_ASSIGN_OR_RETURN(const QParams input,
                            ReadParams(call, 1, call.type(0).dtype));
-  STRIDER_ASSIGN_OR_RETURN(
-      product.weights,
-      ReadScales(call, kWeights + 1, call.type(kWeights), at.channel_axis));
+  step.input_params = {input};
+  weights.values = call.Take(kWeights);
+  STRIDER_ASSIGN_OR_RETURN(weights.quantization,
+                           ReadScales(call, kWeights + 1, call.type(kWeights),
+                                      weights.channel_axis));
+  const int zero_point = at.output_scale + 1;
   if (call.Has(at.output_scale)) {
-    const int zero_point = at.output_scale + 1;
-    product.type.dtype = call.type(call.Has(zero_point) ? zero_point : 0).dtype;
-    STRIDER_ASSIGN_OR_RETURN(
-        product.output, ReadParams(call, at.output_scale, product.type.dtype));
+    DType& dtype = step.output_types[0].dtype;
+    dtype = call.type(call.Has(zero_point) ? zero_point : 0).dtype;
+    STRIDER_ASSIGN_OR_RETURN(step.epilogue.requantization,
+                             ReadParams(call, at.output_scale, dtype));
   }
-  std::vector<int> learnable = {kWeights};
-  ConstantPtr bias;
-  if (call.Has(at.bias)) {
-    if (call.type(at.bias).dtype != DType::kInt32) {
-      return Invalid("bias is ", DTypeName(call.type(at.bias).dtype),
+  call.Take(zero_point);  // Without a scale, it means nothing.
+  if (const ConstantPtr bias = call.Take(at.bias)) {
+    if (bias->type.dtype != DType::kInt32) {
+      return Invalid("bias is ", DTypeName(bias->type.dtype),
                      " but must be int32");
     }
-    learnable.push_back(at.bias);
-    bias = FloatBias(call.constant(at.bias), product);
+    step.epilogue.bias = FloatBias(bias, input, weights.quantization);
   }
-  Binding binding = Int8ProductBinding(product);
-  binding.cost = cost;
-  binding.learnable = std::move(learnable);
-  binding.prepare = [bias, prepare = binding.prepare](
-                        const Context& context, absl::Span<const Operand> in) {
-    return prepare(context,
-                   {in[0], in[kWeights], {bias ? &bias->type : nullptr, bias}});
-  };
-  return binding;
+  return absl::OkStatus();
 }
 
-absl::StatusOr<Binding> BindQLinearConv(Call& call) {
+absl::StatusOr<Step> BindQLinearConv(Call& call) {
   constexpr QLinearInputs kAt = {.output_scale = 6, .bias = 8};
-  STRIDER_ASSIGN_OR_RETURN(const ConvNode node,
-                           ReadConvNode(call, kWeights, kAt.bias));
-  return BindQLinear(call, kAt,
-                     {.conv = node.options, .type = {.shape = node.output}},
-                     node.cost);
+  STRIDER_ASSIGN_OR_RETURN(Step step, ReadConv(call, kWeights, kAt.bias));
+  STRIDER_RETURN_IF_ERROR(
+      ReadQLinear(call, kAt, step, std::get<op::Conv>(step.op).weights));
+  return step;
 }
 
-absl::StatusOr<Binding> BindQLinearMatrices(const Call& call, QLinearInputs at,
-                                            bool row_for_each_feature) {
+absl::StatusOr<Step> BindQLinearMatrices(Call& call, const QLinearInputs& at,
+                                         bool row_for_each_feature) {
   const Shape& input = call.shape(0);
   const Shape& weights = call.shape(kWeights);
   if (input.rank() != 2 || weights.rank() != 2) {
     return Unsupported("inputs that are not matrices");
   }
-  at.channel_axis = row_for_each_feature ? 0 : 1;
-  if (input[1] != weights[1 - at.channel_axis]) {
+  const int channel_axis = row_for_each_feature ? 0 : 1;
+  if (input[1] != weights[1 - channel_axis]) {
     return Invalid("cannot multiply ", input.ToString(), " by weights ",
                    weights.ToString());
   }
-  const Shape output = {input[0], weights[at.channel_axis]};
+  const Shape output = {input[0], weights[channel_axis]};
   STRIDER_RETURN_IF_ERROR(output.ByteSize(DType::kFloat32).status());
   if (call.Has(at.bias) && !IsRowOf(output[1], call.shape(at.bias))) {
     return Unsupported("a bias that is not a row");
   }
-  return BindQLinear(
-      call, at, {.channel_axis = at.channel_axis, .type = {.shape = output}},
-      Cost::OfDotProducts(output.num_elements(), input[1], call.Has(at.bias)));
+  Step step = {
+      op::Linear{{.channel_axis = channel_axis}},
+      {{DType::kFloat32, output}},
+      DotProductsCost(output.num_elements(), input[1], call.Has(at.bias))};
+  STRIDER_RETURN_IF_ERROR(ReadQLinear(call, at, step, *WeightsOf(step)));
+  return step;
 }
 
-absl::StatusOr<Binding> BindQLinearMatMul(Call& call) {
+absl::StatusOr<Step> BindQLinearMatMul(Call& call) {
   return BindQLinearMatrices(call, {.output_scale = 6, .bias = kAny}, false);
 }
 
-absl::StatusOr<Binding> BindQGemm(Call& call) {
+absl::StatusOr<Step> BindQGemm(Call& call) {
   if (call.Float("alpha", 1) != 1 || call.Int("transA", 0) != 0) {
     return Unsupported("alpha or transA");
   }
@@ -257,53 +227,56 @@ absl::StatusOr<Binding> BindQGemm(Call& call) {
                              call.Int("transB", 0) != 0);
 }
 
-absl::StatusOr<Binding> BindQLinearAdd(Call& call) {
+absl::StatusOr<Step> BindQLinearAdd(Call& call) {
   constexpr int kSecond = 3;
   const TensorType& type = call.type(0);
   if (call.type(kSecond) != type) return Unsupported("broadcasting");
   STRIDER_ASSIGN_OR_RETURN(const QParams a, ReadParams(call, 1, type.dtype));
   STRIDER_ASSIGN_OR_RETURN(const QParams b, ReadParams(call, 4, type.dtype));
   STRIDER_ASSIGN_OR_RETURN(const QParams sum, ReadParams(call, 6, type.dtype));
-  Binding binding = Int8AddBinding(a, b, kSecond, {type, sum});
-  binding.cost.flops = type.shape.num_elements();
-  return binding;
+  return Step{op::Int8Add{},
+              {type},
+              {.flops = type.shape.num_elements()},
+              {a, b},
+              {.requantization = sum}};
 }
 
-absl::StatusOr<Binding> BindQLinearGlobalAveragePool(Call& call) {
+absl::StatusOr<Step> BindQLinearGlobalAveragePool(Call& call) {
+  const auto& [dtype, shape] = call.type(0);
   const std::optional<nn::PoolOptions> window =
-      AveragedWindow("GlobalAveragePool", call);
+      Int8AverageWindow({op::Mean{{2, 3}}}, shape);
   if (!window || call.Int("channels_last", 0) != 0) {
     return Unsupported("an input that is not NCHW");
   }
-  const auto& [dtype, shape] = call.type(0);
   STRIDER_ASSIGN_OR_RETURN(const QParams input, ReadParams(call, 1, dtype));
   STRIDER_ASSIGN_OR_RETURN(const QParams mean, ReadParams(call, 3, dtype));
-  Binding binding = Int8AverageBinding(
-      *window, input, {{dtype, {shape[0], shape[1], 1, 1}}, mean});
-  binding.cost.flops = shape.num_elements();
-  return binding;
+  return Step{op::Int8Average{*window},
+              {{dtype, {shape[0], shape[1], 1, 1}}},
+              {.flops = shape.num_elements()},
+              {input},
+              {.requantization = mean}};
 }
 
-// Name, bind function, fewest and most inputs, float and learnable inputs.
+constexpr int kFirst[] = {0};
+constexpr int kOfConv[] = {kWeights, 8};
+constexpr int kOfGemm[] = {kWeights, 6};
+constexpr int kOfMatMul[] = {kWeights};
+
+// Name, bind function, fewest and most inputs, float and learnable inputs, and
+// quantized weights.
 constexpr Operator kOperators[] = {
-    {kDequantize, BindDequantize, 2, 3, 0},
-    {kQuantize, BindQuantize, 2, 3, 1},
-    {"QLinearConv", BindQLinearConv, 8, 9, 0},
-    {"QLinearMatMul", BindQLinearMatMul, 8, 8, 0},
+    {kDequantize, BindDequantize, 2, 3, 0, kAny, kFirst},
+    {kQuantize, BindQuantize, 2, 3, 1, kAny, kFirst},
+    {"QLinearConv", BindQLinearConv, 8, 9, 0, kAny, kOfConv},
+    {"QLinearMatMul", BindQLinearMatMul, 8, 8, 0, kAny, kOfMatMul},
     // What ONNX Runtime's quantizer puts between those.
-    {"com.microsoft.QGemm", BindQGemm, 6, 9, 0},
+    {"com.microsoft.QGemm", BindQGemm, 6, 9, 0, kAny, kOfGemm},
     {"com.microsoft.QLinearAdd", BindQLinearAdd, 7, 8, 0, 0},
     {"com.microsoft.QLinearGlobalAveragePool", BindQLinearGlobalAveragePool, 5,
      5, 0, 0},
 };
 
 }  // namespace
-
-absl::StatusOr<Quantization> ReadQuantization(Call& call) {
-  if (call.Int("block_size", 0) != 0) return Unsupported("blocks");
-  STRIDER_ASSIGN_OR_RETURN(const DType dtype, IntegerType(call));
-  return ReadScales(call, 1, {dtype, call.shape(0)}, call.Int("axis", 1));
-}
 
 absl::Span<const Operator> QuantizedOperators() { return kOperators; }
 

@@ -29,35 +29,48 @@ absl::Status CheckInputs(const Operator& op, const Call& call) {
 
 }  // namespace
 
+std::vector<absl::Span<const Operator>> OperatorFamilies() {
+  return {ProductOperators(),   ElementwiseOperators(), FunctionOperators(),
+          NormalizeOperators(), PoolOperators(),        ViewOperators(),
+          MovementOperators(),  ShapeOperators(),       QuantizedOperators()};
+}
+
 const Operator* FindOperator(std::string_view name) {
-  for (const absl::Span<const Operator> family :
-       {ConvOperators(), ElementwiseOperators(), NormalizeOperators(),
-        PoolOperators(), MatMulOperators(), ReshapeOperators(),
-        MovementOperators(), IntegerOperators(), QuantizedOperators()}) {
-    for (const Operator& op : family) {
-      if (op.name == name) return &op;
-    }
+  for (const absl::Span<const Operator> family : OperatorFamilies()) {
+    const auto found = std::ranges::find(family, name, &Operator::name);
+    if (found != family.end()) return found;
   }
   return nullptr;
 }
 
-absl::StatusOr<Binding> Bind(const Node& node,
-                             absl::Span<const Operand> operands) {
+std::vector<ValueId> QuantizedWeights(const Node& node) {
+  std::vector<ValueId> weights;
+  for (const int i : FindOperator(node.op)->quantized_weights) {
+    if (Call(node, {}).Has(i)) weights.push_back(node.inputs[i]);
+  }
+  return weights;
+}
+
+absl::StatusOr<Step> Bind(const Node& node,
+                          absl::Span<const ValueInfo> values) {
   const Operator* op = FindOperator(node.op);
   if (op == nullptr) return Unsupported("");
   if (node.outputs.empty()) return Invalid("has no output");
-  Call call(node, operands);
+  Call call(node, values);
   STRIDER_RETURN_IF_ERROR(CheckInputs(*op, call));
-  STRIDER_ASSIGN_OR_RETURN(Binding binding, op->bind(call));
+  STRIDER_ASSIGN_OR_RETURN(Step step, op->bind(call));
   STRIDER_RETURN_IF_ERROR(call.CheckAttributes());
-  for (const TensorType& output : binding.outputs) {
+  for (const TensorType& output : step.output_types) {
     if (output.shape.rank() > kMaxRank) {
       return Unsupported("rank ", output.shape.rank(), ", above the limit of ",
                          kMaxRank);
     }
     STRIDER_RETURN_IF_ERROR(output.shape.ByteSize(output.dtype).status());
   }
-  return binding;
+  step.inputs = call.InputsLeft();
+  step.outputs = node.outputs;
+  step.outputs.resize(step.output_types.size());
+  return step;
 }
 
 }  // namespace strider::model

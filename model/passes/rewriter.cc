@@ -4,62 +4,73 @@
 
 namespace strider::model {
 
-Rewriter::Rewriter(const Analysis& analysis, Program& program)
-    : analysis_(analysis),
-      program_(program),
-      uses_(program.CountUses()),
-      producers_(program.values.size(), -1) {
-  for (const Step& step : program.steps) {
-    for (const ValueId id : step.outputs) producers_[id] = IndexOf(step);
+Rewriter::Rewriter(Program program)
+    : program_(std::move(program)),
+      slots_(program_.steps.size()),
+      links_(program_.values.size()) {
+  for (int slot = 0; Step & step : std::exchange(program_.steps, {})) {
+    for (const ValueId id : step.inputs) ++links_[id].uses;
+    slots_[slot].push_back(std::move(step));
+    Locate(slot++);
   }
+  for (const ValueId id : program_.outputs) ++links_[id].uses;
 }
 
-void Rewriter::Apply(const Analysis& analysis, Program& program,
-                     absl::FunctionRef<void(Rewriter&, Step&)> rule) {
-  Rewriter rewriter(analysis, program);
-  for (Step& step : program.steps) rule(rewriter, step);
-  std::erase_if(program.steps,
-                [](const Step& step) { return step.outputs.empty(); });
+Program Rewriter::Apply(Program program,
+                        absl::FunctionRef<void(Rewriter&, const Step&)> rule) {
+  Rewriter rewriter(std::move(program));
+  for (const std::vector<Step>& slot : rewriter.slots_) {
+    if (!slot[0].inputs.empty()) rule(rewriter, slot[0]);
+  }
+  for (std::vector<Step>& slot : rewriter.slots_) {
+    for (Step& step : slot) {
+      if (!step.outputs.empty())
+        rewriter.program_.steps.push_back(std::move(step));
+    }
+  }
+  return std::move(rewriter.program_);
 }
 
-Step* Rewriter::SoleSource(ValueId value) {
-  if (uses_[value] != 1 || producers_[value] < 0) return nullptr;
-  Step& step = program_.steps[producers_[value]];
-  return step.outputs.size() == 1 ? &step : nullptr;
+ValueId Rewriter::AddValue(const TensorType& type) {
+  links_.emplace_back();
+  return program_.AddValue(type);
 }
 
-Step* Rewriter::SoleSource(ValueId value, std::string_view op) {
-  Step* step = SoleSource(value);
-  return step != nullptr && step->fused.empty() && NodeOf(*step).op == op
+const Step* Rewriter::SoleProducer(ValueId id) const {
+  const Step* step = Producer(id);
+  return step != nullptr && links_[id].uses == 1 && step->outputs.size() == 1
              ? step
              : nullptr;
 }
 
-bool Rewriter::IsReadyFor(ValueId value, const Step& step) const {
-  return producers_[value] < IndexOf(step);
+bool Rewriter::IsReadyFor(ValueId id, const Step& step) const {
+  return links_[id].slot < links_[step.outputs[0]].slot;
 }
 
-void Rewriter::MergeInto(Step& source, Step& step) {
-  source.outputs = step.outputs;
-  producers_[step.outputs[0]] = IndexOf(source);
-  Retire(step, source);
+void Rewriter::Replace(const Step& place, std::vector<Fusion> fusions) {
+  const int slot = links_[place.outputs[0]].slot;
+  for (auto& [step, parts] : fusions) {
+    step.fused.clear();
+    for (const Step* part : parts) {
+      if (part->layer != step.layer) step.fused.push_back(part->layer);
+      step.fused.insert(step.fused.end(), part->fused.begin(),
+                        part->fused.end());
+      for (const ValueId id : part->inputs) --links_[id].uses;
+      const_cast<Step*>(part)->outputs.clear();  // Marks it as gone.
+    }
+    for (const ValueId id : step.inputs) ++links_[id].uses;
+  }
+  for (Fusion& fusion : fusions) slots_[slot].push_back(std::move(fusion.step));
+  Locate(slot);
 }
 
-void Rewriter::Replace(Step& step, absl::Span<Step* const> earlier,
-                       Binding binding, ValueId input) {
-  for (Step* other : earlier) Retire(*other, step);
-  step.binding = std::move(binding);
-  step.inputs = {input};
-}
-
-int Rewriter::IndexOf(const Step& step) const {
-  return static_cast<int>(&step - program_.steps.data());
-}
-
-void Rewriter::Retire(Step& step, Step& heir) {
-  heir.fused.push_back(step.layer);
-  heir.fused.insert(heir.fused.end(), step.fused.begin(), step.fused.end());
-  step.outputs.clear();
+void Rewriter::Locate(int slot) {
+  for (const Step& step : slots_[slot]) {
+    for (const ValueId id : step.outputs) {
+      links_[id].producer = &step;
+      links_[id].slot = slot;
+    }
+  }
 }
 
 }  // namespace strider::model

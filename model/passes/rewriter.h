@@ -1,53 +1,70 @@
-// The bookkeeping that the fusion passes share.
+// How a pass changes a program. Its rule is offered each step in order, looks
+// back from it through any of its inputs, and replaces what it has matched.
+//
+//   return Rewriter::Apply(std::move(program), [](Rewriter& r, const Step& b) {
+//     const Step* a = r.SoleProducer(b.inputs[0]);
+//     if (a != nullptr && ...) r.Replace(b, {{Both(*a, b), {a, &b}}});
+//   });
 
 #ifndef STRIDER_MODEL_PASSES_REWRITER_H_
 #define STRIDER_MODEL_PASSES_REWRITER_H_
 
-#include <string_view>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "absl/types/span.h"
-#include "strider/model/passes/program.h"
+#include "strider/model/program/program.h"
 
 namespace strider::model {
 
+// A new step, and the old ones whose work it does. Their layers, but for
+// `step.layer`, count as fused into it.
+struct Fusion {
+  Step step;
+  std::vector<const Step*> parts;
+};
+
 class Rewriter {
  public:
-  // Offers each step to `rule` once, in order. A rule looks back from it.
-  static void Apply(const Analysis& analysis, Program& program,
-                    absl::FunctionRef<void(Rewriter&, Step&)> rule);
+  // Steps without inputs are not offered.
+  static Program Apply(Program program,
+                       absl::FunctionRef<void(Rewriter&, const Step&)> rule);
 
-  Program& program() { return program_; }
-  const Node& NodeOf(const Step& step) const {
-    return *analysis_.layers[step.layer].node;
-  }
+  // These two are valid until the next AddValue().
+  const ValueInfo& operator[](ValueId id) const { return program_.values[id]; }
+  const TensorType& TypeOf(ValueId id) const { return program_.TypeOf(id); }
+  ValueId AddValue(const TensorType& type);
 
-  // The step whose only output is `value`, if that has only one use.
-  Step* SoleSource(ValueId value);
-  // The same, if its operator is `op` and no rule has changed it.
-  Step* SoleSource(ValueId value, std::string_view op);
+  // The step that writes `id`, or null. It has to stay, since others may read
+  // the value too.
+  const Step* Producer(ValueId id) const { return links_[id].producer; }
 
-  // Whether `value` exists by the time `step` runs.
-  bool IsReadyFor(ValueId value, const Step& step) const;
+  // The same if `id` is all that it writes, has one reader and is no output.
+  // Only such steps, and the one on offer, may be parts of a fusion.
+  const Step* SoleProducer(ValueId id) const;
 
-  // `source` takes on the work and the output of `step`, which reads from it.
-  void MergeInto(Step& source, Step& step);
+  // Whether `id` exists by the time `step` runs.
+  bool IsReadyFor(ValueId id, const Step& step) const;
 
-  // `step` and `earlier`, which only lead to it, become one step of `input`.
-  void Replace(Step& step, absl::Span<Step* const> earlier, Binding binding,
-               ValueId input);
+  // The new steps run in the place of `place`, which is one of their parts. All
+  // the parts are gone afterwards.
+  void Replace(const Step& place, std::vector<Fusion> fusions);
 
  private:
-  Rewriter(const Analysis& analysis, Program& program);
+  struct Link {
+    const Step* producer = nullptr;
+    int slot = -1;
+    int uses = 0;
+  };
 
-  int IndexOf(const Step& step) const;
-  void Retire(Step& step, Step& heir);
+  explicit Rewriter(Program program);
 
-  const Analysis& analysis_;
-  Program& program_;
-  std::vector<int> uses_;
-  std::vector<int> producers_;  // Step indices, or -1.
+  // Links the outputs of a slot's steps to them.
+  void Locate(int slot);
+
+  Program program_;
+  // One for each original step, with the steps that run in its place.
+  std::vector<std::vector<Step>> slots_;
+  std::vector<Link> links_;  // By value.
 };
 
 }  // namespace strider::model

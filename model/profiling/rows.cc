@@ -132,11 +132,10 @@ class RowMaker {
   std::vector<ValueId> ParametersOf(const Layer& layer) const {
     const Node& node = *layer.node;
     std::vector<ValueId> weights;
-    if (layer.binding && layer.binding->learnable) {
-      for (const int input : *layer.binding->learnable) {
-        const ValueId id = node.inputs[input];
-        if (analysis_.values[id].constant) weights.push_back(id);
-      }
+    if (layer.step) weights = QuantizedWeights(node);
+    if (!weights.empty()) {
+      std::erase_if(weights,
+                    [&](ValueId id) { return !analysis_.values[id].constant; });
       return weights;
     }
     const Operator* op = FindOperator(node.op);
@@ -182,12 +181,12 @@ class RowMaker {
     SetShapes(layers, row);
     for (const int i : layers) {
       const Layer& layer = analysis_.layers[i];
-      if (!layer.binding) {
+      if (!layer.step) {
         ++row.unknown_layers;
         continue;
       }
-      row.macs += layer.binding->cost.macs;
-      row.flops += layer.binding->cost.flops;
+      row.macs += layer.step->cost.macs;
+      row.flops += layer.step->cost.flops;
       row.mem_r += layer.bytes_read;
       row.mem_w += layer.bytes_written;
     }

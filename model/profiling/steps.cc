@@ -7,15 +7,13 @@ namespace {
 
 int64_t BytesOf(const Program& program, const std::vector<ValueId>& values) {
   int64_t bytes = 0;
-  for (const ValueId id : values) {
-    if (id != kNoValue) bytes += program.TypeOf(id).bytes();
-  }
+  for (const ValueId id : values) bytes += program.TypeOf(id).bytes();
   return bytes;
 }
 
 bool ReadsInt8(const Program& program, const Step& step) {
-  if (step.inputs.empty() || step.inputs[0] == kNoValue) return false;
-  return SizeOf(program.TypeOf(step.inputs[0]).dtype) == 1;
+  return !step.inputs.empty() &&
+         SizeOf(program.TypeOf(step.inputs[0]).dtype) == 1;
 }
 
 }  // namespace
@@ -26,7 +24,7 @@ std::vector<StepProfile> DescribeSteps(const Analysis& analysis,
   std::vector<StepProfile> steps(program.steps.size());
   for (size_t i = 0; i < steps.size(); ++i) {
     const Step& step = program.steps[i];
-    const Cost& cost = step.binding.cost;
+    const Cost& cost = step.cost;
     StepProfile& about = steps[i];
     about = {.layer = "output",
              .type = "Copy",
@@ -37,16 +35,12 @@ std::vector<StepProfile> DescribeSteps(const Analysis& analysis,
       const Layer& layer = analysis.layers[step.layer];
       about.layer = layer.name;
       about.type = layer.node->op;
-      // A product that was lowered to int8 does the float layer's arithmetic.
-      if (step.binding.prepare && cost.flops == 0) {
-        about.macs = layer.binding->cost.macs;
-        about.flops = layer.binding->cost.flops;
-      }
       about.backend = timing.layers[step.layer].backend;
       about.kernel = timing.layers[step.layer].kernel;
     }
-    if (plan.memory[i].relabels) continue;
-    about.bytes = cost.bytes_read.value_or(BytesOf(program, step.inputs)) +
+    if (plan.memory[i].is_view) continue;
+    about.bytes = cost.bytes_read.value_or(BytesOf(program, step.inputs) +
+                                           WeightBytes(step)) +
                   cost.bytes_written.value_or(BytesOf(program, step.outputs));
     std::vector<double> ms;
     ms.reserve(timing.step_ms.size());
@@ -73,7 +67,7 @@ std::vector<TensorLife> TensorLives(const Plan& plan) {
     }
     for (const ValueId id : plan.program.steps[i].outputs) {
       const int storage = plan.placements[id].storage;
-      if (memory.relabels || holder[storage] == kNone) continue;
+      if (memory.is_view || holder[storage] == kNone) continue;
       if (TensorLife life = lives[holder[storage]]; life.first_step < i) {
         // It overwrites a tensor, whose bytes are its own from here on.
         lives[holder[storage]].last_step = i - 1;

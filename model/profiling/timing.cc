@@ -123,12 +123,12 @@ Timing DescribePlan(const Analysis& analysis, const Engine& engine,
     if (step.layer == kNoLayer) continue;
     LayerTiming& layer = timing.layers[step.layer];
     layer.usage.Add(usage);
-    if (step.binding.follows_backend || context.device().is_gpu()) {
+    if (engine.kernel(i).follows_backend || context.device().is_gpu()) {
       layer.backend = BackendName(context.backend());
     } else if (layer.backend.empty()) {
       layer.backend = BackendName(Backend::kNative);
     }
-    if (layer.kernel.empty()) layer.kernel = engine.KernelName(i);
+    if (layer.kernel.empty()) layer.kernel = engine.kernel(i).name;
     for (const int fused : step.fused) {
       timing.layers[fused].fused_into = analysis.layers[step.layer].name;
     }

@@ -12,6 +12,9 @@
 
 namespace strider::model {
 
+// Of Conv and Gemm.
+inline constexpr int kBiasInput = 2;
+
 template <typename T>
 ConstantPtr ConstantWith(const Shape& shape, std::vector<T> values) {
   const TensorType type = {DTypeOf(values.data()), shape};

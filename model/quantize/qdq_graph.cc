@@ -6,8 +6,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
-#include "strider/model/operators/fused.h"
-#include "strider/model/operators/quantized.h"
+#include "strider/model/operators/table.h"
 #include "strider/model/quantize/graph_edits.h"
 
 namespace strider::model {
@@ -124,8 +123,8 @@ class Emitter {
     }
     if (&original == unit.head().node && unit.role == Unit::Role::kProduct) {
       const auto& [weights, bias] = recipe_.weights[unit_];
-      node.inputs[1] =
-          Dequantized(node, node.inputs[1], weights, unit.channel_axis);
+      node.inputs[1] = Dequantized(node, node.inputs[1], weights,
+                                   WeightsOf(*unit.head().step)->channel_axis);
       if (!bias.empty()) {
         node.inputs[kBiasInput] =
             Dequantized(node, node.inputs[kBiasInput], bias, 0);

@@ -7,7 +7,6 @@
 #include "absl/strings/str_join.h"
 #include "strider/core/status_macros.h"
 #include "strider/model/graph/errors.h"
-#include "strider/model/passes/program.h"
 #include "strider/model/quantize/accuracy.h"
 #include "strider/model/quantize/speed.h"
 #include "strider/model/quantize/standardize.h"
@@ -51,7 +50,7 @@ absl::Status CheckOptions(const QuantizeOptions& options,
 absl::StatusOr<Graph> Prepare(const Graph& graph, const Batches& batches) {
   STRIDER_ASSIGN_OR_RETURN(const Analysis analysis,
                            Analyze(graph, batches.shapes()));
-  STRIDER_RETURN_IF_ERROR(Program::Of(analysis).status());
+  STRIDER_RETURN_IF_ERROR(ProgramOf(analysis).status());
   for (const Node& node : graph.nodes) {
     if (node.op == "DequantizeLinear" || node.op.starts_with("QLinear")) {
       return Invalid("the model is quantized already: it has a ", node.op);
@@ -114,9 +113,9 @@ absl::Status Calibrate(Context& context, const Batches& batches,
   for (const Unit& unit : recipe.units) {
     IntegerWeights& weights = recipe.weights.emplace_back();
     if (unit.role != Role::kProduct) continue;
-    absl::StatusOr<IntegerWeights> integers = QuantizeWeights(
-        context, recipe.analysis, unit,
-        recipe.activations[unit.inputs[0]].scale, options.reduce_range);
+    absl::StatusOr<IntegerWeights> integers =
+        QuantizeWeights(context, unit, recipe.activations[unit.inputs[0]].scale,
+                        options.reduce_range);
     STRIDER_RETURN_IF_ERROR(
         At("layer " + Quoted(unit.head().name), integers.status()));
     weights = *std::move(integers);
@@ -213,7 +212,9 @@ absl::StatusOr<QuantizedModel> QuantizeModel(const Model& model,
   const Batches judged = all_judged.AtMost(options.evaluation_samples);
   STRIDER_ASSIGN_OR_RETURN(const Analysis analysis,
                            Analyze(graph, batches.shapes()));
-  Recipe recipe = {analysis, FindUnits(analysis, options.separate_add)};
+  STRIDER_ASSIGN_OR_RETURN(std::vector<Unit> units,
+                           FindUnits(analysis, options.separate_add));
+  Recipe recipe = {analysis, std::move(units)};
   STRIDER_ASSIGN_OR_RETURN(const std::vector<std::string> skipped,
                            Skipped(recipe.units, options.skip));
   if (std::ranges::none_of(Choose(analysis, recipe.units, skipped),

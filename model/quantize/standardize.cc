@@ -8,8 +8,8 @@
 #include "strider/core/status_macros.h"
 #include "strider/model/analysis/layer_names.h"
 #include "strider/model/graph/errors.h"
-#include "strider/model/operators/call.h"
-#include "strider/model/operators/fused.h"
+#include "strider/model/operators/table.h"
+#include "strider/model/program/weights.h"
 #include "strider/model/quantize/graph_edits.h"
 
 namespace strider::model {
@@ -99,38 +99,20 @@ absl::Status Update(const Analysis& analysis, Graph& graph, Node& node) {
 }
 
 // `conv` takes over the output of `norm`, if all their weights are constant.
-absl::Status FoldBatchNorm(const Analysis& analysis, Graph& graph, Node& conv,
-                           Node& norm) {
-  const std::vector<Operand> own = OperandsOf(conv.inputs, analysis.values);
-  const std::vector<Operand> statistics =
-      OperandsOf(norm.inputs, analysis.values);
-  const auto all_constant = [](absl::Span<const Operand> operands) {
-    return std::ranges::all_of(operands.subspan(1), [](const Operand& operand) {
-      return operand.constant != nullptr;
-    });
-  };
-  if (!all_constant(own) || !all_constant(statistics)) return absl::OkStatus();
-  STRIDER_ASSIGN_OR_RETURN(
-      ScaleAndShift folded,
-      LoadScaleAndShift(statistics,
-                        Call(norm, {}).Float("epsilon", kDefaultEpsilon)));
-  const float* scales = folded.scale.data<float>();
-  STRIDER_ASSIGN_OR_RETURN(Tensor weights, own[1].constant->Load());
-  const int64_t depth = weights.shape().Stride(0, Layout::kContiguous);
-  for (int64_t i = 0; float& weight : weights.elements<float>()) {
-    weight *= scales[i++ / depth];
-  }
-  if (own.size() > kBiasInput) {
-    STRIDER_ASSIGN_OR_RETURN(const Tensor bias,
-                             own[kBiasInput].constant->Load());
-    for (int64_t c = 0; c < bias.shape()[0]; ++c) {
-      folded.shift.data<float>()[c] += bias.data<float>()[c] * scales[c];
-    }
-  }
+absl::Status Merge(const Analysis& analysis, Graph& graph, Node& conv,
+                   Node& norm) {
+  STRIDER_ASSIGN_OR_RETURN(Step product, Bind(conv, analysis.values));
+  STRIDER_ASSIGN_OR_RETURN(const Step next, Bind(norm, analysis.values));
+  const op::BatchNorm& statistics = *next.As<op::BatchNorm>();
+  if (!WeightsOf(product) || statistics.statistics.empty())
+    return absl::OkStatus();
+  FoldBatchNorm(statistics, product);
+  STRIDER_ASSIGN_OR_RETURN(Tensor weights, WeightsOf(product)->values->Load());
+  STRIDER_ASSIGN_OR_RETURN(Tensor bias, product.epilogue.bias->Load());
   const std::string name = graph.values[conv.inputs[1]].name;
-  conv.inputs = {
-      conv.inputs[0], graph.AddValue({name, ConstantOf(std::move(weights))}),
-      graph.AddValue({name + "_bias", ConstantOf(std::move(folded.shift))})};
+  conv.inputs = {conv.inputs[0],
+                 graph.AddValue({name, ConstantOf(std::move(weights))}),
+                 graph.AddValue({name + "_bias", ConstantOf(std::move(bias))})};
   conv.outputs = std::exchange(norm.outputs, {});
   return absl::OkStatus();
 }
@@ -170,7 +152,7 @@ absl::StatusOr<Graph> Standardize(const Analysis& analysis) {
     if (node.op != "BatchNormalization") continue;
     if (const ValueId id = node.inputs[0]; convs[id] && reads[id] == 1) {
       STRIDER_RETURN_IF_ERROR(
-          At(place, FoldBatchNorm(analysis, graph, *convs[id], node)));
+          At(place, Merge(analysis, graph, *convs[id], node)));
     }
   }
   DeclareAxes(analysis, graph);

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "absl/container/flat_hash_set.h"
-#include "strider/model/operators/int8.h"
+#include "strider/core/status_macros.h"
+#include "strider/model/passes/epilogue.h"
 #include "strider/model/quantize/graph_edits.h"
 
 namespace strider::model {
@@ -14,120 +14,59 @@ namespace {
 
 using Role = Unit::Role;
 
-class Grouper {
- public:
-  explicit Grouper(const Analysis& analysis)
-      : values_(analysis.values),
-        reads_(CountReads(*analysis.graph)),
-        readers_(values_.size(), nullptr),
-        makers_(values_.size(), nullptr) {
-    for (const Layer& layer : analysis.layers) {
-      for (const ValueId id : layer.node->inputs) {
-        if (id != kNoValue) readers_[id] = &layer;
-      }
-      for (const ValueId id : layer.node->outputs) {
-        if (id != kNoValue) makers_[id] = &layer;
-      }
-    }
+Role RoleOf(const Step& step, absl::Span<const ValueInfo> values) {
+  const auto is_activation = [&](ValueId id) {
+    return !values[id].constant && values[id].type->dtype == DType::kFloat32;
+  };
+  if (step.inputs.empty() || !std::ranges::all_of(step.inputs, is_activation)) {
+    return Role::kFloatOnly;
   }
-
-  Unit Grow(const Layer& layer, bool separate_add) const {
-    Unit unit = Start(layer);
-    if (unit.role == Role::kProduct) TakeSum(unit, separate_add);
-    if (unit.role == Role::kProduct || unit.role == Role::kRounding) {
-      const Layer* next = SoleReader(unit.output);
-      // A clamp after a concat would have to be done on each of its parts.
-      if (next != nullptr && ClampOf(*next->binding) &&
-          layer.node->op != "Concat") {
-        Append(unit, *next);
-      }
-    }
-    return unit;
-  }
-
- private:
-  const Layer* SoleReader(ValueId id) const {
-    return reads_[id] == 1 ? readers_[id] : nullptr;
-  }
-
-  bool IsActivation(ValueId id) const {
-    return !values_[id].constant && values_[id].type->dtype == DType::kFloat32;
-  }
-
-  static void Append(Unit& unit, const Layer& layer) {
-    unit.layers.push_back(&layer);
-    unit.output = layer.node->outputs[0];
-  }
-
-  Unit Start(const Layer& layer) const {
-    const Node& node = *layer.node;
-    const std::vector<Operand> operands = OperandsOf(node.inputs, values_);
-    Call call(node, operands);
-    Unit unit;
-    Append(unit, layer);
-    int inputs = 1;
-    if (const std::optional<Int8Product> product = ProductOf(node.op, call)) {
-      unit.role = Role::kProduct;
-      unit.channel_axis = product->channel_axis;
-    } else if (const int moved = MovedInputs(node.op, call.inputs())) {
-      unit.role = node.op == "Concat" ? Role::kRounding : Role::kMovement;
-      inputs = moved;
-    } else if (layer.binding->binary == nn::BinaryOp::kAdd &&
-               call.shape(0) == call.shape(1)) {
-      unit.role = Role::kRounding;
-      inputs = 2;
-    } else if (AveragedWindow(node.op, call) || ClampOf(*layer.binding)) {
-      unit.role = Role::kRounding;
-    } else {
-      return unit;
-    }
-    const auto activations = absl::MakeConstSpan(node.inputs).first(inputs);
-    if (std::ranges::all_of(activations,
-                            [&](ValueId id) { return IsActivation(id); })) {
-      unit.inputs.assign(activations.begin(), activations.end());
-    } else {
-      unit.role = Role::kFloatOnly;
-    }
-    return unit;
-  }
-
-  // A MatMul's bias, or a Conv's residual. Of two convolutions that meet in a
-  // sum, the later one takes it, as in the float model.
-  void TakeSum(Unit& unit, bool separate_add) const {
-    const Layer* add = SoleReader(unit.output);
-    if (add == nullptr || add->binding->binary != nn::BinaryOp::kAdd) return;
-    const std::vector<ValueId>& terms = add->node->inputs;
-    const ValueId term = terms[terms[0] == unit.output ? 1 : 0];
-    const Shape& shape = values_[unit.output].type->shape;
-    const Shape& other = values_[term].type->shape;
-    const std::string& op = unit.head().node->op;
-    if (op == "MatMul" && values_[term].constant &&
-        other == Shape{shape[shape.rank() - 1]}) {
-      Append(unit, *add);
-    } else if (op == "Conv" && !separate_add && IsActivation(term) &&
-               other == shape &&
-               (makers_[term] == nullptr || makers_[term] < &unit.head())) {
-      unit.inputs.push_back(term);
-      Append(unit, *add);
-    }
-  }
-
-  const std::vector<ValueInfo>& values_;
-  const std::vector<int> reads_;
-  std::vector<const Layer*> readers_;  // The last of each value.
-  std::vector<const Layer*> makers_;
-};
+  if (SuitsInt8Product(step)) return Role::kProduct;
+  const Scale scale = TraitsOf(step).scale;
+  if (scale == Scale::kKept || scale == Scale::kSubset) return Role::kMovement;
+  const Shape& input = values[step.inputs[0]].type->shape;
+  const bool adds = IsBinary(step, nn::BinaryOp::kAdd) &&
+                    input == values[step.inputs[1]].type->shape;
+  return adds || scale == Scale::kJoined || ClampOf(step) ||
+                 Int8AverageWindow(step, input)
+             ? Role::kRounding
+             : Role::kFloatOnly;
+}
 
 }  // namespace
 
-std::vector<Unit> FindUnits(const Analysis& analysis, bool separate_add) {
-  const Grouper grouper(analysis);
+absl::StatusOr<std::vector<Unit>> FindUnits(const Analysis& analysis,
+                                            bool separate_add) {
+  STRIDER_ASSIGN_OR_RETURN(Program program, ProgramOf(analysis));
+  // A value whose shape a folded node reads has to stay in the graph too.
+  const std::vector<int> reads = CountReads(*analysis.graph);
+  const std::vector<int> uses = program.CountUses();
+  for (ValueId id = 0; id < std::ssize(reads); ++id) {
+    if (reads[id] > uses[id]) program.outputs.push_back(id);
+  }
+  const auto int8_stages = [&](const Step& step) {
+    const Role role = RoleOf(step, analysis.values);
+    Stages stages = role == Role::kProduct ? TraitsOf(step).epilogue : Stages{};
+    stages.residual &= !separate_add;
+    // A clamp after a concat would have to be done on each of its parts.
+    stages.clamp |=
+        role == Role::kRounding && TraitsOf(step).scale == Scale::kOwn;
+    return stages;
+  };
+  program = Rewriter::Apply(std::move(program),
+                            [&](Rewriter& rewriter, const Step& next) {
+                              AbsorbIntoEpilogue(rewriter, next, int8_stages);
+                            });
+
   std::vector<Unit> units;
-  absl::flat_hash_set<const Layer*> taken;
-  for (const Layer& layer : analysis.layers) {
-    if (taken.contains(&layer)) continue;
-    const Unit& unit = units.emplace_back(grouper.Grow(layer, separate_add));
-    taken.insert(unit.layers.begin(), unit.layers.end());
+  for (Step& step : program.steps) {
+    Unit& unit = units.emplace_back(
+        Unit{RoleOf(step, analysis.values), {&analysis.layers[step.layer]}});
+    std::ranges::sort(step.fused);
+    for (const int layer : step.fused)
+      unit.layers.push_back(&analysis.layers[layer]);
+    if (unit.role != Role::kFloatOnly) unit.inputs = step.inputs;
+    unit.output = unit.layers.back()->node->outputs[0];
   }
   return units;
 }
@@ -148,10 +87,8 @@ std::vector<ValueId> ScaleSources(const Analysis& analysis,
   std::iota(sources.begin(), sources.end(), 0);
   // What only goes into a concat or a max pool is best scaled for the result.
   for (auto unit = units.rbegin(); unit != units.rend(); ++unit) {
-    const std::string& op = unit->head().node->op;
-    if (op != "Concat" && (unit->role != Role::kMovement || op == "Slice")) {
-      continue;
-    }
+    const Scale scale = TraitsOf(*unit->head().step).scale;
+    if (scale != Scale::kKept && scale != Scale::kJoined) continue;
     for (const ValueId id : unit->inputs) {
       if (reads[id] == 1) sources[id] = sources[unit->output];
     }

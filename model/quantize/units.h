@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "strider/model/analysis/analysis.h"
 
@@ -27,11 +28,11 @@ struct Unit {
   std::vector<const Layer*> layers;
   std::vector<ValueId> inputs;  // The activations that it takes as integers.
   ValueId output = kNoValue;
-  int channel_axis = 0;  // Of a product's weights.
 };
 
 // In the order of their first layers. They refer to the analysis.
-std::vector<Unit> FindUnits(const Analysis& analysis, bool separate_add);
+absl::StatusOr<std::vector<Unit>> FindUnits(const Analysis& analysis,
+                                            bool separate_add);
 
 // Whether `pattern` is the name, a module or the operator of one of its layers.
 bool Matches(const std::string& pattern, const Unit& unit);

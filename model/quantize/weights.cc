@@ -6,7 +6,6 @@
 
 #include "strider/core/status_macros.h"
 #include "strider/model/graph/errors.h"
-#include "strider/model/operators/fused.h"
 #include "strider/model/quantize/graph_edits.h"
 #include "strider/observers/observer.h"
 #include "strider/quant/quantize.h"
@@ -20,13 +19,12 @@ constexpr double kMostBiasSteps = 0x1p30;
 }  // namespace
 
 absl::StatusOr<IntegerWeights> QuantizeWeights(Context& context,
-                                               const Analysis& analysis,
                                                const Unit& product,
                                                float input_scale,
                                                bool reduce_range) {
-  const std::vector<Operand> operands =
-      OperandsOf(product.head().node->inputs, analysis.values);
-  STRIDER_ASSIGN_OR_RETURN(const Tensor weights, operands[1].constant->Load());
+  const Step& step = *product.head().step;
+  STRIDER_ASSIGN_OR_RETURN(const Tensor weights,
+                           WeightsOf(step)->values->Load());
   const int32_t largest = reduce_range ? 64 : 127;
   STRIDER_ASSIGN_OR_RETURN(Observer observer,
                            PerChannelMinMaxObserver::Create(
@@ -34,7 +32,7 @@ absl::StatusOr<IntegerWeights> QuantizeWeights(Context& context,
                                 .qscheme = QScheme::kPerChannelSymmetric,
                                 .quant_min = -largest,
                                 .quant_max = largest,
-                                .ch_axis = product.channel_axis}));
+                                .ch_axis = WeightsOf(step)->channel_axis}));
   STRIDER_RETURN_IF_ERROR(observer.Observe(context, weights));
   if (observer.counts().finite != weights.shape().num_elements()) {
     return Invalid("a weight is NaN or infinite");
@@ -43,23 +41,22 @@ absl::StatusOr<IntegerWeights> QuantizeWeights(Context& context,
   const Shape row = {std::ssize(quantization.params)};
 
   IntegerWeights result;
-  if (operands.size() > kBiasInput) {
-    STRIDER_ASSIGN_OR_RETURN(const Tensor bias,
-                             operands[kBiasInput].constant->Load());
-    std::vector<int32_t> words;
+  if (step.epilogue.bias) {
+    STRIDER_ASSIGN_OR_RETURN(const Tensor bias, step.epilogue.bias->Load());
+    std::vector<int32_t> integers;
     std::vector<float> steps;
     for (const double value : bias.elements<float>()) {
       // A channel whose weights have all but died still needs its bias.
-      float& scale = quantization.params[words.size()].scale;
+      float& scale = quantization.params[integers.size()].scale;
       scale = static_cast<float>(std::max<double>(
           scale, std::abs(value) / (kMostBiasSteps * input_scale)));
-      const float step = steps.emplace_back(input_scale * scale);
-      if (!std::isfinite(value) || !std::isnormal(step)) {
+      const float unit = steps.emplace_back(input_scale * scale);
+      if (!std::isfinite(value) || !std::isnormal(unit)) {
         return Invalid("a bias of ", value, " does not fit an integer");
       }
-      words.push_back(static_cast<int32_t>(std::rint(value / step)));
+      integers.push_back(static_cast<int32_t>(std::rint(value / unit)));
     }
-    result.bias = {ConstantWith(row, std::move(words)),
+    result.bias = {ConstantWith(row, std::move(integers)),
                    ConstantWith(row, std::move(steps))};
   }
   STRIDER_ASSIGN_OR_RETURN(

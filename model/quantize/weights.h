@@ -18,7 +18,6 @@ struct IntegerWeights {
 };
 
 absl::StatusOr<IntegerWeights> QuantizeWeights(Context& context,
-                                               const Analysis& analysis,
                                                const Unit& product,
                                                float input_scale,
                                                bool reduce_range);

@@ -12,7 +12,7 @@ strider_library(
     implementation_deps = [
         "//core:cpu",
         "//core:transfer",
-        "//model/cuda:lowering",
+        "//model/cuda",
     ],
     deps = [
         "//core",
@@ -20,8 +20,10 @@ strider_library(
         "//core:status_macros",
         "//core:tensor",
         "//model/analysis",
+        "//model/cpu",
         "//model/graph",
         "//model/passes",
+        "//model/program",
         "//ops/nn",
         "//profiler:scope",
         "@abseil-cpp//absl/container:flat_hash_map",

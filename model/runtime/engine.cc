@@ -7,9 +7,10 @@
 #include "strider/core/status_macros.h"
 #include "strider/core/transfer.h"
 #include "strider/core/view_checks.h"
+#include "strider/model/cpu/lowering.h"
 #include "strider/model/cuda/lowering.h"
 #include "strider/model/graph/errors.h"
-#include "strider/model/passes/fusion.h"
+#include "strider/model/passes/passes.h"
 #include "strider/model/runtime/module_scopes.h"
 #include "strider/profiler/scope.h"
 
@@ -60,34 +61,34 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(const Analysis& analysis,
                                                        const Context& context,
                                                        Layout layout,
                                                        bool fuse) {
-  STRIDER_ASSIGN_OR_RETURN(Program program, Program::Of(analysis));
-  if (fuse) {
-    FuseQuantized(analysis, program);
-    FuseIdioms(analysis, program);
-    FuseEpilogues(analysis, program);
-  }
-  const size_t first_copy = program.steps.size();
-  STRIDER_ASSIGN_OR_RETURN(Plan plan, Plan::Of(std::move(program), layout));
-  if (context.device().is_gpu()) {
-    STRIDER_RETURN_IF_ERROR(LowerToGpu(analysis, first_copy, plan.program));
-  }
+  STRIDER_ASSIGN_OR_RETURN(Program written, ProgramOf(analysis));
+  if (fuse) written = Optimize(std::move(written));
+  STRIDER_ASSIGN_OR_RETURN(Plan plan, Plan::Of(std::move(written), layout));
   std::unique_ptr<Engine> engine(
       new Engine(*analysis.graph, std::move(plan), context.device()));
+  const Program& program = engine->plan_.program;
+  std::vector<KernelMaker> on_gpu;
+  if (context.device().is_gpu()) {
+    STRIDER_ASSIGN_OR_RETURN(on_gpu, LowerToGpu(analysis, program));
+  }
   STRIDER_ASSIGN_OR_RETURN(engine->arena_, context.backend_state().Allocate(
                                                engine->plan_.arena_bytes));
   for (size_t i = 0; i < engine->launches_.size(); ++i) {
-    if (engine->plan_.memory[i].relabels) continue;
-    const Step& step = engine->plan_.program.steps[i];
+    if (engine->plan_.memory[i].is_view) continue;
+    const Step& step = program.steps[i];
     Launch& launch = engine->launches_[i];
     launch.name = "output";
     if (step.layer != kNoLayer) {
       launch.name = analysis.layers[step.layer].name;
       launch.module = analysis.layers[step.layer].module;
     }
-    if (const absl::Status status = engine->Prepare(context, step, launch);
-        !status.ok()) {
-      return At("layer " + Quoted(launch.name), status);
-    }
+    absl::StatusOr<Kernel> kernel =
+        context.device().is_gpu()
+            ? on_gpu[i](context)
+            : LowerToCpu(step, program.TypesOf(step.inputs), context);
+    STRIDER_RETURN_IF_ERROR(
+        At("layer " + Quoted(launch.name),
+           engine->Prepare(context, step, std::move(kernel), launch)));
   }
   return engine;
 }
@@ -105,27 +106,14 @@ void Engine::AddView(ValueId id, std::vector<View>& views,
 }
 
 absl::Status Engine::Prepare(const Context& context, const Step& step,
-                             Launch& launch) {
-  const std::vector<Operand> operands =
-      OperandsOf(step.inputs, plan_.program.values);
-  STRIDER_ASSIGN_OR_RETURN(launch.kernel,
-                           step.binding.MakeKernel(context, operands));
-  // A kernel might still walk the other axes of an empty tensor, however long.
-  if (std::ranges::all_of(step.binding.outputs, [](const TensorType& type) {
-        return type.bytes() == 0;
-      })) {
-    launch.kernel.run = nullptr;
-  }
-  launch.clamp = step.clamp.value_or(Activation{});
+                             absl::StatusOr<Kernel> kernel, Launch& launch) {
+  STRIDER_ASSIGN_OR_RETURN(launch.kernel, std::move(kernel));
+  if (WritesNothing(step)) launch.kernel.run = nullptr;
   // Borrowed views are found by address, so the vectors must not move.
   launch.in.reserve(step.inputs.size());
   launch.out.reserve(step.outputs.size());
-  for (int i = 0; i < std::ssize(operands); ++i) {
-    const Constant* constant = operands[i].constant.get();
-    if (operands[i].type == nullptr ||
-        (constant != nullptr && i >= step.binding.first_packed_input)) {
-      launch.in.emplace_back(nullptr, DType::kFloat32, Shape{0});
-    } else if (constant != nullptr) {
+  for (const ValueId id : step.inputs) {
+    if (const Constant* constant = plan_.program.values[id].constant.get()) {
       if (!constants_.contains(constant)) {
         STRIDER_ASSIGN_OR_RETURN(Tensor tensor, constant->Load());
         STRIDER_ASSIGN_OR_RETURN(tensor, ToDevice(context, std::move(tensor)));
@@ -133,7 +121,7 @@ absl::Status Engine::Prepare(const Context& context, const Step& step,
       }
       launch.in.emplace_back(constants_.at(constant));
     } else {
-      AddView(step.inputs[i], launch.in, borrowed_in_);
+      AddView(id, launch.in, borrowed_in_);
     }
   }
   for (const ValueId id : step.outputs) AddView(id, launch.out, borrowed_out_);
@@ -233,8 +221,8 @@ absl::Status Engine::Run(Context& context,
     if (!launch.kernel.run) continue;
     if (whole.recording()) modules.Enter(launch.module);
     const profiler::Scope layer(launch.name);
-    const absl::Status status =
-        launch.kernel.run({context, launch.in, launch.out, launch.clamp});
+    const absl::Status status = launch.kernel.run(
+        {context, plan_.program.steps[i], launch.in, launch.out});
     if (!status.ok()) return At("layer " + Quoted(launch.name), status);
     if (timer) STRIDER_RETURN_IF_ERROR(timer->Lap());
   }

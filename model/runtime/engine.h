@@ -13,6 +13,7 @@
 #include "absl/types/span.h"
 #include "strider/core/timer.h"
 #include "strider/model/analysis/analysis.h"
+#include "strider/model/cpu/kernel.h"
 #include "strider/model/runtime/plan.h"
 
 namespace strider::model {
@@ -25,9 +26,7 @@ class Engine {
       bool fuse);
 
   const Plan& plan() const { return plan_; }
-  const std::string& KernelName(int step) const {
-    return launches_[step].kernel.name;
-  }
+  const Kernel& kernel(int step) const { return launches_[step].kernel; }
 
   // Uninitialized tensors for `values`, the program's inputs or its outputs: on
   // the device of `context`, or without one on the CPU.
@@ -43,10 +42,9 @@ class Engine {
  private:
   // All that a step needs to run.
   struct Launch {
-    Kernel kernel;  // Empty if the step only relabels.
+    Kernel kernel;  // Empty if the step is a view.
     std::vector<ConstTensorView> in;
     std::vector<TensorView> out;
-    Activation clamp;
     std::string name;
     int module = 0;
   };
@@ -68,7 +66,7 @@ class Engine {
   Engine(const Graph& graph, Plan plan, Device device);
 
   absl::Status Prepare(const Context& context, const Step& step,
-                       Launch& launch);
+                       absl::StatusOr<Kernel> kernel, Launch& launch);
   template <typename View>
   void AddView(ValueId id, std::vector<View>& views,
                std::vector<Borrowed<View>>& borrowed);

@@ -7,8 +7,8 @@
 #include "absl/strings/str_format.h"
 #include "strider/core/cpu.h"
 #include "strider/core/status_macros.h"
+#include "strider/model/program/traits.h"
 #include "strider/model/runtime/arena.h"
-#include "strider/ops/nn/movement.h"
 
 namespace strider::model {
 namespace {
@@ -24,17 +24,14 @@ absl::Status CheckFits(double bytes) {
 }
 
 // Packed weights are kept as they came, too.
-double WeightBytes(const Program& program) {
+double ConstantBytes(const Program& program) {
   double bytes = 0;
   absl::flat_hash_set<const Constant*> resident;
   for (const Step& step : program.steps) {
-    for (int i = 0; i < std::ssize(step.inputs); ++i) {
-      if (step.inputs[i] == kNoValue) continue;
-      const ConstantPtr& constant = program.values[step.inputs[i]].constant;
-      if (!constant) continue;
-      if (i >= step.binding.first_packed_input) {
-        bytes += 2.0 * constant->type.bytes();
-      } else if (resident.insert(constant.get()).second) {
+    bytes += 2.0 * WeightBytes(step);
+    for (const ValueId id : step.inputs) {
+      const ConstantPtr& constant = program.values[id].constant;
+      if (constant && resident.insert(constant.get()).second) {
         bytes += constant->type.bytes();
       }
     }
@@ -82,12 +79,6 @@ class Planner {
     pending_[placement.storage] += uses_[id];
   }
 
-  Placement PlacementOf(const Step& step, int input) const {
-    return input < std::ssize(step.inputs) && step.inputs[input] != kNoValue
-               ? plan_.placements[step.inputs[input]]
-               : Placement{};
-  }
-
   bool InArena(int storage) const {
     return storage != kNoStorage &&
            plan_.storages[storage].home == Storage::Home::kArena;
@@ -100,14 +91,14 @@ class Planner {
 
   // Channels-last wins, but an input whose layouts agree has the least say.
   Layout ChooseLayout(const Step& step) const {
-    if (step.binding.layout) return *step.binding.layout;
-    const int rank = step.binding.outputs[0].shape.rank();
+    if (const auto preferred = TraitsOf(step).layout) return *preferred;
+    const int rank = step.output_types[0].shape.rank();
     Layout layout = Layout::kContiguous;
     bool decided = false;
-    for (int i = 0; i < std::ssize(step.inputs); ++i) {
-      const Placement input = PlacementOf(step, i);
+    for (const ValueId id : step.inputs) {
+      const Placement& input = plan_.placements[id];
       if (input.storage == kNoStorage) continue;
-      const Shape& shape = program_.TypeOf(step.inputs[i]).shape;
+      const Shape& shape = program_.TypeOf(id).shape;
       if (shape.rank() != rank || (decided && LayoutsAgree(shape))) continue;
       layout = input.layout;
       decided = !LayoutsAgree(shape);
@@ -118,11 +109,13 @@ class Planner {
 
   // That of an input which nothing else will read.
   int StorageToOverwrite(const Step& step, Layout layout) const {
-    for (const int i : step.binding.in_place) {
-      const int storage = PlacementOf(step, i).storage;
+    const absl::Span<const ValueId> inputs = step.inputs;
+    for (const ValueId id : step.epilogue.residual
+                                ? inputs.last(1)
+                                : inputs.first(TraitsOf(step).in_place)) {
+      const int storage = plan_.placements[id].storage;
       if (InArena(storage) && pending_[storage] == 1 &&
-          program_.TypeOf(step.inputs[i]) == step.binding.outputs[0] &&
-          LiesAs(step.inputs[i], layout)) {
+          program_.TypeOf(id) == step.output_types[0] && LiesAs(id, layout)) {
         return storage;
       }
     }
@@ -131,14 +124,16 @@ class Planner {
 
   void PlaceStep(const Step& step) {
     StepMemory& memory = plan_.memory.emplace_back();
-    const Placement first = PlacementOf(step, 0);
-    std::optional<Layout> relabelled;
-    if (step.binding.relabel && first.storage != kNoStorage) {
-      relabelled = step.binding.relabel(first.layout);
+    const Placement first =
+        step.inputs.empty() ? Placement{} : plan_.placements[step.inputs[0]];
+    std::optional<Layout> view;
+    if (first.storage != kNoStorage) {
+      view =
+          ViewLayout(step, program_.TypeOf(step.inputs[0]).shape, first.layout);
     }
-    memory.relabels = relabelled.has_value();
-    const Layout layout = relabelled ? *relabelled : ChooseLayout(step);
-    int reused = relabelled ? first.storage : StorageToOverwrite(step, layout);
+    memory.is_view = view.has_value();
+    const Layout layout = view ? *view : ChooseLayout(step);
+    int reused = view ? first.storage : StorageToOverwrite(step, layout);
     for (const ValueId id : step.outputs) {
       int storage = std::exchange(reused, kNoStorage);
       if (storage == kNoStorage) {
@@ -148,8 +143,8 @@ class Planner {
       }
       Assign(id, {storage, layout});
     }
-    for (int i = 0; i < std::ssize(step.inputs); ++i) {
-      const int storage = PlacementOf(step, i).storage;
+    for (const ValueId id : step.inputs) {
+      const int storage = plan_.placements[id].storage;
       if (InArena(storage) && --pending_[storage] == 0) {
         memory.frees.push_back(storage);
       }
@@ -162,17 +157,14 @@ class Planner {
 
   ValueId AddCopy(ValueId from, int layer) {
     const TensorType type = program_.TypeOf(from);
-    const ValueId copy = program_.AddValue({.type = type});
+    const ValueId copy = program_.AddValue(type);
     uses_.push_back(1);
     plan_.placements.emplace_back();
-    const auto run = [](const KernelArgs& args) {
-      return nn::Copy(args.context, args.in[0], args.out[0]);
-    };
-    program_.steps.push_back(
-        {.layer = layer,
-         .binding = {.outputs = {type}, .run = run, .layout = plan_.layout},
-         .inputs = {from},
-         .outputs = {copy}});
+    program_.steps.push_back({.op = op::Copy{plan_.layout},
+                              .output_types = {type},
+                              .inputs = {from},
+                              .outputs = {copy},
+                              .layer = layer});
     PlaceStep(program_.steps.back());
     return copy;
   }
@@ -203,7 +195,7 @@ void LayOutArena(Plan& plan) {
 absl::StatusOr<Plan> Plan::Of(Program program, Layout layout) {
   Plan plan = {.program = std::move(program), .layout = layout};
   Planner(plan).PlaceAll();
-  double outside = WeightBytes(plan.program);
+  double outside = ConstantBytes(plan.program);
   double largest = 0;
   for (const Storage& storage : plan.storages) {
     const auto bytes = static_cast<double>(storage.bytes);

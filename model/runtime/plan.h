@@ -7,11 +7,11 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "strider/model/passes/program.h"
+#include "strider/model/program/program.h"
 
 namespace strider::model {
 
-// Bytes that one value holds, and after it those that overwrite or relabel it.
+// Bytes that one value holds, and after it those that overwrite or view it.
 struct Storage {
   enum class Home { kArena, kInput, kOutput };
 
@@ -28,7 +28,7 @@ struct Placement {
 };
 
 struct StepMemory {
-  bool relabels = false;   // Then there is nothing to run.
+  bool is_view = false;    // Then there is nothing to run.
   std::vector<int> takes;  // Storages.
   std::vector<int> frees;
 };

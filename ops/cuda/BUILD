@@ -14,6 +14,11 @@ strider_cuda_kernels(
         "map_kernel.h",
         "pool_kernel.h",
     ],
+    other_hdrs = [
+        "//ops/nn:functions.h",
+        "//ops/nn:unary_op.h",
+    ],
+    deps = ["//ops/nn:functions"],
 )
 
 strider_cuda_library(

@@ -8,10 +8,11 @@
 #include <cstdint>
 
 #include "strider/core/cuda/kernel.h"
+#include "strider/ops/nn/functions.h"
 
 namespace strider::cuda {
 
-// Of the inputs a, b and c. ops/nn/elementwise.h defines the activations.
+// Of the inputs a, b and c.
 enum class MapOp {
   kCopy,
   kAdd,
@@ -21,50 +22,22 @@ enum class MapOp {
   kPow,
   kAddThree,
   kScaleShift,  // a b + c
-  kLeakyRelu,
-  kSigmoid,
-  kHardSigmoid,
-  kHardSwish,
-  kSilu,
-  kTanh,
-  kErf,
-  kGelu,
-  kGeluTanh,
-  kExp,
-  kSqrt,
-  kNeg,
-  kAbs,
-  kReciprocal,
+  kUnary,
 };
 
 // The operation, and then limits on its result. NaN stays NaN.
 struct Formula {
   STRIDER_DEVICE float operator()(float a, float b, float c) const {
-    return Limit(Unlimited(a, b, c), min, max);
+    return internal::ScalarMath::Clamp(Unlimited(a, b, c), min, max);
   }
 
   MapOp op = MapOp::kCopy;
-  float alpha = 0;
-  float beta = 0;
+  nn::UnaryFunction function = {};  // Of a, for kUnary.
   float min = -INFINITY;
   float max = INFINITY;
 
  private:
-  STRIDER_DEVICE static float Limit(float x, float low, float high) {
-    const float raised = x < low ? low : x;
-    return raised > high ? high : raised;
-  }
-
-  // A closed gate gives 0 even for an infinity, which is the limit.
-  STRIDER_DEVICE static float Gated(float x, float gate) {
-    return gate == 0 ? 0 : x * gate;
-  }
-
-  STRIDER_DEVICE static float Sigmoid(float x) { return 1 / (1 + expf(-x)); }
-
   STRIDER_DEVICE float Unlimited(float a, float b, float c) const {
-    constexpr float kRootHalf = 0.70710678F;
-    constexpr float kRootEightOverPi = 1.59576912F;
     switch (op) {
       case MapOp::kCopy:
         break;
@@ -82,35 +55,12 @@ struct Formula {
         return a + b + c;
       case MapOp::kScaleShift:
         return fmaf(a, b, c);
-      case MapOp::kLeakyRelu:
-        return a < 0 ? Gated(a, alpha) : a;
-      case MapOp::kSigmoid:
-        return Sigmoid(a);
-      case MapOp::kHardSigmoid:
-        return Limit(alpha * a + beta, 0, 1);
-      case MapOp::kHardSwish:
-        return Gated(a, Limit(a / 6 + 0.5F, 0, 1));
-      case MapOp::kSilu:
-        return Gated(a, Sigmoid(a));
-      case MapOp::kTanh:
-        return tanhf(a);
-      case MapOp::kErf:
-        return erff(a);
-      case MapOp::kGelu:  // 1 + erf would cancel for a negative input.
-        return Gated(a, erfcf(-a * kRootHalf) / 2);
-      case MapOp::kGeluTanh:  // (1 + tanh(u)) / 2 is sigmoid(2 u).
-        return Gated(a,
-                     Sigmoid(kRootEightOverPi * (a + 0.044715F * a * a * a)));
-      case MapOp::kExp:
-        return expf(a);
-      case MapOp::kSqrt:
-        return sqrtf(a);
-      case MapOp::kNeg:
-        return -a;
-      case MapOp::kAbs:
-        return fabsf(a);
-      case MapOp::kReciprocal:
-        return 1 / a;
+      case MapOp::kUnary:
+        internal::ForEachFunction<internal::ScalarMath>(
+            [&](const internal::FunctionRow& row, auto formula) {
+              if (row.op != function.op) return;
+              a = internal::Apply(formula, a, function.alpha, function.beta);
+            });
     }
     return a;
   }

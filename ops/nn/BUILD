@@ -1,15 +1,35 @@
 load("//bazel:defs.bzl", "strider_library")
 
+_FUNCTIONS = [
+    "functions.h",
+    "unary_op.h",
+]
+
+exports_files(
+    _FUNCTIONS,
+    visibility = ["//ops/cuda:__pkg__"],
+)
+
+strider_library(
+    name = "functions",
+    hdrs = _FUNCTIONS,
+    visibility = ["//:internal"],
+)
+
 strider_library(
     name = "nn",
     srcs = glob(["*.cc"]),
-    hdrs = glob(["*.h"]),
+    hdrs = glob(
+        ["*.h"],
+        exclude = _FUNCTIONS,
+    ),
     implementation_deps = [
         "//ops/cpu:planning",
         "//ops/nn/cpu:pool_axis",
     ],
     visibility = ["//visibility:public"],
     deps = [
+        ":functions",
         "//core",
         "//core:arithmetic",
         "//core:status_macros",

@@ -11,8 +11,6 @@
 namespace strider::nn {
 namespace {
 
-using internal::InvalidArgument;
-
 // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): never a temporary.
 const Shape& ShapeOf(const Shape& shape) { return shape; }
 const Shape& ShapeOf(const ConstTensorView& view) { return view.shape(); }

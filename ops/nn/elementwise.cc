@@ -6,42 +6,37 @@
 #include "strider/core/status_macros.h"
 #include "strider/ops/nn/cpu/checks.h"
 #include "strider/ops/nn/cpu/drivers.h"
+#include "strider/ops/nn/functions.h"
 #include "strider/profiler/scope.h"
 
 namespace strider::nn {
 namespace {
 
-using internal::InvalidArgument;
 using internal::MapKernels;
 
-// In the order of the enums.
-constexpr const char* kUnaryNames[] = {
-    "relu", "clip", "leaky_relu", "sigmoid",   "hard_sigmoid", "hard_swish",
-    "silu", "tanh", "erf",        "gelu",      "gelu_tanh",    "exp",
-    "sqrt", "neg",  "abs",        "reciprocal"};
+// In the order of BinaryOp.
 constexpr const char* kBinaryNames[] = {"add", "sub", "mul", "div", "pow"};
-static_assert(std::size(kUnaryNames) == std::size(MapKernels{}.unary));
 static_assert(std::size(kBinaryNames) == std::size(MapKernels{}.binary));
 
 }  // namespace
 
 absl::Status Unary(Context& context, const UnaryFunction& function,
                    const ConstTensorView& input, const TensorView& output) {
-  const auto index = static_cast<size_t>(function.op);
-  if (index >= std::size(kUnaryNames)) {
+  const auto row = internal::FunctionRowOf(function.op);
+  if (!row) {
     return Invalid(static_cast<int>(function.op), " is not a UnaryOp");
   }
   STRIDER_RETURN_IF_ERROR(internal::CheckApartOrSame("input", input, output));
   STRIDER_RETURN_IF_ERROR(
       internal::CheckShape("output", output.shape(), input.shape()));
-  profiler::Scope scope(kUnaryNames[index], profiler::Category::kOperator);
+  profiler::Scope scope(row->name, profiler::Category::kOperator);
   scope.AddInput(input);
 
   internal::LoopNest loops = internal::LoopsOver(output.shape());
   SetSteps(loops, 0, output);
   SetSteps(loops, 1, input);
-  return RunMap(context, kUnaryNames[index],
-                KernelsFor<MapKernels>(context.isa()).unary[index],
+  return RunMap(context, row->name,
+                KernelsFor<MapKernels>(context.isa()).unary(function.op),
                 {.output = output.data<float>(),
                  .inputs = {input.data<float>()},
                  .alpha = function.alpha,

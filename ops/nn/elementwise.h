@@ -13,34 +13,9 @@
 #include "strider/core/context.h"
 #include "strider/core/tensor.h"
 #include "strider/ops/conv2d.h"
+#include "strider/ops/nn/unary_op.h"
 
 namespace strider::nn {
-
-// NaN gives NaN, and an infinity gives the function's limit.
-enum class UnaryOp {
-  kRelu,
-  kClip,         // min(max(x, alpha), beta), so beta wins if it is the lower.
-  kLeakyRelu,    // x < 0 ? alpha x : x
-  kSigmoid,      // 1 / (1 + e^-x)
-  kHardSigmoid,  // alpha x + beta, limited to [0, 1]. PyTorch's has 1/6, 1/2.
-  kHardSwish,    // x times PyTorch's hard sigmoid
-  kSilu,         // x sigmoid(x)
-  kTanh,
-  kErf,
-  kGelu,      // x (1 + erf(x / sqrt 2)) / 2
-  kGeluTanh,  // x (1 + tanh(sqrt(2 / pi) (x + 0.044715 x^3))) / 2
-  kExp,
-  kSqrt,
-  kNeg,
-  kAbs,
-  kReciprocal,
-};
-
-struct UnaryFunction {
-  UnaryOp op;
-  float alpha = 0;  // Both are ignored unless the formula names them.
-  float beta = 0;
-};
 
 absl::Status Unary(Context& context, const UnaryFunction& function,
                    const ConstTensorView& input, const TensorView& output);

@@ -14,7 +14,6 @@ namespace strider::nn {
 namespace {
 
 using internal::CheckMove;
-using internal::InvalidArgument;
 using internal::LoopNest;
 using internal::ResolveAxis;
 

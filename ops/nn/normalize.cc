@@ -16,7 +16,6 @@ namespace {
 using internal::CheckApart;
 using internal::CheckShape;
 using internal::GroupKernels;
-using internal::InvalidArgument;
 using internal::LoopNest;
 
 // Checks an input and an output of its shape, and loops over the two.

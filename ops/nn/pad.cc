@@ -10,7 +10,6 @@
 namespace strider::nn {
 namespace {
 
-using internal::InvalidArgument;
 using internal::LoopNest;
 
 // Small enough that no sum with a valid size overflows.

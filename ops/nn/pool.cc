@@ -16,7 +16,6 @@
 namespace strider::nn {
 namespace {
 
-using internal::InvalidArgument;
 using internal::PoolAxis;
 using internal::PoolKernel;
 using internal::PoolKernels;

@@ -157,6 +157,13 @@ TEST_F(GpuModelTest, Movement) {
             {{"perm", Ints{7, 5, 3, 1, 6, 4, 2, 0}}});
   CheckNode("Flatten", {image_});
   CheckNode("Identity", {image_});
+  CheckNode("Cast", {image_}, 1, {{"to", int64_t{1}}});  // To float32.
+
+  std::vector<Tensor> operands = Operands({{5, 1, 23}});
+  operands.push_back(Tensor::Allocate(DType::kInt64, {4}).value());
+  std::ranges::copy(image_.dims(), operands[1].data<int64_t>());
+  ExpectAgreement(OneNode("Expand", operands, 1, {}), {operands.data(), 1},
+                  Layout::kContiguous, 0);
 }
 
 TEST_F(GpuModelTest, FullyConnectedLayers) {

@@ -27,7 +27,7 @@ bool IsSmall(const model::Analysis& analysis) {
     if (value.type) size += value.type->bytes() + value.effort;
   }
   for (const model::Layer& layer : analysis.layers) {
-    if (layer.binding) size += layer.binding->cost.flops;
+    if (layer.step) size += layer.step->cost.flops;
   }
   return size <= kMostToRun;
 }

@@ -70,12 +70,8 @@ class Mutator {
   }
 
   std::string Operator() {
-    const absl::Span<const model::Operator> family =
-        random_.OneOf({model::ConvOperators(), model::ElementwiseOperators(),
-                       model::IntegerOperators(), model::MatMulOperators(),
-                       model::MovementOperators(), model::NormalizeOperators(),
-                       model::PoolOperators(), model::QuantizedOperators(),
-                       model::ReshapeOperators()});
+    const auto families = model::OperatorFamilies();
+    const auto family = families[random_.Int(0, std::ssize(families) - 1)];
     return std::string(family[random_.Int(0, std::ssize(family) - 1)].name);
   }
 

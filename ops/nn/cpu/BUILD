@@ -47,6 +47,7 @@ strider_library(
     name = "kernel_tables",
     hdrs = ["kernels.h"],
     visibility = ["//ops/nn:__pkg__"],
+    deps = ["//ops/nn:functions"],
 )
 
 strider_library(

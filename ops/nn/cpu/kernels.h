@@ -6,6 +6,8 @@
 
 #include <cstdint>
 
+#include "strider/ops/nn/unary_op.h"
+
 namespace strider::internal {
 
 // The output, which is operand 0, and up to three inputs.
@@ -40,7 +42,7 @@ struct MapArgs {
 using MapKernel = void (*)(const MapArgs&, const Block&);
 
 struct MapKernels {
-  MapKernel unary[16];  // In the order of UnaryOp.
+  MapKernel (*unary)(nn::UnaryOp);
   MapKernel binary[5];  // In the order of BinaryOp.
   MapKernel multiply_add;
 };

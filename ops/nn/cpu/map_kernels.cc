@@ -4,10 +4,12 @@
 #include "strider/ops/nn/cpu/kernels.h"
 #include "strider/ops/nn/cpu/strided.h"
 #include "strider/ops/nn/cpu/vector_math.h"
+#include "strider/ops/nn/functions.h"
 
 namespace strider::STRIDER_ISA_NAMESPACE {
 namespace {
 
+namespace isa = STRIDER_ISA_NAMESPACE;
 using internal::Block;
 using internal::MapArgs;
 
@@ -47,18 +49,42 @@ STRIDER_INLINE void MapRows(const MapArgs& args, const Block& given,
   }
 }
 
-template <auto kFunction>
+// The arithmetic of functions.h.
+struct VectorMath {
+  using Value = F32;
+
+  static F32 Splat(float x) { return isa::Splat(x); }
+  static F32 MulAdd(F32 a, F32 b, F32 c) { return isa::MulAdd(a, b, c); }
+  static F32 Max(F32 a, F32 b) { return isa::Max(a, b); }
+  static F32 Clamp(F32 x, F32 low, F32 high) {
+    return isa::Clamp(x, low, high);
+  }
+  static F32 Polynomial(F32 x, auto... c) { return isa::Polynomial(x, c...); }
+  static F32 Abs(F32 x) { return isa::Abs(x); }
+  static F32 Sqrt(F32 x) { return isa::Sqrt(x); }
+  static F32 Exp(F32 x) { return isa::Exp(x); }
+  static F32 OnePlusExp(F32 x) { return 1.0F + ExpOfNormalRange(x); }
+  static F32 Tanh(F32 x) { return isa::Tanh(x); }
+  static F32 Erf(F32 x) { return isa::Erf(x); }
+};
+
+template <typename Formula>
 [[gnu::flatten]] void Unary(const MapArgs& args, const Block& block) {
   const F32 alpha = Splat(args.alpha);
   const F32 beta = Splat(args.beta);
-  const auto function = [=](F32 x) {
-    if constexpr (requires { kFunction(x); }) {
-      return kFunction(x);
-    } else {
-      return kFunction(x, alpha, beta);
-    }
-  };
-  MapRows(args, block, function, std::make_integer_sequence<int, 1>());
+  MapRows(
+      args, block,
+      [=](F32 x) { return internal::Apply(Formula{}, x, alpha, beta); },
+      std::make_integer_sequence<int, 1>());
+}
+
+internal::MapKernel UnaryKernel(nn::UnaryOp op) {
+  internal::MapKernel kernel = nullptr;
+  internal::ForEachFunction<VectorMath>(
+      [&](const internal::FunctionRow& row, auto formula) {
+        if (row.op == op) kernel = Unary<decltype(formula)>;
+      });
+  return kernel;
 }
 
 template <auto kFunction, int kInputs>
@@ -70,35 +96,6 @@ template <auto kFunction, int kInputs>
       std::make_integer_sequence<int, kInputs>());
 }
 
-// Where x is multiplied by a gate that closes, -inf has to give 0, not NaN.
-F32 AboveMinusInfinity(F32 x) { return Max(Splat(-__FLT_MAX__), x); }
-
-F32 Relu(F32 x) { return Max(F32{}, x); }
-F32 Clip(F32 x, F32 low, F32 high) { return Clamp(x, low, high); }
-F32 LeakyRelu(F32 x, F32 slope, F32) { return x < 0 ? x * slope : x; }
-F32 Sigmoid(F32 x) { return 1.0F / (1.0F + ExpOfNormalRange(-x)); }
-F32 HardSigmoid(F32 x, F32 alpha, F32 beta) {
-  return Clamp(MulAdd(x, alpha, beta), F32{}, Splat(1.0F));
-}
-F32 HardSwish(F32 x) {
-  return AboveMinusInfinity(x) *
-         Clamp((x + 3.0F) * (1.0F / 6), F32{}, Splat(1.0F));
-}
-F32 Silu(F32 x) {
-  return AboveMinusInfinity(x) / (1.0F + ExpOfNormalRange(-x));
-}
-F32 Gelu(F32 x) {
-  return AboveMinusInfinity(x) *
-         MulAdd(Erf(x * 0.707106781F), Splat(0.5F), Splat(0.5F));
-}
-// (1 + tanh u) / 2 is sigmoid(2 u), which does not cancel.
-F32 GeluTanh(F32 x) {
-  const F32 exponent = x * Polynomial(x * x, -0.0713548163F, -1.59576912F);
-  return AboveMinusInfinity(x) / (1.0F + ExpOfNormalRange(exponent));
-}
-F32 Neg(F32 x) { return -x; }
-F32 Reciprocal(F32 x) { return 1.0F / x; }
-
 F32 Add(F32 a, F32 b) { return a + b; }
 F32 Sub(F32 a, F32 b) { return a - b; }
 F32 Mul(F32 a, F32 b) { return a * b; }
@@ -109,10 +106,7 @@ F32 Pow(F32 a, F32 b) {
 }
 
 constexpr internal::MapKernels kKernels = {
-    .unary = {Unary<Relu>, Unary<Clip>, Unary<LeakyRelu>, Unary<Sigmoid>,
-              Unary<HardSigmoid>, Unary<HardSwish>, Unary<Silu>, Unary<Tanh>,
-              Unary<Erf>, Unary<Gelu>, Unary<GeluTanh>, Unary<Exp>, Unary<Sqrt>,
-              Unary<Neg>, Unary<Abs>, Unary<Reciprocal>},
+    .unary = UnaryKernel,
     .binary = {Clamped<Add, 2>, Clamped<Sub, 2>, Clamped<Mul, 2>,
                Clamped<Div, 2>, Clamped<Pow, 2>},
     .multiply_add = Clamped<MulAdd, 3>,

@@ -7,53 +7,34 @@
 #include "strider/core/status_macros.h"
 #include "strider/model/graph/errors.h"
 #include "strider/model/operators/table.h"
-#include "strider/ops/nn/movement.h"
 
 namespace strider::model {
 namespace {
 
-Binding ViewAs(const TensorType& input, const Shape& output) {
-  const Shape& from = input.shape;
-  const bool any_layout = LayoutsAgree(from);
-  const bool keeps_channels = from.rank() >= 3 && output.rank() >= 3 &&
-                              from[0] == output[0] && from[1] == output[1];
-  return {.outputs = {{input.dtype, output}},
-          .cost = {.bytes_read = 0, .bytes_written = 0},
-          .run =
-              [](const KernelArgs& args) {
-                return nn::Copy(args.context, args.in[0],
-                                Reshaped(args.out[0], args.in[0].shape()));
-              },
-          .first_packed_input = 1,
-          .layout = Layout::kContiguous,
-          .relabel = [=](Layout layout) -> std::optional<Layout> {
-            if (keeps_channels) return layout;
-            if (any_layout || layout == Layout::kContiguous) {
-              return Layout::kContiguous;
-            }
-            return std::nullopt;
-          }};
+Step ViewAs(const TensorType& input, const Shape& output) {
+  return ReshapeStep({input.dtype, output});
 }
 
-absl::StatusOr<Binding> BindIdentity(Call& call) {
+absl::StatusOr<Step> BindIdentity(Call& call) {
   return ViewAs(call.type(0), call.shape(0));
 }
 
-absl::StatusOr<Binding> BindDropout(Call& call) {
+absl::StatusOr<Step> BindDropout(Call& call) {
   call.Ignore("ratio");
+  call.Take(1);  // The ratio, since opset 12.
   call.Ignore("seed");
   call.Ignore("is_test");
   if (call.Has(2)) {
     if (!call.constant(2) || call.type(2) != TensorType{DType::kUInt8, {}}) {
       return Unsupported("training mode");
     }
-    STRIDER_ASSIGN_OR_RETURN(const Tensor training, call.constant(2)->Load());
+    STRIDER_ASSIGN_OR_RETURN(const Tensor training, call.Take(2)->Load());
     if (*training.data<uint8_t>() != 0) return Unsupported("training mode");
   }
   return BindIdentity(call);
 }
 
-absl::StatusOr<Binding> BindFlatten(Call& call) {
+absl::StatusOr<Step> BindFlatten(Call& call) {
   const Shape& input = call.shape(0);
   int64_t axis = call.Int("axis", 1);
   if (axis != input.rank()) {
@@ -64,7 +45,7 @@ absl::StatusOr<Binding> BindFlatten(Call& call) {
                  Shape(input.dims().subspan(axis)).num_elements()});
 }
 
-absl::StatusOr<Binding> BindReshape(Call& call) {
+absl::StatusOr<Step> BindReshape(Call& call) {
   const Shape& input = call.shape(0);
   STRIDER_ASSIGN_OR_RETURN(const Integers wanted, call.List("shape", 1));
   const auto mismatch = [&] {
@@ -103,7 +84,7 @@ absl::StatusOr<std::vector<bool>> Marked(const Integers& axes, int rank) {
   return marked;
 }
 
-absl::StatusOr<Binding> BindSqueeze(Call& call) {
+absl::StatusOr<Step> BindSqueeze(Call& call) {
   const Shape& input = call.shape(0);
   STRIDER_ASSIGN_OR_RETURN(const Integers axes,
                            call.List("axes", 1, Integers{}));
@@ -119,7 +100,7 @@ absl::StatusOr<Binding> BindSqueeze(Call& call) {
   return ViewAs(call.type(0), Shape(dims));
 }
 
-absl::StatusOr<Binding> BindUnsqueeze(Call& call) {
+absl::StatusOr<Step> BindUnsqueeze(Call& call) {
   const Shape& input = call.shape(0);
   STRIDER_ASSIGN_OR_RETURN(const Integers axes, call.List("axes", 1));
   STRIDER_ASSIGN_OR_RETURN(const std::vector<bool> added,
@@ -150,6 +131,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-absl::Span<const Operator> ReshapeOperators() { return kOperators; }
+absl::Span<const Operator> ViewOperators() { return kOperators; }
 
 }  // namespace strider::model

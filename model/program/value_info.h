@@ -1,15 +1,14 @@
 // What is known of a value once the input shapes are.
 
-#ifndef STRIDER_MODEL_ANALYSIS_VALUE_INFO_H_
-#define STRIDER_MODEL_ANALYSIS_VALUE_INFO_H_
+#ifndef STRIDER_MODEL_PROGRAM_VALUE_INFO_H_
+#define STRIDER_MODEL_PROGRAM_VALUE_INFO_H_
 
+#include <memory>
 #include <optional>
-#include <vector>
 
 #include "absl/container/inlined_vector.h"
-#include "absl/types/span.h"
 #include "strider/model/graph/graph.h"
-#include "strider/model/operators/binding.h"
+#include "strider/model/program/step.h"
 
 namespace strider::model {
 
@@ -20,6 +19,8 @@ struct ValueInfo {
 
   std::optional<TensorType> type;  // Absent behind an unknown operator.
   ConstantPtr constant;
+  // The step that loading `constant` runs, if any.
+  std::shared_ptr<const Step> folded_from;
   // The learnable constants of the graph that `constant` is made from.
   absl::InlinedVector<ValueId, 1> parameters;
   // The loads and kernel runs that loading `constant` takes.
@@ -28,17 +29,6 @@ struct ValueInfo {
   double effort = 0;
 };
 
-// Valid until `values` grows.
-inline std::vector<Operand> OperandsOf(absl::Span<const ValueId> inputs,
-                                       absl::Span<const ValueInfo> values) {
-  std::vector<Operand> operands(inputs.size());
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    if (inputs[i] == kNoValue || !values[inputs[i]].type) continue;
-    operands[i] = {&*values[inputs[i]].type, values[inputs[i]].constant};
-  }
-  return operands;
-}
-
 }  // namespace strider::model
 
-#endif  // STRIDER_MODEL_ANALYSIS_VALUE_INFO_H_
+#endif  // STRIDER_MODEL_PROGRAM_VALUE_INFO_H_

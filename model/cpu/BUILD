@@ -1,0 +1,21 @@
+load("//bazel:defs.bzl", "strider_library")
+
+strider_library(
+    name = "cpu",
+    srcs = glob(["*.cc"]),
+    hdrs = glob(["*.h"]),
+    visibility = ["//model:__subpackages__"],
+    deps = [
+        "//core",
+        "//core:errors",
+        "//core:status_macros",
+        "//core:transpose",
+        "//model/program",
+        "//ops",
+        "//ops/nn",
+        "//quant",
+        "//quant/nn",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/types:span",
+    ],
+)

@@ -1,0 +1,153 @@
+#include "strider/model/cpu/int8.h"
+
+#include <algorithm>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "strider/core/status_macros.h"
+#include "strider/model/cpu/products.h"
+#include "strider/quant/nn/nn.h"
+#include "strider/quant/quantized_conv2d.h"
+
+namespace strider::model {
+namespace {
+
+// The kernels take int8 weights, so uint8 ones are lowered by 128 in place.
+ConstTensorView AsInt8(Tensor& weights, Quantization& quantization) {
+  const TensorView view(weights.view().raw_data(), DType::kInt8,
+                        weights.shape());
+  if (weights.dtype() == DType::kUInt8) {
+    for (int8_t& value : view.elements<int8_t>()) value ^= -128;
+    for (QParams& params : quantization.params) params.zero_point -= 128;
+  }
+  return view;
+}
+
+// For the kernels that have no clamp of their own.
+absl::Status ClampInPlace(const KernelArgs& args) {
+  const QParams& params = *args.step.epilogue.requantization;
+  return int8::Requantize(args.context, {args.out[0], params},
+                          {args.out[0], params}, args.step.clamp());
+}
+
+Kernel FloatOutputKernel(int8::Linear created, int64_t features) {
+  const auto linear = std::make_shared<const int8::Linear>(std::move(created));
+  const auto run = [=](const KernelArgs& args) -> absl::Status {
+    const TensorView to =
+        Reshaped(args.out[0], {args.in[0].shape()[0], features});
+    STRIDER_RETURN_IF_ERROR(
+        linear->Run(args.context, {args.in[0], args.step.input_params[0]}, to));
+    const std::optional<Activation>& clamp = args.step.epilogue.clamp;
+    if (!clamp) return absl::OkStatus();
+    return nn::Unary(args.context, {nn::UnaryOp::kClip, clamp->min, clamp->max},
+                     to, to);
+  };
+  return {run, "linear_i8"};
+}
+
+// The kernel can depend on the values, so this names the one for any values.
+absl::StatusOr<std::string> KernelName(const Context& context,
+                                       const QuantizedConv2d& conv,
+                                       const TensorType& type,
+                                       const QParams& params) {
+  STRIDER_ASSIGN_OR_RETURN(
+      Tensor largest,
+      Tensor::Allocate(type.dtype, type.shape, Layout::kChannelsLast));
+  std::fill_n(static_cast<uint8_t*>(largest.view().raw_data()), type.bytes(),
+              type.dtype == DType::kInt8 ? 127 : 255);
+  return conv.KernelName(context, {largest, params});
+}
+
+}  // namespace
+
+absl::StatusOr<Kernel> LowerInt8Product(const Step& step, TensorType input,
+                                        const Context& context) {
+  STRIDER_ASSIGN_OR_RETURN(LoadedWeights loaded, LoadedWeights::Of(step, true));
+  Quantization quantization = WeightsOf(step)->quantization;
+  if (quantization.axis) quantization.axis = 0;
+  const ConstTensorView weights = AsInt8(loaded.values, quantization);
+  Shape filter = weights.shape();
+  if (!step.epilogue.requantization) {
+    STRIDER_ASSIGN_OR_RETURN(
+        int8::Linear linear,
+        int8::Linear::Create(weights, quantization, loaded.BiasRow()));
+    return FloatOutputKernel(std::move(linear), filter[0]);
+  }
+
+  // A matrix is an image of one column, and its product a 1x1 convolution.
+  const auto* image = step.As<op::Conv>();
+  auto [dtype, result] = step.output_types[0];
+  if (image == nullptr) {
+    filter = {filter[0], filter[1], 1, 1};
+    result = {1, filter[0], input.shape[0], 1};
+    input.shape = {1, filter[1], input.shape[0], 1};
+  }
+  STRIDER_ASSIGN_OR_RETURN(
+      const QuantizedConv2d conv,
+      QuantizedConv2d::Create(image != nullptr ? image->options : ConvOptions{},
+                              Reshaped(weights, filter), quantization,
+                              loaded.BiasRow()));
+  STRIDER_RETURN_IF_ERROR(conv.Prepare(context, input.shape));
+  STRIDER_ASSIGN_OR_RETURN(
+      std::string name, KernelName(context, conv, input, step.input_params[0]));
+
+  // The convolution itself clamps only as a ReLU does.
+  const QParams output = *step.epilogue.requantization;
+  Step rest = step;
+  const bool relu =
+      int8::Nearest(step.clamp().min, dtype, output) == output.zero_point;
+  if (relu) rest.epilogue.clamp = Activation{.max = step.clamp().max};
+  const auto run =
+      [=, shape = result, is_image = image != nullptr,
+       clamps = ClampNarrows(rest)](const KernelArgs& args) -> absl::Status {
+    const std::vector<QParams>& params = args.step.input_params;
+    const TensorView to = Reshaped(args.out[0], shape, Layout::kChannelsLast);
+    const ConstTensorView from =
+        is_image ? args.in[0]
+                 : Reshaped(args.in[0], input.shape, Layout::kChannelsLast);
+    QuantizedPostOps post = {.relu = relu};
+    if (args.step.epilogue.residual) {
+      STRIDER_ASSIGN_OR_RETURN(const ConstTensorView term,
+                               LaidOutAs(args.context, args.in.back(), to));
+      post.residual = {term, params.back()};
+    }
+    STRIDER_RETURN_IF_ERROR(
+        conv.Run(args.context, {from, params[0]}, {to, output}, post));
+    return clamps ? ClampInPlace(args) : absl::OkStatus();
+  };
+  return Kernel{run, std::move(name), /*follows_backend=*/true};
+}
+
+absl::Status Run(op::Requantize /*op*/, const KernelArgs& args) {
+  const Step& step = args.step;
+  return int8::Requantize(args.context, {args.in[0], step.input_params[0]},
+                          {args.out[0], *step.epilogue.requantization},
+                          step.clamp());
+}
+
+// The output has the layout of one input, so at most the other is moved.
+absl::Status Run(op::Int8Add /*op*/, const KernelArgs& args) {
+  const Step& step = args.step;
+  const TensorView& sum = args.out[0];
+  STRIDER_ASSIGN_OR_RETURN(const ConstTensorView a,
+                           LaidOutAs(args.context, args.in[0], sum));
+  STRIDER_ASSIGN_OR_RETURN(const ConstTensorView b,
+                           LaidOutAs(args.context, args.in[1], sum));
+  return int8::Add(args.context, {a, step.input_params[0]},
+                   {b, step.input_params[1]},
+                   {sum, *step.epilogue.requantization}, step.clamp());
+}
+
+absl::Status Run(const op::Int8Average& op, const KernelArgs& args) {
+  const Step& step = args.step;
+  Shape pooled = args.out[0].shape();
+  if (pooled.rank() == 2) pooled = {pooled[0], pooled[1], 1, 1};
+  STRIDER_RETURN_IF_ERROR(int8::AveragePool(
+      args.context, op.window, {args.in[0], step.input_params[0]},
+      {Reshaped(args.out[0], pooled, args.out[0].layout()),
+       *step.epilogue.requantization}));
+  return ClampNarrows(step) ? ClampInPlace(args) : absl::OkStatus();
+}
+
+}  // namespace strider::model

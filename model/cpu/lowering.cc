@@ -1,0 +1,209 @@
+#include "strider/model/cpu/lowering.h"
+
+#include <memory>
+#include <utility>
+
+#include "strider/core/status_macros.h"
+#include "strider/model/cpu/int8.h"
+#include "strider/model/cpu/plain_loops.h"
+#include "strider/model/cpu/products.h"
+#include "strider/model/program/weights.h"
+#include "strider/ops/nn/nn.h"
+#include "strider/quant/nn/nn.h"
+#include "strider/quant/quantize.h"
+
+namespace strider::model {
+namespace {
+
+using Args = const KernelArgs&;
+
+absl::Status Run(const op::MatMul& op, Args args) {
+  nn::MatMulOptions options = op.options;
+  if (args.in.size() > 2) options.c = args.in[2];
+  return nn::MatMul(args.context, options, args.in[0], args.in[1], args.out[0]);
+}
+
+absl::Status Run(const op::Unary& op, Args args) {
+  return nn::Unary(args.context, op.function, args.in[0], args.out[0]);
+}
+
+absl::Status Run(const op::DynamicClip& op, Args args) {
+  const float min = op.min ? *op.min : *args.in[1].data<float>();
+  const float max = op.max ? *op.max : *args.in.back().data<float>();
+  return Run(op::Unary{{nn::UnaryOp::kClip, min, max}}, args);
+}
+
+absl::Status Run(const op::Binary& op, Args args) {
+  const ConstTensorView& b = args.in[1];
+  return nn::Binary(args.context, op.op, args.in[0],
+                    op.second_as ? Reshaped(b, *op.second_as, b.layout()) : b,
+                    args.out[0], args.step.clamp());
+}
+
+absl::Status Run(op::Sum /*op*/, Args args) {
+  const TensorView& sum = args.out[0];
+  STRIDER_RETURN_IF_ERROR(nn::Copy(args.context, args.in[0], sum));
+  for (const ConstTensorView& term : args.in.subspan(1)) {
+    STRIDER_RETURN_IF_ERROR(
+        nn::Binary(args.context, nn::BinaryOp::kAdd, sum, term, sum));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Run(const op::LayerNorm& op, Args args) {
+  if (args.out.size() > 1)
+    STRIDER_RETURN_IF_ERROR(WriteLayerNormStatistics(args, op.epsilon));
+  nn::LayerNormOptions options = {
+      .axis = op.axis, .epsilon = op.epsilon, .weight = args.in[1]};
+  if (args.in.size() > 2) options.bias = args.in[2];
+  return nn::LayerNorm(args.context, options, args.in[0], args.out[0]);
+}
+
+absl::Status Run(const op::Softmax& op, Args args) {
+  const TensorView& output = args.out[0];
+  if (!op.flattens)
+    return nn::Softmax(args.context, op.axis, args.in[0], output);
+  STRIDER_RETURN_IF_ERROR(nn::Copy(args.context, args.in[0], output));
+  const int64_t count = output.shape().num_elements();
+  const int64_t rows =
+      Shape(output.shape().dims().first(op.axis)).num_elements();
+  const TensorView matrix = Reshaped(output, {rows, count / rows});
+  return nn::Softmax(args.context, 1, matrix, matrix);
+}
+
+absl::Status Run(const op::Pool& op, Args args) {
+  const auto pool = IsByte(args.in[0].dtype()) ? int8::MaxPool
+                    : op.is_max                ? nn::MaxPool
+                                               : nn::AveragePool;
+  return pool(args.context, op.window, args.in[0], args.out[0]);
+}
+
+absl::Status Run(op::AdaptivePool op, Args args) {
+  const auto pool = op.is_max ? nn::AdaptiveMaxPool : nn::AdaptiveAveragePool;
+  return pool(args.context, args.in[0], args.out[0]);
+}
+
+absl::Status Run(const op::Mean& op, Args args) {
+  return nn::Mean(args.context, op.axes, args.in[0], args.out[0]);
+}
+
+absl::Status Run(op::Reshape /*op*/, Args args) {
+  return nn::Copy(args.context, args.in[0],
+                  Reshaped(args.out[0], args.in[0].shape()));
+}
+
+absl::Status Run(op::Copy /*op*/, Args args) {
+  return nn::Copy(args.context, args.in[0], args.out[0]);
+}
+
+absl::Status Run(const op::Transpose& op, Args args) {
+  return nn::Permute(args.context, op.order, args.in[0], args.out[0]);
+}
+
+absl::Status Run(op::ChannelShuffle op, Args args) {
+  const ConstTensorView& input = args.in[0];
+  const int64_t images = input.shape()[0];
+  const int64_t members = input.shape()[1] / op.groups;
+  const int64_t pixels = input.shape()[2] * input.shape()[3];
+  const TensorView output =
+      Reshaped(args.out[0], {images, pixels, members, op.groups});
+  return input.layout() == Layout::kChannelsLast
+             ? nn::Permute(
+                   args.context, {0, 1, 3, 2},
+                   Reshaped(input, {images, pixels, op.groups, members}),
+                   output)
+             : nn::Permute(
+                   args.context, {0, 3, 2, 1},
+                   Reshaped(input, {images, op.groups, members, pixels}),
+                   output);
+}
+
+absl::Status Run(op::Concat op, Args args) {
+  return nn::Concat(args.context, op.axis, args.in, args.out[0]);
+}
+
+absl::Status Run(const op::Slice& op, Args args) {
+  return nn::Slice(args.context, op.ranges, args.in[0], args.out[0]);
+}
+
+absl::Status Run(const op::Split& op, Args args) {
+  for (size_t i = 0; i < op.parts.size(); ++i) {
+    STRIDER_RETURN_IF_ERROR(
+        nn::Slice(args.context, {&op.parts[i], 1}, args.in[0], args.out[i]));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Run(op::Gather op, Args args) {
+  return nn::Gather(args.context, op.axis, args.in[0], args.in[1], args.out[0]);
+}
+
+absl::Status Run(const op::Pad& op, Args args) {
+  nn::PadOptions options = {op.before, op.after, op.mode};
+  if (args.in.size() > 1) {
+    options.value = args.in[1];
+  } else if (op.value != 0) {
+    options.value = ConstTensorView(&op.value, {});
+  }
+  return nn::Pad(args.context, options, args.in[0], args.out[0]);
+}
+
+absl::Status Run(const op::Quantize& op, Args args) {
+  return QuantizeLinear(args.context, args.in[0], args.out[0], op.quantization);
+}
+
+absl::Status Run(const op::Dequantize& op, Args args) {
+  if (IsByte(args.in[0].dtype())) {
+    return Dequantize(args.context, args.in[0], op.quantization, args.out[0]);
+  }
+  DequantizeInt32(args.in[0], op.quantization, args.out[0]);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Kernel> LowerBatchNorm(const op::BatchNorm& op,
+                                      const Shape& input) {
+  STRIDER_ASSIGN_OR_RETURN(
+      Tensor rows, op.statistics.empty()
+                       ? Tensor::Allocate(DType::kFloat32, {2, input[1]})
+                       : LoadScaleAndShift(op));
+  const auto folded = std::make_shared<Tensor>(std::move(rows));
+  return Kernel{[folded, epsilon = op.epsilon](Args args) -> absl::Status {
+    const TensorView scale = RowOf(*folded, 0);
+    const TensorView shift = RowOf(*folded, 1);
+    if (args.in.size() > 1) {
+      STRIDER_RETURN_IF_ERROR(nn::FoldBatchNorm(
+          {args.in[1], args.in[2], args.in[3], args.in[4], epsilon}, scale,
+          shift));
+    }
+    return nn::ScaleShift(args.context, args.in[0], scale, shift, args.out[0],
+                          args.step.clamp());
+  }};
+}
+
+}  // namespace
+
+absl::StatusOr<Kernel> LowerToCpu(const Step& step,
+                                  absl::Span<const TensorType> inputs,
+                                  const Context& context) {
+  using Result = absl::StatusOr<Kernel>;
+  const bool int8 = !step.input_params.empty();
+  return Visit(
+      step.op,
+      [&](const op::Conv& /*op*/) {
+        return int8 ? LowerInt8Product(step, inputs[0], context)
+                    : LowerConv(step, inputs[0].shape, context);
+      },
+      [&](const op::Linear& /*op*/) {
+        return int8 ? LowerInt8Product(step, inputs[0], context)
+                    : LowerLinear(step);
+      },
+      [&](const op::BatchNorm& op) {
+        return LowerBatchNorm(op, inputs[0].shape);
+      },
+      // The others need no preparation.
+      []<typename T>(const T& /*op*/) -> Result {
+        return Kernel{[](Args args) { return Run(*args.step.As<T>(), args); }};
+      });
+}
+
+}  // namespace strider::model

@@ -1,0 +1,31 @@
+// The passes that let one kernel do the work of several layers. Each is a
+// function from program to program.
+
+#ifndef STRIDER_MODEL_PASSES_PASSES_H_
+#define STRIDER_MODEL_PASSES_PASSES_H_
+
+#include <utility>
+
+#include "strider/model/program/program.h"
+
+namespace strider::model {
+
+// Finds what exporters spell out in several nodes: SiLU, hard swish, GELU and
+// the channel shuffle.
+Program FuseIdioms(Program program);
+
+// Folds a batch norm into the convolution before it, and moves a bias, a
+// residual add and a ReLU or clip into the epilogue of the step they follow.
+Program FuseEpilogues(Program program);
+
+// Runs on the integers what stands between Dequantize and Quantize steps. A
+// product takes its epilogue along.
+Program FuseQuantized(Program program);
+
+inline Program Optimize(Program program) {
+  return FuseQuantized(FuseEpilogues(FuseIdioms(std::move(program))));
+}
+
+}  // namespace strider::model
+
+#endif  // STRIDER_MODEL_PASSES_PASSES_H_

@@ -1,0 +1,237 @@
+// From each Quantize, works back to the Dequantizes that feed it, and does all
+// that lies between on the integers. Quantizing commutes with clamps and with
+// moving elements, so those are passed through. No Quantize is ever passed, and
+// so each rounding in the file happens.
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "strider/model/passes/passes.h"
+#include "strider/model/passes/rewriter.h"
+#include "strider/model/program/traits.h"
+
+namespace strider::model {
+namespace {
+
+// Bounds the recursion, whatever a file holds.
+constexpr int kLongestChain = 16;
+
+// The Dequantize steps that have been folded into these constants.
+using FoldedWeights = absl::flat_hash_map<const Constant*, const Step*>;
+
+// What a float value is wanted as.
+struct Request {
+  // `inner` comes before the clamp so far.
+  void AddClamp(const std::optional<Activation>& inner) {
+    if (!inner) return;
+    const auto [min, max] = clamp.value_or(Activation{});
+    clamp = {std::clamp(inner->min, min, max),
+             std::clamp(inner->max, min, max)};
+  }
+
+  DType dtype = DType::kFloat32;
+  std::optional<QParams> params;
+  std::optional<Activation> clamp;
+  int layer = kNoLayer;  // The last one passed.
+  // The steps whose work the next new one does as well.
+  std::vector<const Step*> absorbed;
+  int depth = 0;
+};
+
+// Whether the convolution's float arithmetic has the range for these scales.
+bool ScalesSuit(const Step& product) {
+  const float output =
+      product.epilogue.requantization.value_or(QParams{}).scale;
+  return std::ranges::all_of(
+      WeightsOf(product)->quantization.params, [&](const QParams& w) {
+        const float step = product.input_params[0].scale * w.scale;
+        return std::isnormal(step) && std::isnormal(step / output);
+      });
+}
+
+// The steps that replace one Quantize, or one product, and what leads to it.
+class Int8Patch {
+ public:
+  using Result = std::optional<ValueId>;
+
+  Int8Patch(Rewriter& rewriter, const FoldedWeights& folded)
+      : rewriter_(rewriter), folded_(folded) {}
+
+  void Commit(const Step& last, Result result) {
+    if (!result) return;
+    fusions_.back().step.outputs = last.outputs;
+    rewriter_.Replace(last, std::move(fusions_));
+  }
+
+  Result Lower(ValueId id, Request request) {
+    if (IsDequantized(id)) return Requantize(id, request);
+    const Step* step = rewriter_.SoleProducer(id);
+    if (step == nullptr || step->inputs.empty() ||
+        ++request.depth > kLongestChain) {
+      return std::nullopt;
+    }
+    request.AddClamp(step->epilogue.clamp);
+    request.layer = step->layer;
+    request.absorbed.push_back(step);
+    const Shape input = rewriter_.TypeOf(step->inputs[0]).shape;
+    if (const std::optional<Activation> clamp = ClampOf(*step)) {
+      request.AddClamp(clamp);
+      return Lower(step->inputs[0], std::move(request));
+    }
+    if (TraitsOf(*step).scale != Scale::kOwn) return LowerMove(*step, request);
+    Step lowered = {.output_types = step->output_types, .inputs = step->inputs};
+    if (const auto window = Int8AverageWindow(*step, input)) {
+      lowered.op = op::Int8Average{*window};
+    } else if (IsBinary(*step, nn::BinaryOp::kAdd) &&
+               input == rewriter_.TypeOf(step->inputs[1]).shape) {
+      lowered.op = op::Int8Add{};
+    } else {
+      return LowerProduct(*step, request);
+    }
+    if (!ReadIntegers(lowered, request)) return std::nullopt;
+    return Emit(std::move(lowered), request);
+  }
+
+  Result LowerProduct(Step product, const Request& request) {
+    if (!SuitsInt8Product(product)) return std::nullopt;
+    Weights& weights = *WeightsOf(product);
+    const auto stored = folded_.find(weights.values.get());
+    if (stored == folded_.end()) return std::nullopt;
+    weights.values = rewriter_[stored->second->inputs[0]].constant;
+    weights.quantization = stored->second->As<op::Dequantize>()->quantization;
+    const int axis = weights.channel_axis;
+    if (!IsByte(weights.values->type.dtype) ||
+        weights.quantization.axis.value_or(axis) != axis ||
+        !ReadIntegers(product, request) || !ScalesSuit(product)) {
+      return std::nullopt;
+    }
+    const auto [dtype, shape] = rewriter_.TypeOf(product.inputs[0]);
+    if (product.As<op::Linear>() && shape.rank() != 2) {
+      const int64_t depth = shape[shape.rank() - 1];
+      Step rows = ReshapeStep({dtype, {shape.num_elements() / depth, depth}});
+      rows.inputs = product.inputs;
+      product.inputs = {Emit(std::move(rows), {.layer = product.layer})};
+    }
+    return Emit(std::move(product), request);
+  }
+
+ private:
+  // From bytes with one scale, as activations have.
+  bool IsDequantized(ValueId id) const {
+    const Step* step = rewriter_.Producer(id);
+    return step != nullptr && step->As<op::Dequantize>() &&
+           !step->As<op::Dequantize>()->quantization.axis &&
+           IsByte(rewriter_.TypeOf(step->inputs[0]).dtype);
+  }
+
+  // Makes `step` read the integers behind its inputs, and write as requested.
+  bool ReadIntegers(Step& step, const Request& request) const {
+    for (ValueId& id : step.inputs) {
+      if (!IsDequantized(id)) return false;
+      const Step& source = *rewriter_.Producer(id);
+      step.input_params.push_back(
+          source.As<op::Dequantize>()->quantization.params[0]);
+      id = source.inputs[0];
+    }
+    step.output_types[0].dtype = request.dtype;
+    step.epilogue.clamp = request.clamp;
+    step.epilogue.requantization = request.params;
+    return true;
+  }
+
+  ValueId Emit(Step step, const Request& request) {
+    step.layer = request.layer;
+    step.outputs = {rewriter_.AddValue(step.output_types[0])};
+    return fusions_.emplace_back(Fusion{std::move(step), request.absorbed})
+        .step.outputs[0];
+  }
+
+  ValueId Requantize(ValueId id, const Request& request) {
+    Step step = {.op = op::Requantize{},
+                 .output_types = {rewriter_.TypeOf(id)},
+                 .inputs = {id}};
+    ReadIntegers(step, request);
+    const bool same =
+        rewriter_.TypeOf(step.inputs[0]) == step.output_types[0] &&
+        step.input_params[0] == request.params && !ClampNarrows(step);
+    return same && request.absorbed.empty() ? step.inputs[0]
+                                            : Emit(std::move(step), request);
+  }
+
+  Result LowerMove(Step move, const Request& request) {
+    Request part = request;
+    part.absorbed.clear();
+    for (ValueId& id : move.inputs) {
+      const Result integers = Lower(id, part);
+      if (!integers) return std::nullopt;
+      id = *integers;
+    }
+    move.output_types[0].dtype = request.dtype;
+    if (move.cost.bytes_read) *move.cost.bytes_read /= SizeOf(DType::kFloat32);
+    return Emit(std::move(move), request);
+  }
+
+  Rewriter& rewriter_;
+  const FoldedWeights& folded_;
+  std::vector<Fusion> fusions_;
+};
+
+// A Dequantize that has lost its readers counts as fused into the first step
+// that reads its integers.
+Program DropIdleConversions(Program program) {
+  const std::vector<int> uses = program.CountUses();
+  absl::flat_hash_map<ValueId, std::vector<int>> idle;
+  for (Step& step : program.steps) {
+    if (step.As<op::Dequantize>() && uses[step.outputs[0]] == 0) {
+      idle[step.inputs[0]].push_back(step.layer);
+      step.outputs.clear();
+      continue;
+    }
+    for (const ValueId id : step.inputs) {
+      const auto entry = idle.extract(id);
+      if (entry.empty()) continue;
+      for (const int layer : entry.mapped()) step.fused.push_back(layer);
+    }
+  }
+  std::erase_if(program.steps,
+                [](const Step& step) { return step.outputs.empty(); });
+  return program;
+}
+
+}  // namespace
+
+Program FuseQuantized(Program program) {
+  FoldedWeights folded;
+  for (const ValueInfo& value : program.values) {
+    if (value.folded_from && value.folded_from->As<op::Dequantize>()) {
+      folded[value.constant.get()] = value.folded_from.get();
+    }
+  }
+  program = Rewriter::Apply(std::move(program), [&](Rewriter& rewriter,
+                                                    const Step& step) {
+    const auto* quantize = step.As<op::Quantize>();
+    if (quantize == nullptr || quantize->quantization.axis) return;
+    Int8Patch patch(rewriter, folded);
+    patch.Commit(step, patch.Lower(step.inputs[0],
+                                   {.dtype = step.output_types[0].dtype,
+                                    .params = quantize->quantization.params[0],
+                                    .layer = step.layer,
+                                    .absorbed = {&step}}));
+  });
+  // A matrix product needs no Quantize after it.
+  program = Rewriter::Apply(std::move(program), [&](Rewriter& rewriter,
+                                                    const Step& step) {
+    if (!step.As<op::Linear>() || !step.input_params.empty()) return;
+    Int8Patch patch(rewriter, folded);
+    patch.Commit(step, patch.LowerProduct(step, {.clamp = step.epilogue.clamp,
+                                                 .layer = step.layer,
+                                                 .absorbed = {&step}}));
+  });
+  return DropIdleConversions(std::move(program));
+}
+
+}  // namespace strider::model

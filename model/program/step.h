@@ -1,0 +1,85 @@
+// One kernel's work, as plain data: an operator, its tensors and its epilogue.
+
+#ifndef STRIDER_MODEL_PROGRAM_STEP_H_
+#define STRIDER_MODEL_PROGRAM_STEP_H_
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <variant>
+#include <vector>
+
+#include "strider/model/graph/graph.h"
+#include "strider/model/program/ops.h"
+
+namespace strider::model {
+
+// What is done to each result before it is stored, in this order.
+struct Epilogue {
+  ConstantPtr bias;       // One float for each output channel.
+  bool residual = false;  // Whether the step's last input is added.
+  std::optional<Activation> clamp;
+  std::optional<QParams> requantization;  // To the output's integers.
+};
+
+// A count that stops at the largest int64_t, which the analysis refuses.
+inline int64_t Times(int64_t a, int64_t b) {
+  int64_t product = 0;
+  return __builtin_mul_overflow(a, b, &product)
+             ? std::numeric_limits<int64_t>::max()
+             : product;
+}
+
+struct Cost {
+  int64_t macs = 0;
+  int64_t flops = 0;
+  // By default, the sizes of the inputs and weights, and of the outputs.
+  std::optional<int64_t> bytes_read;
+  std::optional<int64_t> bytes_written;
+};
+
+inline constexpr int kNoLayer = -1;
+
+struct Step {
+  // Null for any other operator.
+  template <typename T>
+  const T* As() const {
+    return std::get_if<T>(&op);
+  }
+  Activation clamp() const { return epilogue.clamp.value_or(Activation{}); }
+
+  Op op;
+  std::vector<TensorType> output_types;
+  Cost cost;
+  // One for each input, if the step computes on the integers that they hold.
+  std::vector<QParams> input_params;
+  Epilogue epilogue;
+  std::vector<ValueId> inputs;
+  std::vector<ValueId> outputs;
+  int layer = kNoLayer;    // Whose time this is, in Analysis::layers.
+  std::vector<int> fused;  // Other layers whose work it does.
+};
+
+Step UnaryStep(const TensorType& type, const nn::UnaryFunction& function);
+Step ReshapeStep(const TensorType& output);
+
+// Whether the step's operator is `op` on floats, with NumPy's broadcasting.
+bool IsBinary(const Step& step, nn::BinaryOp op);
+
+// The bounds, if the step's operator is a ReLU or a clip.
+std::optional<Activation> ClampOf(const Step& step);
+
+// Null unless the step is a product with constant weights.
+const Weights* WeightsOf(const Step& step);
+Weights* WeightsOf(Step& step);
+
+// Of the constants that its kernel packs.
+int64_t WeightBytes(const Step& step);
+
+// Such a step is not run: its kernel might still walk the other axes of an
+// empty tensor, however long.
+bool WritesNothing(const Step& step);
+
+}  // namespace strider::model
+
+#endif  // STRIDER_MODEL_PROGRAM_STEP_H_

@@ -1,0 +1,164 @@
+#include "strider/model/program/text.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "strider/model/graph/errors.h"
+#include "strider/model/program/traits.h"
+
+namespace strider::model {
+namespace {
+
+using absl::StrAppend;
+using absl::StrCat;
+
+std::string Text(const TensorType& type) {
+  return StrCat(DTypeName(type.dtype), "[",
+                absl::StrJoin(type.shape.dims(), "x"), "]");
+}
+std::string Text(const Integers& list) { return absl::StrJoin(list, ","); }
+std::string Text(Size2d size) { return StrCat(size.height, "x", size.width); }
+std::string Text(const QParams& params) {
+  return StrCat("scale=", params.scale, " zero=", params.zero_point);
+}
+std::string Text(const Quantization& quantization) {
+  return quantization.axis ? StrCat("axis=", *quantization.axis)
+                           : Text(quantization.params[0]);
+}
+std::string Text(nn::BinaryOp op) { return {"+-*/^"[static_cast<int>(op)]}; }
+std::string Text(const std::vector<nn::SliceRange>& ranges) {
+  return absl::StrJoin(ranges, " ", [](std::string* out, const auto& range) {
+    StrAppend(out, range.axis, "=", range.start, ":", range.stop, ":",
+              range.step);
+  });
+}
+
+// What a ConvOptions or a PoolOptions has that is not the default.
+template <typename Window>
+std::string Geometry(const Window& window) {
+  std::string text;
+  for (const auto& [name, size] : {std::pair(" stride=", window.stride),
+                                   std::pair(" dilation=", window.dilation)}) {
+    if (size != Size2d{1, 1}) StrAppend(&text, name, Text(size));
+  }
+  const Padding& pad = window.padding;
+  if (pad == Padding{}) return text;
+  return StrCat(
+      text, " pad=", Text(Integers{pad.top, pad.left, pad.bottom, pad.right}));
+}
+
+// Those that the types of the step's tensors do not show.
+std::string Settings(const Op& op) {
+  return Visit(
+      op,
+      [](const op::Conv& conv) {
+        const ConstantPtr& weights = conv.weights.values;
+        const int64_t groups = conv.options.groups;
+        return StrCat(weights ? Text(weights->type) : "unpacked",
+                      Geometry(conv.options),
+                      groups > 1 ? StrCat(" groups=", groups) : "");
+      },
+      [](const op::Linear& op) { return Text(op.weights.values->type); },
+      [](const op::Unary& op) {
+        const auto [name, alpha, beta] = op.function;
+        return alpha == 0 && beta == 0 ? "" : StrCat(alpha, " ", beta);
+      },
+      [](const op::Transpose& op) { return Text(op.order); },
+      [](const op::Mean& op) { return "axes=" + Text(op.axes); },
+      [](const op::Slice& op) { return Text(op.ranges); },
+      [](const op::Split& op) { return Text(op.parts); },
+      [](const op::Pad& op) { return Text(op.before) + " " + Text(op.after); },
+      [](const auto& op) -> std::string {
+        if constexpr (requires { op.op; }) return Text(op.op);
+        if constexpr (requires { op.axis; }) return StrCat("axis=", op.axis);
+        if constexpr (requires { op.groups; }) return StrCat(op.groups);
+        if constexpr (requires { op.quantization; })
+          return Text(op.quantization);
+        if constexpr (requires { op.window; }) {
+          return Text(op.window.kernel) + Geometry(op.window);
+        }
+        return "";
+      });
+}
+
+class Printer {
+ public:
+  explicit Printer(const Program& program)
+      : program_(program), numbers_(program.values.size()) {}
+
+  // Values are numbered as they appear, so that the text of a step does not
+  // depend on what was fused away.
+  std::string Define(ValueId id) {
+    numbers_[id] = next_++;
+    return StrCat(Name(id), ": ", Text(program_.TypeOf(id)));
+  }
+
+  std::string Name(ValueId id) const {
+    return program_.values[id].constant ? Text(program_.TypeOf(id))
+                                        : StrCat("%", numbers_[id]);
+  }
+
+  std::string Line(const Step& step) {
+    std::vector<std::string> in;
+    for (const ValueId id : step.inputs) {
+      const size_t i = in.size();
+      in.push_back(step.input_params.empty()
+                       ? Name(id)
+                       : Name(id) + " " + Text(step.input_params[i]));
+    }
+    const Epilogue& epilogue = step.epilogue;
+    std::string stages = epilogue.bias ? " | bias" : "";
+    if (epilogue.residual) {
+      StrAppend(&stages, " | add ", in.back());
+      in.pop_back();
+    }
+    if (const std::optional<Activation>& clamp = epilogue.clamp) {
+      StrAppend(&stages, " | clamp ", clamp->min, " ", clamp->max);
+    }
+    if (epilogue.requantization) {
+      StrAppend(&stages, " | requantize ", Text(*epilogue.requantization));
+    }
+    std::vector<std::string> out;
+    out.reserve(step.outputs.size());
+    for (const ValueId id : step.outputs) out.push_back(Define(id));
+    const std::string settings = Settings(step.op);
+    return StrCat(absl::StrJoin(out, ", "), " = ", TraitsOf(step).name, "(",
+                  absl::StrJoin(in, ", "), ")", settings.empty() ? "" : " ",
+                  settings, stages, "  # ", Layers(step));
+  }
+
+ private:
+  std::string Layers(const Step& step) const {
+    std::vector<int> layers = step.fused;
+    std::ranges::sort(layers);
+    if (step.layer != kNoLayer) layers.insert(layers.begin(), step.layer);
+    return absl::StrJoin(layers, ", ", [&](std::string* out, int layer) {
+      *out += Printable(program_.layer_names[layer]);
+    });
+  }
+
+  const Program& program_;
+  std::vector<int> numbers_;
+  int next_ = 0;
+};
+
+}  // namespace
+
+std::string ToText(const Program& program) {
+  Printer printer(program);
+  std::string text;
+  for (const ValueId id : program.inputs) {
+    StrAppend(&text, "input ", printer.Define(id), "\n");
+  }
+  for (const Step& step : program.steps) {
+    StrAppend(&text, printer.Line(step), "\n");
+  }
+  for (const ValueId id : program.outputs) {
+    StrAppend(&text, "output ", printer.Name(id), "\n");
+  }
+  return text;
+}
+
+}  // namespace strider::model

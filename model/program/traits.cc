@@ -1,0 +1,128 @@
+#include "strider/model/program/traits.h"
+
+#include "strider/ops/nn/functions.h"
+#include "strider/quant/nn/nn.h"
+
+namespace strider::model {
+
+using enum Layout;
+
+Traits TraitsOf(const Step& step) {
+  using Row = Traits;
+  constexpr std::nullopt_t kAsInput = std::nullopt;
+  constexpr Stages kClamp = {.clamp = true};
+  constexpr Stages kBias = {.bias = true, .clamp = true};
+  constexpr Stages kResidual = {.residual = true, .clamp = true};
+  const auto* unary = step.As<op::Unary>();
+  const char* function =
+      unary != nullptr ? internal::FunctionRowOf(unary->function.op)->name : "";
+  // Name, layout, inputs that may be overwritten, epilogue and scale.
+  // clang-format off
+  return Visit(step.op,
+    [&](const op::Conv&) { return Row{"conv", kChannelsLast, 0, kResidual}; },
+    [&](const op::Linear&) { return Row{"linear", kContiguous, 0, kBias}; },
+    [&](const op::MatMul&) { return Row{"matmul", kContiguous}; },
+    [&](const op::Unary&) { return Row{function, kAsInput, 1}; },
+    [&](const op::DynamicClip&) { return Row{"clip", kAsInput, 1}; },
+    [&](const op::Binary&) { return Row{"binary", kAsInput, 2, kClamp}; },
+    [&](const op::Sum&) { return Row{"sum"}; },
+    [&](const op::BatchNorm&) { return Row{"batch_norm", kAsInput, 1, kClamp}; },
+    [&](const op::LayerNorm&) {
+      return step.output_types.size() > 1 ? Row{"layer_norm", kContiguous}
+                                          : Row{"layer_norm", kAsInput, 1};
+    },
+    [&](const op::Softmax& softmax) {
+      return softmax.flattens ? Row{"softmax", kContiguous}
+                              : Row{"softmax", kAsInput, 1};
+    },
+    [&](const op::Pool& pool) {
+      if (!pool.is_max) return Row{"average_pool", kChannelsLast};
+      return IsByte(step.output_types[0].dtype)
+                 ? Row{"max_pool", kAsInput, 0, {}, Scale::kKept}
+                 : Row{"max_pool", kChannelsLast, 0, {}, Scale::kKept};
+    },
+    [&](const op::AdaptivePool& pool) {
+      return pool.is_max ? Row{"adaptive_max_pool"}
+                         : Row{"adaptive_average_pool", kChannelsLast};
+    },
+    [&](const op::Mean&) { return Row{"mean"}; },
+    [&](const op::Reshape&) { return Row{"reshape", kContiguous, 0, {}, Scale::kKept}; },
+    [&](const op::Copy& copy) { return Row{"copy", copy.layout}; },
+    [&](const op::Transpose&) { return Row{"transpose", kContiguous, 0, {}, Scale::kKept}; },
+    [&](const op::ChannelShuffle&) { return Row{"shuffle", kChannelsLast, 0, {}, Scale::kKept}; },
+    [&](const op::Concat&) { return Row{"concat", kAsInput, 0, {}, Scale::kJoined}; },
+    [&](const op::Slice&) { return Row{"slice", kAsInput, 0, {}, Scale::kSubset}; },
+    [&](const op::Split&) { return Row{"split"}; },
+    [&](const op::Gather&) { return Row{"gather", kContiguous}; },
+    [&](const op::Pad&) { return Row{"pad"}; },
+    [&](const op::IntegerBinary&) { return Row{"integer_binary", kContiguous}; },
+    [&](const op::Cast&) { return Row{"cast", kContiguous}; },
+    [&](const op::Fill&) { return Row{"fill"}; },
+    [&](const op::Range&) { return Row{"range"}; },
+    [&](const op::Quantize&) { return Row{"quantize"}; },
+    [&](const op::Dequantize&) { return Row{"dequantize"}; },
+    [&](const op::Requantize&) { return Row{"requantize", kAsInput, 1}; },
+    [&](const op::Int8Add&) { return Row{"int8_add"}; },
+    [&](const op::Int8Average&) { return Row{"int8_average"}; });
+  // clang-format on
+}
+
+std::optional<Layout> ViewLayout(const Step& step, const Shape& input,
+                                 Layout layout) {
+  const Shape& output = step.output_types[0].shape;
+  if (step.As<op::Reshape>()) {
+    if (input.rank() >= 3 && output.rank() >= 3 && input[0] == output[0] &&
+        input[1] == output[1]) {
+      return layout;
+    }
+    if (layout == kContiguous || LayoutsAgree(input)) return kContiguous;
+  } else if (const auto* copy = step.As<op::Copy>()) {
+    if (!copy->layout && input == output) return layout;
+  } else if (const auto* transpose = step.As<op::Transpose>()) {
+    for (const Layout to : {kContiguous, kChannelsLast}) {
+      bool same = true;
+      for (int i = 0; i < output.rank(); ++i) {
+        same &= output[i] <= 1 || output.Stride(i, to) ==
+                                      input.Stride(transpose->order[i], layout);
+      }
+      if (same) return to;
+    }
+  }
+  return std::nullopt;
+}
+
+bool SuitsInt8Product(const Step& step) {
+  const Weights* weights = WeightsOf(step);
+  if (weights == nullptr) return false;
+  const Shape& shape = weights->values->type.shape;
+  return shape.num_elements() / shape[weights->channel_axis] <=
+         int8::Linear::kMaxDepth;
+}
+
+std::optional<nn::PoolOptions> Int8AverageWindow(const Step& step,
+                                                 const Shape& input) {
+  nn::PoolOptions window;
+  const auto* pool = step.As<op::Pool>();
+  const auto* mean = step.As<op::Mean>();
+  if (pool != nullptr && !pool->is_max) {
+    window = pool->window;
+  } else if (mean != nullptr && input.rank() == 4 &&
+             mean->axes == Integers{2, 3}) {
+    window.kernel = {input[2], input[3]};
+  } else {
+    return std::nullopt;
+  }
+  const int64_t taps = window.kernel.height * window.kernel.width;
+  if (taps < 1 || taps > int8::kMaxAveraged) return std::nullopt;
+  return window;
+}
+
+bool ClampNarrows(const Step& step) {
+  const auto nearest = [&](float bound) {
+    return int8::Nearest(bound, step.output_types[0].dtype,
+                         *step.epilogue.requantization);
+  };
+  return nearest(step.clamp().max) - nearest(step.clamp().min) < 255;
+}
+
+}  // namespace strider::model

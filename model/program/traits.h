@@ -1,0 +1,72 @@
+// What the passes, the planner and the quantizer may do with a step. Each
+// operator has one row in traits.cc, and they keep no lists of their own.
+
+#ifndef STRIDER_MODEL_PROGRAM_TRAITS_H_
+#define STRIDER_MODEL_PROGRAM_TRAITS_H_
+
+#include <optional>
+
+#include "strider/model/program/step.h"
+
+namespace strider::model {
+
+// The stages of an Epilogue that a kernel has.
+struct Stages {
+  bool bias = false;
+  bool residual = false;
+  bool clamp = false;
+};
+
+// An operator that only picks elements can work on their integers.
+enum class Scale {
+  kOwn,     // It computes new values.
+  kKept,    // Its input's, and a scale chosen for the result suits the input.
+  kSubset,  // Its input's, of whose range it may see only a part.
+  kJoined,  // That of several inputs, which have to share it.
+};
+
+struct Traits {
+  const char* name;
+  // The outputs' best layout. By default that of the inputs.
+  std::optional<Layout> layout;
+  // How many of the leading inputs the first output may overwrite, if they are
+  // alike. It may always overwrite a residual.
+  int in_place = 0;
+  Stages epilogue;
+  Scale scale = Scale::kOwn;
+};
+
+Traits TraitsOf(const Step& step);
+
+// The layout in which the bytes of the step's first input are its output, if
+// there is one. Then the step is a view, and nothing has to run.
+std::optional<Layout> ViewLayout(const Step& step, const Shape& input,
+                                 Layout layout);
+
+// Whether the step is a product that the int8 kernels can take.
+bool SuitsInt8Product(const Step& step);
+
+// The window, if the step is an average that the int8 kernel can take.
+std::optional<nn::PoolOptions> Int8AverageWindow(const Step& step,
+                                                 const Shape& input);
+
+// Whether the clamp of a step that requantizes excludes any integer.
+bool ClampNarrows(const Step& step);
+
+inline bool IsByte(DType dtype) {
+  return dtype == DType::kUInt8 || dtype == DType::kInt8;
+}
+
+inline bool IsRowOf(int64_t features, const Shape& shape) {
+  return shape == Shape{features} || shape == Shape{1, features};
+}
+
+// Whether both layouts put the elements in the same order.
+inline bool LayoutsAgree(const Shape& shape) {
+  return shape.rank() < 3 || shape[1] == 1 ||
+         shape.num_elements() == shape[0] * shape[1];
+}
+
+}  // namespace strider::model
+
+#endif  // STRIDER_MODEL_PROGRAM_TRAITS_H_

@@ -1,0 +1,28 @@
+// Weights that are computed from other weights.
+
+#ifndef STRIDER_MODEL_PROGRAM_WEIGHTS_H_
+#define STRIDER_MODEL_PROGRAM_WEIGHTS_H_
+
+#include "absl/status/statusor.h"
+#include "strider/model/program/step.h"
+
+namespace strider::model {
+
+// {2, C}: the scales and then the shifts of a batch norm with its statistics.
+absl::StatusOr<Tensor> LoadScaleAndShift(const op::BatchNorm& norm);
+
+// Row `i` of a contiguous float32 matrix.
+TensorView RowOf(const TensorView& matrix, int64_t i);
+
+// Changes the weights and the bias of `conv`, which are constant, so that it
+// does the work of `norm` too. Nothing is loaded yet.
+void FoldBatchNorm(const op::BatchNorm& norm, Step& conv);
+
+// From int32 to float32. It serves biases, so it is a plain loop.
+void DequantizeInt32(const ConstTensorView& input,
+                     const Quantization& quantization,
+                     const TensorView& output);
+
+}  // namespace strider::model
+
+#endif  // STRIDER_MODEL_PROGRAM_WEIGHTS_H_

@@ -1,0 +1,132 @@
+// Each UnaryOp as one row and one formula, from which its SIMD and CUDA
+// kernels, its ONNX operator, its cost and its name all follow.
+
+#ifndef STRIDER_OPS_NN_FUNCTIONS_H_
+#define STRIDER_OPS_NN_FUNCTIONS_H_
+
+#include <cfloat>
+#include <cmath>
+#include <optional>
+
+#include "strider/ops/nn/unary_op.h"
+
+#ifdef __CUDACC__
+#define STRIDER_ANYWHERE __host__ __device__
+#else
+#define STRIDER_ANYWHERE
+#endif
+
+namespace strider::internal {
+
+struct FunctionRow {
+  nn::UnaryOp op;
+  const char* name;
+  // A comparison, a division and an elementary function each count as one.
+  int flops;
+  // The ONNX operator that is just this function, how many of the attributes
+  // alpha and beta it has, and their defaults.
+  const char* onnx = nullptr;
+  int attributes = 0;
+  float alpha = 0;
+  float beta = 0;
+};
+
+// Calls row(FunctionRow, formula) for each function. A formula takes x, or x,
+// alpha and beta, and is written in the arithmetic `M`: ScalarMath below, or
+// the vectors of an instruction set.
+template <typename M, typename Visitor>
+STRIDER_ANYWHERE void ForEachFunction(Visitor row) {
+  using enum nn::UnaryOp;
+  using V = typename M::Value;
+  struct Parts {
+    // Where x is multiplied by a gate that closes, -inf has to give 0, not NaN.
+    STRIDER_ANYWHERE static V Gated(V x) {
+      return M::Max(M::Splat(-FLT_MAX), x);
+    }
+    STRIDER_ANYWHERE static V Unit(V x) {
+      return M::Clamp(x, V{}, M::Splat(1));
+    }
+  };
+  row({kRelu, "relu", 1, "Relu"}, [](V x) { return M::Max(V{}, x); });
+  row({kClip, "clip", 2},
+      [](V x, V low, V high) { return M::Clamp(x, low, high); });
+  row({kLeakyRelu, "leaky_relu", 2, "LeakyRelu", 1, 0.01F},
+      [](V x, V slope, V) { return x < 0 ? x * slope : x; });
+  row({kSigmoid, "sigmoid", 3, "Sigmoid"},
+      [](V x) { return 1.0F / M::OnePlusExp(-x); });
+  row({kHardSigmoid, "hard_sigmoid", 4, "HardSigmoid", 2, 0.2F, 0.5F},
+      [](V x, V alpha, V beta) {
+        return Parts::Unit(M::MulAdd(x, alpha, beta));
+      });
+  row({kHardSwish, "hard_swish", 5, "HardSwish"}, [](V x) {
+    return Parts::Gated(x) * Parts::Unit((x + 3.0F) * (1.0F / 6));
+  });
+  row({kSilu, "silu", 4},
+      [](V x) { return Parts::Gated(x) / M::OnePlusExp(-x); });
+  row({kTanh, "tanh", 1, "Tanh"}, [](V x) { return M::Tanh(x); });
+  row({kErf, "erf", 1, "Erf"}, [](V x) { return M::Erf(x); });
+  row({kGelu, "gelu", 5}, [](V x) {
+    return Parts::Gated(x) *
+           M::Polynomial(M::Erf(x * 0.707106781F), 0.5F, 0.5F);
+  });
+  // (1 + tanh u) / 2 is sigmoid(2 u), which does not cancel.
+  row({kGeluTanh, "gelu_tanh", 9}, [](V x) {
+    const V exponent = x * M::Polynomial(x * x, -0.0713548163F, -1.59576912F);
+    return Parts::Gated(x) / M::OnePlusExp(exponent);
+  });
+  row({kExp, "exp", 1, "Exp"}, [](V x) { return M::Exp(x); });
+  row({kSqrt, "sqrt", 1, "Sqrt"}, [](V x) { return M::Sqrt(x); });
+  row({kNeg, "neg", 1, "Neg"}, [](V x) { return -x; });
+  row({kAbs, "abs", 1, "Abs"}, [](V x) { return M::Abs(x); });
+  row({kReciprocal, "reciprocal", 1, "Reciprocal"},
+      [](V x) { return 1.0F / x; });
+}
+
+template <typename Formula, typename V>
+STRIDER_ANYWHERE V Apply(Formula formula, V x, V alpha, V beta) {
+  if constexpr (requires { formula(x); }) {
+    return formula(x);
+  } else {
+    return formula(x, alpha, beta);
+  }
+}
+
+// One float at a time, as a GPU's thread works.
+struct ScalarMath {
+  using Value = float;
+
+  STRIDER_ANYWHERE static float Splat(float x) { return x; }
+  STRIDER_ANYWHERE static float MulAdd(float a, float b, float c) {
+    return fmaf(a, b, c);
+  }
+  // b if either is NaN.
+  STRIDER_ANYWHERE static float Max(float a, float b) { return a > b ? a : b; }
+  STRIDER_ANYWHERE static float Clamp(float x, float low, float high) {
+    return high < Max(low, x) ? high : Max(low, x);
+  }
+  // The coefficients start at the highest power.
+  template <typename... Floats>
+  STRIDER_ANYWHERE static float Polynomial(float x, float sum, Floats... rest) {
+    ((sum = fmaf(sum, x, rest)), ...);
+    return sum;
+  }
+  STRIDER_ANYWHERE static float Abs(float x) { return fabsf(x); }
+  STRIDER_ANYWHERE static float Sqrt(float x) { return sqrtf(x); }
+  STRIDER_ANYWHERE static float Exp(float x) { return expf(x); }
+  STRIDER_ANYWHERE static float OnePlusExp(float x) { return 1 + expf(x); }
+  STRIDER_ANYWHERE static float Tanh(float x) { return tanhf(x); }
+  STRIDER_ANYWHERE static float Erf(float x) { return erff(x); }
+};
+
+// Absent if `op` is none of the enumerators.
+inline std::optional<FunctionRow> FunctionRowOf(nn::UnaryOp op) {
+  std::optional<FunctionRow> found;
+  ForEachFunction<ScalarMath>([&](const FunctionRow& row, auto /*formula*/) {
+    if (row.op == op) found = row;
+  });
+  return found;
+}
+
+}  // namespace strider::internal
+
+#endif  // STRIDER_OPS_NN_FUNCTIONS_H_
