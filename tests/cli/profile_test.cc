@@ -124,6 +124,23 @@ void ExpectStillHolds(const Json& old, const Json& now,
   }
 }
 
+TEST_F(ModelCommandsTest, DumpsTheProgram) {
+  const std::string start =
+      "input %0: float32[1x4x8x8]\n"
+      "%1: float32[1x4x8x8] = relu(%0)  # relu\n"
+      "%2: float32[1x4x8x8] = conv(%1) float32[4x4x3x3] pad=1,1,1,1";
+  const std::string fused = start + " | bias  # conv, bn\noutput %2\n";
+  EXPECT_EQ(Small("--dump-program"), fused);
+  EXPECT_EQ(Small("--dump-program --no-fuse"),
+            start +
+                "  # conv\n"
+                "%3: float32[1x4x8x8] = batch_norm(%2)  # bn\n"
+                "output %3\n");
+  EXPECT_THAT(Text("profile conv_1x1 std_conv_3x3 -i 1x4x8x8 --dump-program"),
+              AllOf(testing::StartsWith("# conv_1x1\ninput"),
+                    testing::EndsWith("# std_conv_3x3\n" + fused)));
+}
+
 TEST_F(ModelCommandsTest, KeepsVersionOneOfTheJson) {
   EXPECT_EQ(Small("-t --runs 5 --threads 1 -o run.json"), "");
   ExpectStillHolds(Json::parse(Contents("data/profile_v1.json")),
@@ -202,6 +219,8 @@ TEST_F(ModelCommandsTest, RefusesBadInputInOneLine) {
            {"-t --patience nan", "from 0 to 3600"},
            {"--threads -2", "-2"},
            {"--format xml", "xml"},
+           {"--dump-program -t", "takes no -t"},
+           {"--dump-program -i 1x5x64x64", "3 channels"},
            {"-o no/folder.csv", "no/folder.csv"},
            {"--trace cut.onnx", "cut.onnx"}}) {
     ExpectRefusal("profile resnet18 " + arguments, part);

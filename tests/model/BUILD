@@ -26,14 +26,18 @@ strider_test(
     name = "model_test",
     srcs = [
         "executor_test.cc",
+        "passes_test.cc",
         "profile_test.cc",
         "qdq_test.cc",
         "quantize_test.cc",
     ],
     deps = [
         "//model",
+        "//model/analysis",
         "//model/graph",
+        "//model/passes",
         "//model/profiling",
+        "//model/program",
         "//model/quantize",
         "//profiler",
         "//reference",
