@@ -80,6 +80,16 @@ STRIDER_ANYWHERE void ForEachFunction(Visitor row) {
   row({kAbs, "abs", 1, "Abs"}, [](V x) { return M::Abs(x); });
   row({kReciprocal, "reciprocal", 1, "Reciprocal"},
       [](V x) { return 1.0F / x; });
+  // max(x, 0) + ln(1 + t) with t = e^-|x|, which cannot overflow. The logarithm
+  // is 2 atanh(s) with s = t / (2 + t), whose series is short, as s <= 1/3.
+  row({kSoftplus, "softplus", 3, "Softplus"}, [](V x) {
+    const V t = M::Exp(-M::Abs(x));
+    const V two_s = t / M::Polynomial(t, 0.5F, 1.0F);
+    const V series =
+        M::Polynomial(two_s * two_s * 0.25F, 1.0F / 13, 1.0F / 11, 1.0F / 9,
+                      1.0F / 7, 1.0F / 5, 1.0F / 3, 1.0F);
+    return M::MulAdd(two_s, series, M::Max(V{}, x));
+  });
 }
 
 template <typename Formula, typename V>

@@ -24,6 +24,7 @@ enum class UnaryOp {
   kNeg,
   kAbs,
   kReciprocal,
+  kSoftplus,  // ln(1 + e^x)
 };
 
 struct UnaryFunction {

@@ -103,9 +103,9 @@ class GpuModelTest : public GpuTest {
 };
 
 TEST_F(GpuModelTest, Activations) {
-  for (const char* op :
-       {"Relu", "Abs", "Erf", "Exp", "Gelu", "HardSigmoid", "HardSwish",
-        "LeakyRelu", "Neg", "Reciprocal", "Sigmoid", "Sqrt", "Tanh"}) {
+  for (const char* op : {"Relu", "Abs", "Erf", "Exp", "Gelu", "HardSigmoid",
+                         "HardSwish", "LeakyRelu", "Neg", "Reciprocal",
+                         "Sigmoid", "Softplus", "Sqrt", "Tanh"}) {
     CheckNode(op, {image_}, 1, {}, /*special=*/true);
   }
   CheckNode("Gelu", {image_}, 1, {{"approximate", "tanh"}}, true);

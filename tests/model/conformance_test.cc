@@ -30,9 +30,8 @@ constexpr char kSupported[] =
     "ConstantOfShape Conv Div Dropout Erf Exp Expand Flatten Gather Gelu Gemm "
     "GlobalAveragePool GlobalMaxPool HardSigmoid HardSwish Identity "
     "LayerNormalization LeakyRelu MatMul MaxPool Mul Neg Pad Pow Reciprocal "
-    "ReduceMean Relu Reshape Shape Sigmoid Slice Softmax Split Sqrt Squeeze "
-    "Sub "
-    "Range Sum Tanh Transpose Unsqueeze";
+    "ReduceMean Relu Reshape Shape Sigmoid Slice Softmax Softplus Split Sqrt "
+    "Squeeze Sub Range Sum Tanh Transpose Unsqueeze";
 
 template <typename Message>
 Message Parse(const fs::path& path) {

@@ -59,6 +59,10 @@ constexpr UnaryCase kUnaryCases[] = {
     {{UnaryOp::kNeg}, [](double x) { return -x; }},
     {{UnaryOp::kAbs}, [](double x) { return std::abs(x); }},
     {{UnaryOp::kReciprocal}, [](double x) { return 1 / x; }, 2e-45, 6e-8},
+    {{UnaryOp::kSoftplus},
+     [](double x) { return x > 50 ? x : std::log1p(std::exp(x)); },
+     2e-45,
+     4e-7},
 };
 
 testing::AssertionResult UnaryMatches(const UnaryCase& c, const Array& x) {
