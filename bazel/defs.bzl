@@ -21,6 +21,23 @@ TEST_COPTS = COPTS + ["-O1"]
 # threading many times slower. It comes first, so that a target's own level wins.
 _OPTIMIZE = select({Label("//bazel:fastbuild"): ["-O2"], "//conditions:default": []})
 
+# The parts of Abseil that any source may include.
+ABSEIL = [Label("@abseil-cpp//absl/" + name) for name in [
+    "algorithm:container",
+    "cleanup",
+    "container:flat_hash_map",
+    "container:flat_hash_set",
+    "container:inlined_vector",
+    "functional:function_ref",
+    "status",
+    "status:statusor",
+    "strings",
+    "strings:str_format",
+    "types:span",
+]]
+
+_BASE = [Label("//core:base")]
+
 def _include_precompiled(name):
     return ["-include", "bazel/precompiled/%s.stub.h" % name]
 
@@ -35,25 +52,30 @@ def _library(name, **kwargs):
         **kwargs
     )
 
-def strider_library(name, copts = [], implementation_deps = [], **kwargs):
+def base_library(name, hdrs):
+    _library(name, hdrs = hdrs, deps = ABSEIL)
+
+def strider_library(name, copts = [], deps = [], implementation_deps = [], **kwargs):
     """A cc_library whose headers are included as "strider/<package>/<file>"."""
     _library(
         name,
         # The precompiled header would not match a target's own flags, such as a kernel's.
         copts = COPTS + _OPTIMIZE + (copts or _if_precompiling(_include_precompiled("library"))),
+        deps = deps + _BASE,
         implementation_deps = implementation_deps +
                               _if_precompiling([] if copts else [Label("//bazel/precompiled:library")]),
         **kwargs
     )
 
-def strider_binary(name, copts = [], **kwargs):
-    cc_binary(name = name, copts = COPTS + copts, **kwargs)
+def strider_binary(name, copts = [], deps = [], **kwargs):
+    cc_binary(name = name, copts = COPTS + copts, deps = deps + _BASE, **kwargs)
 
-def strider_test_library(name, **kwargs):
+def strider_test_library(name, deps = [], **kwargs):
     """A strider_library of test bodies, compiled as a test's own sources are."""
     _library(
         name,
         testonly = True,
+        deps = deps + _BASE,
         copts = TEST_COPTS + _include_precompiled("test"),
         implementation_deps = [Label("//bazel/precompiled:test")],
         **kwargs
@@ -65,6 +87,6 @@ def strider_test(name, srcs = None, copts = [], deps = [], **kwargs):
         name = name,
         srcs = srcs or [name + ".cc"],
         copts = TEST_COPTS + (copts or _include_precompiled("test")),
-        deps = deps + [Label("//bazel/precompiled:test"), "@googletest//:gtest_main"],
+        deps = deps + _BASE + [Label("//bazel/precompiled:test"), "@googletest//:gtest_main"],
         **kwargs
     )

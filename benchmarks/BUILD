@@ -12,8 +12,6 @@ strider_binary(
     name = "nn",
     srcs = ["nn.cc"],
     deps = [
-        "//core:errors",
-        "//core:status_macros",
         "//core/io:user_path",
         "//ops/nn",
         "@google_benchmark//:benchmark",
@@ -26,7 +24,6 @@ strider_binary(
     deps = [
         "//core/io:user_path",
         "//profiler",
-        "@abseil-cpp//absl/strings",
         "@google_benchmark//:benchmark",
     ],
 )
@@ -42,9 +39,6 @@ strider_library(
     local_defines = BACKEND_DEFINES,
     visibility = ["//tests/cuda:__pkg__"],
     deps = [
-        "//core:arithmetic",
-        "//core:errors",
-        "//core:status_macros",
         "//core/io:user_path",
         "//core/simd:dispatch",
         "//measure:roofs",
@@ -52,7 +46,6 @@ strider_library(
         "//observers",
         "//observers:catalog",
         "//report:table",
-        "@abseil-cpp//absl/strings",
         "@cli11",
         "@google_benchmark//:benchmark",
     ] + if_cuda([":gpu_observers"]),
@@ -63,11 +56,9 @@ strider_cuda_library(
     srcs = ["gpu_observers.cc"],
     hdrs = ["gpu_observers.h"],
     deps = [
-        "//core:status_macros",
         "//core:transfer",
         "//observers",
         "//observers/cuda",
-        "@abseil-cpp//absl/status",
         "@google_benchmark//:benchmark",
     ],
 )
@@ -76,13 +67,10 @@ strider_binary(
     name = "model",
     srcs = ["model_main.cc"],
     deps = [
-        "//core:errors",
         "//core:npy",
-        "//core:status_macros",
         "//core/io:user_path",
         "//measure:timing",
         "//model",
         "//model/onnx",
-        "@abseil-cpp//absl/strings",
     ],
 )

@@ -3,6 +3,7 @@
 #include "strider/core/backend_state.h"
 #include "strider/core/status_macros.h"
 #include "strider/core/transfer.h"
+#include "strider/core/view_checks.h"
 #include "strider/observers/cuda/gpu_observer.h"
 
 namespace strider {
@@ -34,8 +35,7 @@ absl::Status TimeOnGpu(benchmark::State& state, Context& gpu, ObserverKind kind,
                              timer->LapMilliseconds());
     state.SetIterationTime(ms[0] / 1000);
   }
-  state.SetBytesProcessed(state.iterations() * batch.shape().num_elements() *
-                          SizeOf(batch.dtype()));
+  state.SetBytesProcessed(state.iterations() * BytesOf(batch));
   return absl::OkStatus();
 }
 

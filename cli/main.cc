@@ -16,7 +16,7 @@
 #include "strider/cli/version.h"
 #include "strider/core/io/user_path.h"
 #include "strider/core/status_macros.h"
-#include "strider/core/text/terminal.h"
+#include "strider/core/text/text.h"
 
 namespace strider::cli {
 namespace {

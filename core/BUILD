@@ -1,8 +1,13 @@
 load("//bazel:backends.bzl", "BACKEND_DEFINES")
 load("//bazel:cuda.bzl", "if_cuda")
-load("//bazel:defs.bzl", "strider_library")
+load("//bazel:defs.bzl", "base_library", "strider_library")
 
 package(default_visibility = ["//:internal"])
+
+exports_files(
+    ["arithmetic.h"],
+    visibility = ["//ops/cuda:__pkg__"],
+)
 
 # These headers are the public API. The targets below serve Strider's own libraries.
 strider_library(
@@ -23,10 +28,6 @@ strider_library(
     deps = [
         ":context",
         ":tensor",
-        "@abseil-cpp//absl/container:inlined_vector",
-        "@abseil-cpp//absl/functional:function_ref",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/types:span",
     ],
 )
 
@@ -37,8 +38,6 @@ strider_library(
     deps = [
         ":tensor",
         "//core/io:npy",
-        "@abseil-cpp//absl/status",
-        "@abseil-cpp//absl/status:statusor",
     ],
 )
 
@@ -46,11 +45,7 @@ strider_library(
     name = "npy_declarations",
     hdrs = ["npy.h"],
     visibility = ["//core/io:__pkg__"],
-    deps = [
-        ":tensor",
-        "@abseil-cpp//absl/status",
-        "@abseil-cpp//absl/status:statusor",
-    ],
+    deps = [":tensor"],
 )
 
 strider_library(
@@ -67,33 +62,18 @@ strider_library(
         "tensor.h",
         "view_checks.h",
     ],
-    implementation_deps = [":errors"],
     deps = [
         ":device",
         ":memory",
-        ":status_macros",
         ":transpose",
-        "@abseil-cpp//absl/container:inlined_vector",
-        "@abseil-cpp//absl/status",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
-        "@abseil-cpp//absl/types:span",
     ],
 )
 
 strider_library(
     name = "memory",
     srcs = ["memory.cc"],
-    hdrs = [
-        "memory.h",
-        "memory_owner.h",
-    ],
-    implementation_deps = [":errors"],
-    deps = [
-        ":hooks",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
-    ],
+    hdrs = ["memory.h"],
+    deps = [":hooks"],
 )
 
 strider_library(
@@ -107,10 +87,7 @@ strider_library(
         "context.h",
         "timer.h",
     ],
-    implementation_deps = [
-        ":errors",
-        ":thread_pool",
-    ] + if_cuda(["//core/cuda:gpu"]),
+    implementation_deps = [":thread_pool"] + if_cuda(["//core/cuda:gpu"]),
     local_defines = BACKEND_DEFINES,
     deps = [
         ":backend",
@@ -119,12 +96,8 @@ strider_library(
         ":hooks",
         ":isa",
         ":memory",
-        ":status_macros",
         ":tensor",
         ":workers",
-        "@abseil-cpp//absl/functional:function_ref",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
     ],
 )
 
@@ -144,8 +117,6 @@ strider_library(
         ":memory",
         ":tensor",
         ":workers",
-        "@abseil-cpp//absl/functional:function_ref",
-        "@abseil-cpp//absl/status:statusor",
     ],
 )
 
@@ -154,9 +125,7 @@ strider_library(
     hdrs = ["transfer.h"],
     deps = [
         ":context",
-        ":status_macros",
         ":tensor",
-        "@abseil-cpp//absl/status:statusor",
     ],
 )
 
@@ -166,18 +135,12 @@ strider_library(
     hdrs = ["thread_pool.h"],
     linkopts = ["-pthread"],
     visibility = ["//visibility:private"],
-    deps = [
-        ":workers",
-        "@abseil-cpp//absl/functional:function_ref",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
-    ],
+    deps = [":workers"],
 )
 
 strider_library(
     name = "workers",
     hdrs = ["workers.h"],
-    deps = ["@abseil-cpp//absl/functional:function_ref"],
 )
 
 strider_library(
@@ -187,16 +150,10 @@ strider_library(
         "isa.h",
         "isa_enum.h",
     ],
-    implementation_deps = [":errors"],
     local_defines = select({
         "//bazel:x86_emulated": ["STRIDER_SIMD_EMULATED"],
         "//conditions:default": [],
     }),
-    deps = [
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
-        "@abseil-cpp//absl/types:span",
-    ],
 )
 
 strider_library(
@@ -209,20 +166,13 @@ strider_library(
         "cgroup.h",
         "cpu.h",
     ],
-    deps = [
-        ":arithmetic",
-        "@abseil-cpp//absl/strings",
-    ],
 )
 
 strider_library(
     name = "hooks",
     srcs = ["hooks.cc"],
     hdrs = ["hooks.h"],
-    deps = [
-        ":device",
-        "@abseil-cpp//absl/functional:function_ref",
-    ],
+    deps = [":device"],
 )
 
 strider_library(
@@ -234,10 +184,7 @@ strider_library(
     name = "backend",
     srcs = ["backend.cc"],
     hdrs = ["backend.h"],
-    implementation_deps = [
-        ":all_backends",
-        ":errors",
-    ],
+    implementation_deps = [":all_backends"],
     local_defines = select({
         "//bazel:with_xnnpack": ["STRIDER_LINKS_XNNPACK=true"],
         "//conditions:default": ["STRIDER_LINKS_XNNPACK=false"],
@@ -245,10 +192,6 @@ strider_library(
         "//bazel:with_cuda": ["STRIDER_LINKS_CUDA=true"],
         "//conditions:default": ["STRIDER_LINKS_CUDA=false"],
     }),
-    deps = [
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
-    ],
 )
 
 # :backend defines its function.
@@ -258,7 +201,6 @@ strider_library(
         "all_backends.h",
         "backend.h",
     ],
-    deps = ["@abseil-cpp//absl/status:statusor"],
 )
 
 strider_library(
@@ -268,22 +210,12 @@ strider_library(
     copts = ["-O3"],
 )
 
-strider_library(
-    name = "errors",
-    hdrs = ["errors.h"],
-    deps = [
-        "@abseil-cpp//absl/status",
-        "@abseil-cpp//absl/strings",
+# Every strider_library, binary and test has these without asking.
+base_library(
+    name = "base",
+    hdrs = [
+        "arithmetic.h",
+        "errors.h",
+        "status_macros.h",
     ],
-)
-
-strider_library(
-    name = "status_macros",
-    hdrs = ["status_macros.h"],
-    deps = ["@abseil-cpp//absl/status"],
-)
-
-strider_library(
-    name = "arithmetic",
-    hdrs = ["arithmetic.h"],
 )

@@ -23,7 +23,7 @@ absl::StatusOr<std::unique_ptr<BackendState>> BackendState::Create(
                    BackendName(options.backend));
   }
   if (options.backend == Backend::kXnnpack && options.workers != nullptr) {
-    return absl::UnimplementedError(
+    return Unsupported(
         "workers are given, but backend xnnpack runs only on its own threads");
   }
   return std::make_unique<BackendState>();

@@ -80,10 +80,7 @@ absl::StatusOr<Context> Context::Create(const ContextOptions& options) {
                       : options.threads != 0
                           ? options.threads
                           : std::min(UsableCpus(), kMaxThreads);
-  if (threads < 1 || threads > kMaxThreads) {
-    return Invalid("threads is ", threads, " but must be from 1 to ",
-                   kMaxThreads);
-  }
+  STRIDER_RETURN_IF_ERROR(CheckRange("threads", threads, 1, kMaxThreads));
   auto state = std::make_unique<State>();
   STRIDER_ASSIGN_OR_RETURN(
       state->isa,
@@ -138,7 +135,7 @@ absl::Status Context::Copy(const ConstTensorView& from,
   STRIDER_RETURN_IF_ERROR(
       CheckSameArrangement("destination", to, "source", from));
   STRIDER_RETURN_IF_ERROR(CheckDisjoint("source", from, "destination", to));
-  const int64_t bytes = from.shape().num_elements() * SizeOf(from.dtype());
+  const int64_t bytes = BytesOf(from);
   if (bytes == 0) return absl::OkStatus();
   return backend_state().Copy(from.raw_data(), from.device(), to.raw_data(),
                               to.device(), bytes);

@@ -34,4 +34,18 @@ TaskHook GetTaskHook();
 
 }  // namespace strider
 
+namespace strider::internal {
+
+// Where a device's allocator attaches: the source of a Buffer's memory.
+// It does its own accounting: AllocatedBytes() leaves its memory out.
+class MemoryOwner {
+ public:
+  virtual ~MemoryOwner() = default;
+
+  // Takes back what a Buffer held. Called on any thread.
+  virtual void Release(void* memory, int64_t bytes) = 0;
+};
+
+}  // namespace strider::internal
+
 #endif  // STRIDER_CORE_HOOKS_H_

@@ -6,7 +6,6 @@
 #include "absl/strings/str_cat.h"
 #include "strider/core/errors.h"
 #include "strider/core/hooks.h"
-#include "strider/core/memory_owner.h"
 
 #ifdef __linux__
 #include <sys/mman.h>

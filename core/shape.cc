@@ -28,7 +28,7 @@ absl::StatusOr<int64_t> Shape::ByteSize(DType dtype) const {
       empty = true;
     } else if (__builtin_mul_overflow(bytes, dim, &bytes) ||
                bytes > kMaxBytes) {
-      return Invalid("shape ", ToString(), " of ", DTypeName(dtype),
+      return Invalid("shape ", ToString(), " of ", dtype,
                      " overflows the limit of 2^56 bytes");
     }
   }

@@ -1,4 +1,4 @@
-// Moving whole tensors between the CPU and a context's device.
+// Moving whole tensors to a context's device.
 
 #ifndef STRIDER_CORE_TRANSFER_H_
 #define STRIDER_CORE_TRANSFER_H_
@@ -10,20 +10,12 @@
 
 namespace strider {
 
-// Each is a new tensor in the same layout.
+// A new tensor in the same layout.
 
 inline absl::StatusOr<Tensor> CopyToDevice(const Context& context,
                                            const ConstTensorView& view) {
   STRIDER_ASSIGN_OR_RETURN(
       Tensor copy, context.Allocate(view.dtype(), view.shape(), view.layout()));
-  STRIDER_RETURN_IF_ERROR(context.Copy(view, copy));
-  return copy;
-}
-
-inline absl::StatusOr<Tensor> CopyToCpu(const Context& context,
-                                        const ConstTensorView& view) {
-  STRIDER_ASSIGN_OR_RETURN(
-      Tensor copy, Tensor::Allocate(view.dtype(), view.shape(), view.layout()));
   STRIDER_RETURN_IF_ERROR(context.Copy(view, copy));
   return copy;
 }

@@ -5,6 +5,7 @@
 #define STRIDER_CORE_VIEW_CHECKS_H_
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "strider/core/tensor.h"
 
 namespace strider {
@@ -26,6 +27,28 @@ absl::Status CheckDisjoint(const char* role_a, const ConstTensorView& a,
 // which both layouts do when there is one channel or one pixel.
 absl::Status CheckSameArrangement(const char* role_a, const ConstTensorView& a,
                                   const char* role_b, const ConstTensorView& b);
+
+// `shape`, if a tensor could have it. `role` names it in the error.
+absl::StatusOr<Shape> ValidShape(const char* role, Shape shape);
+
+absl::Status CheckShape(const char* role, const Shape& shape,
+                        const Shape& expected);
+
+// Both views are valid and of `dtype`, and they share no memory.
+absl::Status CheckApart(const char* role, const ConstTensorView& input,
+                        const ConstTensorView& output,
+                        DType dtype = DType::kFloat32);
+
+// Of a checked view.
+inline int64_t BytesOf(const ConstTensorView& view) {
+  return view.shape().num_elements() * SizeOf(view.dtype());
+}
+
+// Whether both layouts put the elements in the same order.
+inline bool LayoutsAgree(const Shape& shape) {
+  return shape.rank() < 3 || shape[1] == 1 ||
+         shape.num_elements() == shape[0] * shape[1];
+}
 
 }  // namespace strider
 

@@ -15,11 +15,6 @@ strider_library(
         "turns.h",
     ],
     visibility = ["//:internal"],
-    deps = [
-        "//core:status_macros",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/types:span",
-    ],
 )
 
 strider_library(
@@ -29,33 +24,26 @@ strider_library(
         "roofs.cc",
     ],
     hdrs = [
+        "loops.h",
         "probe.h",
-        "read.h",
         "roofs.h",
     ],
     implementation_deps = [
         ":peak_loops",
         ":read",
         ":tables",
-        "//core:arithmetic",
-        "//core:status_macros",
         "//core/simd:dispatch",
     ],
     visibility = ["//:internal"],
     deps = [
         ":timing",
         "//core",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/types:span",
     ],
 )
 
 strider_library(
     name = "tables",
-    hdrs = [
-        "peak_loops.h",
-        "read.h",
-    ],
+    hdrs = ["loops.h"],
     visibility = ["//tests/core:__pkg__"],
 )
 

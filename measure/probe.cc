@@ -4,7 +4,7 @@
 
 #include "strider/core/simd/dispatch.h"
 #include "strider/core/status_macros.h"
-#include "strider/measure/read.h"
+#include "strider/measure/loops.h"
 
 namespace strider {
 namespace {

@@ -1,6 +1,5 @@
-#include "strider/measure/read.h"
-
 #include "strider/core/simd/simd.h"
+#include "strider/measure/loops.h"
 
 namespace strider::STRIDER_ISA_NAMESPACE {
 namespace {

@@ -6,7 +6,7 @@
 #include "strider/core/arithmetic.h"
 #include "strider/core/simd/dispatch.h"
 #include "strider/core/status_macros.h"
-#include "strider/measure/peak_loops.h"
+#include "strider/measure/loops.h"
 #include "strider/measure/stopwatch.h"
 #include "strider/measure/turns.h"
 

@@ -11,7 +11,7 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "strider/core/context.h"
-#include "strider/measure/read.h"
+#include "strider/measure/loops.h"
 
 namespace strider {
 

@@ -14,23 +14,18 @@ strider_library(
         "profile.h",
     ],
     implementation_deps = [
-        "//core:status_macros",
         "//core:transfer",
         "//model/analysis",
         "//model/graph",
         "//model/operators",
         "//model/profiling",
         "//model/runtime",
-        "@abseil-cpp//absl/container:flat_hash_map",
-        "@abseil-cpp//absl/strings",
     ],
     visibility = ["//visibility:public"],
     deps = [
         "//core",
         "//ops:conv_options",
         "//ops/nn",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/types:span",
     ],
 )
 
@@ -42,8 +37,5 @@ strider_library(
         "profile.h",
     ],
     visibility = [":__subpackages__"],
-    deps = [
-        "//core",
-        "@abseil-cpp//absl/status:statusor",
-    ],
+    deps = ["//core"],
 )

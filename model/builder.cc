@@ -7,11 +7,11 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "strider/model/analysis/layer_names.h"
+#include "strider/model/graph/constant.h"
 #include "strider/model/graph/errors.h"
-#include "strider/model/graph/seeded.h"
 #include "strider/model/operators/table.h"
 #include "strider/model/operators/window.h"
-#include "strider/model/program/value_info.h"
+#include "strider/model/program/program.h"
 
 namespace strider::model {
 namespace {
@@ -114,8 +114,8 @@ class ModelBuilder::State {
     }
     const Shape& first = infos[entry->second].type->shape;
     if (first != weight.shape) {
-      return Invalid(Quoted(name), " is already ", first.ToString(), ", not ",
-                     weight.shape.ToString());
+      return Invalid(Quoted(name), " is already ", first, ", not ",
+                     weight.shape);
     }
     return entry->second;
   }

@@ -48,9 +48,8 @@ absl::Status CheckInputs(const Graph& graph,
   for (size_t i = 0; i < inputs.size(); ++i) {
     const Value& input = graph.values[graph.inputs[i]];
     if (inputs[i].dtype() != input.declared->dtype) {
-      return Invalid("input ", Quoted(input.name), " is ",
-                     DTypeName(inputs[i].dtype()), " but the model takes ",
-                     DTypeName(input.declared->dtype));
+      return Invalid("input ", Quoted(input.name), " is ", inputs[i].dtype(),
+                     " but the model takes ", input.declared->dtype);
     }
     STRIDER_RETURN_IF_ERROR(CheckView("input", inputs[i]));
   }

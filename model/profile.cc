@@ -4,17 +4,14 @@
 #include "strider/core/status_macros.h"
 #include "strider/model/analysis/analysis.h"
 #include "strider/model/graph/errors.h"
-#include "strider/model/profiling/rows.h"
-#include "strider/model/profiling/timing.h"
+#include "strider/model/profiling/profiling.h"
 
 namespace strider::model {
 namespace {
 
 absl::StatusOr<Analysis> AnalyzeFor(const Model& model,
                                     const ProfileOptions& options) {
-  if (options.depth.value_or(0) < 0) {
-    return Invalid("depth is ", *options.depth, " but must be at least 0");
-  }
+  STRIDER_RETURN_IF_ERROR(CheckAtLeast("depth", options.depth, 0));
   return Analyze(ModelAccess::GraphOf(model), options.input_shapes);
 }
 

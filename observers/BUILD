@@ -12,13 +12,9 @@ strider_library(
         ":histogram",
         ":state",
         "//core",
-        "//core:status_macros",
         "//observers/cpu:scan",
         "//quant:qparams",
         "//quant/scale",
-        "@abseil-cpp//absl/status",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
     ],
 )
 
@@ -27,19 +23,12 @@ strider_library(
     name = "state_json",
     srcs = ["state_json.cc"],
     hdrs = ["state_json.h"],
-    implementation_deps = [
-        "//core:errors",
-        "//core/io:json_input",
-    ],
+    implementation_deps = ["//core/io:json_input"],
     visibility = ["//visibility:public"],
     deps = [
         ":catalog",
         ":observers",
-        "//core:status_macros",
         "//core/io:atomic_file",
-        "@abseil-cpp//absl/status",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
         "@nlohmann_json//:json",
     ],
 )
@@ -67,11 +56,7 @@ strider_library(
         "//model/quantize:__pkg__",
         "//tests:__subpackages__",
     ],
-    deps = [
-        ":state",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
-    ],
+    deps = [":state"],
 )
 
 strider_library(
@@ -81,8 +66,6 @@ strider_library(
     deps = [
         ":catalog",
         "//core:tensor",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
     ],
 )
 
@@ -102,14 +85,10 @@ strider_library(
     name = "checks",
     srcs = ["checks.cc"],
     hdrs = ["checks.h"],
-    implementation_deps = ["//core:errors"],
     deps = [
         ":catalog",
         ":state",
         "//quant/scale",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
-        "@abseil-cpp//absl/strings:str_format",
     ],
 )
 
@@ -119,10 +98,7 @@ strider_library(
         "histogram.cc",
         "range_search.cc",
     ],
-    hdrs = [
-        "histogram.h",
-        "range_search.h",
-    ],
+    hdrs = ["histogram.h"],
     copts = ["-O3"],
     visibility = [":__subpackages__"],
     deps = [":state"],
@@ -136,6 +112,5 @@ strider_library(
     deps = [
         ":checks",
         ":observers",
-        "@abseil-cpp//absl/types:span",
     ],
 )

@@ -10,6 +10,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "strider/core/errors.h"
 #include "strider/observers/options.h"
 
 namespace strider {
@@ -91,9 +92,8 @@ absl::StatusOr<decltype(Entry::value)> Named(const Entry (&table)[kSize],
   for (const Entry& entry : table) {
     if (entry.name == name) return entry.value;
   }
-  return absl::InvalidArgumentError(
-      absl::StrCat(role, " is '", absl::Utf8SafeCHexEscape(name.substr(0, 60)),
-                   "' but must be one of ", Names(table)));
+  return Invalid(role, " is '", absl::Utf8SafeCHexEscape(name.substr(0, 60)),
+                 "' but must be one of ", Names(table));
 }
 
 }  // namespace strider

@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "strider/core/errors.h"
 #include "strider/core/tensor.h"
 #include "strider/observers/catalog.h"
 
@@ -27,16 +28,14 @@ struct ChannelGeometry {
     }
     const int ch_axis = options.ch_axis;
     if (ch_axis < -shape.rank() || ch_axis >= shape.rank()) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("ch_axis is ", ch_axis, " but a batch of shape ",
-                       shape.ToString(), " has ", shape.rank(), " axes"));
+      return Invalid("ch_axis is ", ch_axis, " but a batch of shape ", shape,
+                     " has ", shape.rank(), " axes");
     }
     const int axis = ch_axis < 0 ? ch_axis + shape.rank() : ch_axis;
     if (known_channels != 0 && shape[axis] != known_channels) {
-      return absl::InvalidArgumentError(absl::StrCat(
-          "a batch of shape ", shape.ToString(), " has ", shape[axis],
-          " channels on axis ", ch_axis, " but must have ", known_channels,
-          " like the earlier ones"));
+      return Invalid("a batch of shape ", shape, " has ", shape[axis],
+                     " channels on axis ", ch_axis, " but must have ",
+                     known_channels, " like the earlier ones");
     }
     const int64_t inner = shape.Stride(axis, batch.layout());
     return ChannelGeometry{shape.num_elements() / (shape[axis] * inner),

@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "strider/core/errors.h"
+#include "strider/core/status_macros.h"
 #include "strider/observers/catalog.h"
 
 namespace strider {
@@ -29,9 +30,7 @@ absl::Status CheckHistogram(const ObserverState& state) {
   }
   double total = 0;
   for (const double count : state.histogram) {
-    if (!(count >= 0)) {
-      return Invalid("a bin's count is ", count, " but must be at least 0");
-    }
+    STRIDER_RETURN_IF_ERROR(CheckAtLeast("a bin's count", count, 0));
     total += count;
   }
   const auto finite = static_cast<double>(state.counts.finite);
@@ -95,14 +94,9 @@ absl::StatusOr<ObserverOptions> ResolveOptions(ObserverKind kind,
     options.percentile = kDefaults.percentile;
   }
 
-  if (!(options.averaging_constant >= 0 && options.averaging_constant <= 1)) {
-    return Invalid("averaging_constant is ", options.averaging_constant,
-                   " but must be from 0 to 1");
-  }
-  if (options.bins < 1 || options.bins > kMaxBins) {
-    return Invalid("bins is ", options.bins, " but must be from 1 to ",
-                   kMaxBins);
-  }
+  STRIDER_RETURN_IF_ERROR(
+      CheckRange("averaging_constant", options.averaging_constant, 0, 1));
+  STRIDER_RETURN_IF_ERROR(CheckRange("bins", options.bins, 1, kMaxBins));
   if (!(options.percentile > 50 && options.percentile <= 100)) {
     return Invalid("percentile is ", options.percentile,
                    " but must be above 50 and at most 100");

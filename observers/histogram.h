@@ -24,6 +24,13 @@ void AddHistogram(const std::vector<double>& from, ValueRange from_range,
 float Percentile(const std::vector<double>& histogram, ValueRange range,
                  double percent);
 
+// HistogramObserver's choice of range.
+// Trims the tails of a histogram over `range`, 0.001% of its values at a time
+// from the end where that drops more bins, until the squared error of
+// quantizing to 256 levels rises. Takes at most a few steps for each bin.
+ValueRange LeastErrorRange(const std::vector<double>& histogram,
+                           ValueRange range);
+
 }  // namespace strider
 
 #endif  // STRIDER_OBSERVERS_HISTOGRAM_H_

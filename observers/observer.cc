@@ -6,7 +6,6 @@
 #include "strider/observers/checks.h"
 #include "strider/observers/cpu/scan.h"
 #include "strider/observers/histogram.h"
-#include "strider/observers/range_search.h"
 #include "strider/observers/range_update.h"
 
 namespace strider {

@@ -1,9 +1,9 @@
-#include "strider/observers/range_search.h"
-
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <numeric>
+
+#include "strider/observers/histogram.h"
 
 namespace strider {
 namespace {

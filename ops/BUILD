@@ -16,11 +16,8 @@ strider_library(
         ":backend_set",
         ":conv_backend",
         ":conv_trace",
-        "//core:errors",
-        "//core:status_macros",
         "//ops/cpu:native_conv",
         "//ops/cpu:planning",
-        "@abseil-cpp//absl/strings",
     ] + select({
         "//bazel:with_xnnpack": ["//ops/xnnpack:conv"],
         "//conditions:default": [],
@@ -31,34 +28,23 @@ strider_library(
         ":conv_options",
         "//core",
         "//profiler:scope",
-        "@abseil-cpp//absl/status:statusor",
     ],
 )
 
 strider_library(
     name = "backend_set",
     hdrs = ["backend_set.h"],
-    deps = [
-        "//core",
-        "//core:errors",
-        "//core:status_macros",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
-        "@abseil-cpp//absl/types:span",
-    ],
+    deps = ["//core"],
 )
 
 strider_library(
     name = "conv_backend",
-    hdrs = [
-        "conv2d.h",
-        "conv_backend.h",
-    ],
+    hdrs = ["conv_backend.h"],
     deps = [
+        ":backend_set",
         ":conv_geometry",
         ":conv_options",
         "//core",
-        "@abseil-cpp//absl/status:statusor",
     ],
 )
 
@@ -71,26 +57,20 @@ strider_library(
 strider_library(
     name = "conv_geometry",
     srcs = ["conv_geometry.cc"],
-    hdrs = ["conv_geometry.h"],
+    hdrs = [
+        "conv2d.h",
+        "conv_geometry.h",
+    ],
     deps = [
         ":conv_options",
         "//core",
-        "//core:errors",
-        "//core:status_macros",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
     ],
 )
 
 strider_library(
     name = "packing_cache",
     hdrs = ["packing_cache.h"],
-    deps = [
-        "//core:status_macros",
-        "//profiler:scope",
-        "@abseil-cpp//absl/functional:function_ref",
-        "@abseil-cpp//absl/status:statusor",
-    ],
+    deps = ["//profiler:scope"],
 )
 
 strider_library(

@@ -4,16 +4,31 @@
 #define STRIDER_OPS_BACKEND_SET_H_
 
 #include <memory>
+#include <string>
 #include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "strider/core/backend.h"
+#include "strider/core/context.h"
 #include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
 
 namespace strider::internal {
+
+// The methods are those of Conv2d or QuantizedConv2d, and thread-safe likewise.
+template <typename Input, typename RunArgs>
+class BackendConv {
+ public:
+  virtual ~BackendConv() = default;
+
+  virtual absl::Status Prepare(const Context& context,
+                               const Shape& input) const = 0;
+  virtual absl::StatusOr<std::string> KernelName(const Context& context,
+                                                 const Input& input) const = 0;
+  virtual absl::Status Run(Context& context, const RunArgs& run) const = 0;
+};
 
 template <typename Operator, typename Weights>
 class BackendSet {

@@ -4,20 +4,10 @@
 
 #include "strider/core/status_macros.h"
 #include "strider/core/view_checks.h"
-#include "strider/ops/backend_set.h"
 #include "strider/ops/conv_backend.h"
 #include "strider/ops/conv_trace.h"
-#include "strider/ops/cpu/channel_array.h"
-#include "strider/ops/cpu/native_conv.h"
+#include "strider/ops/cpu/epilogue_setup.h"
 #include "strider/profiler/scope.h"
-
-#if STRIDER_LINKS_XNNPACK
-#include "strider/ops/xnnpack/conv.h"
-#endif
-#if STRIDER_LINKS_CUDA
-#include "strider/core/errors.h"
-#include "strider/ops/cuda/float_conv.h"
-#endif
 
 namespace strider {
 namespace {
@@ -48,11 +38,7 @@ absl::Status CheckRun(const ConvFilter& filter, Device device,
         CheckView("residual", *residual, DType::kFloat32, device));
   }
   STRIDER_RETURN_IF_ERROR(filter.CheckRun(input, output, residual));
-  if (!(clamp.min <= clamp.max)) {
-    return Invalid("activation has min ", clamp.min, " and max ", clamp.max,
-                   " but must have min <= max");
-  }
-  return absl::OkStatus();
+  return internal::CheckActivation(clamp);
 }
 
 }  // namespace

@@ -3,12 +3,13 @@
 #ifndef STRIDER_OPS_CONV_BACKEND_H_
 #define STRIDER_OPS_CONV_BACKEND_H_
 
+#include <memory>
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "strider/core/context.h"
 #include "strider/core/memory.h"
 #include "strider/core/tensor.h"
+#include "strider/ops/backend_set.h"
 #include "strider/ops/conv2d.h"
 #include "strider/ops/conv_geometry.h"
 
@@ -31,17 +32,16 @@ struct FloatConvRun {
   std::string* kernel_name;  // Receives what KernelName() gives, unless null.
 };
 
-// The methods are those of Conv2d, and thread-safe likewise.
-class FloatConv {
- public:
-  virtual ~FloatConv() = default;
+using FloatConv = BackendConv<Shape, FloatConvRun>;
 
-  virtual absl::Status Prepare(const Context& context,
-                               const Shape& input) const = 0;
-  virtual absl::StatusOr<std::string> KernelName(const Context& context,
-                                                 const Shape& input) const = 0;
-  virtual absl::Status Run(Context& context, const FloatConvRun& run) const = 0;
-};
+// Each is defined only where its backend is linked.
+using FloatConvMaker =
+    absl::StatusOr<std::unique_ptr<FloatConv>>(const FloatWeights&);
+// Packs for the default instruction set, unless the shape decides how.
+FloatConvMaker MakeNativeFloatConv;
+// The first run packs the weights, because the packing holds the activation.
+FloatConvMaker MakeXnnpackFloatConv;
+FloatConvMaker MakeCudaFloatConv;
 
 }  // namespace strider::internal
 

@@ -76,7 +76,7 @@ absl::StatusOr<ConvFilter> ConvFilter::Create(
   STRIDER_RETURN_IF_ERROR(CheckView("weight", weights, weight_type));
   const Shape& shape = weights.shape();
   if (shape.rank() != 4 || shape.num_elements() == 0) {
-    return Invalid("weight has shape ", shape.ToString(),
+    return Invalid("weight has shape ", shape,
                    " but must have 4 positive dimensions: output channels, "
                    "input channels of a group, height, width");
   }
@@ -88,7 +88,7 @@ absl::StatusOr<ConvFilter> ConvFilter::Create(
   if (bias) {
     STRIDER_RETURN_IF_ERROR(CheckView("bias", *bias, DType::kFloat32));
     if (bias->shape() != Shape{shape[0]}) {
-      return Invalid("bias has shape ", bias->shape().ToString(),
+      return Invalid("bias has shape ", bias->shape(),
                      " but must have one value for each of the ", shape[0],
                      " output channels");
     }
@@ -112,7 +112,7 @@ absl::StatusOr<ConvFilter> ConvFilter::Create(
 
 absl::StatusOr<Shape> ConvFilter::OutputShape(const Shape& input) const {
   if (input.rank() != 4) {
-    return Invalid("input has shape ", input.ToString(),
+    return Invalid("input has shape ", input,
                    " but must have 4 dimensions: N, C, H, W");
   }
   STRIDER_RETURN_IF_ERROR(CheckSize("input", input));
@@ -134,9 +134,8 @@ absl::Status ConvFilter::CheckRun(const ConstTensorView& input,
                                   const ConstTensorView* residual) const {
   STRIDER_ASSIGN_OR_RETURN(const Shape expected, OutputShape(input.shape()));
   if (output.shape() != expected) {
-    return Invalid("output has shape ", output.shape().ToString(),
-                   " but must have shape ", expected.ToString(),
-                   " for an input of ", input.shape().ToString());
+    return Invalid("output has shape ", output.shape(), " but must have shape ",
+                   expected, " for an input of ", input.shape());
   }
   STRIDER_RETURN_IF_ERROR(CheckDisjoint("input", input, "output", output));
   if (residual == nullptr) return absl::OkStatus();
@@ -144,6 +143,12 @@ absl::Status ConvFilter::CheckRun(const ConstTensorView& input,
       CheckSameArrangement("residual", *residual, "output", output));
   if (residual->raw_data() == output.raw_data()) return absl::OkStatus();
   return CheckDisjoint("residual", *residual, "output", output);
+}
+
+absl::Status CheckActivation(const Activation& activation) {
+  if (activation.min <= activation.max) return absl::OkStatus();
+  return Invalid("activation has min ", activation.min, " and max ",
+                 activation.max, " but must have min <= max");
 }
 
 }  // namespace strider::internal

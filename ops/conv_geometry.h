@@ -8,6 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "strider/core/tensor.h"
+#include "strider/ops/conv2d.h"
 #include "strider/ops/conv_options.h"
 
 namespace strider::internal {
@@ -55,6 +56,8 @@ struct ConvFilter {
   FilterAxis y;
   FilterAxis x;
 };
+
+absl::Status CheckActivation(const Activation& activation);
 
 }  // namespace strider::internal
 

@@ -1,7 +1,8 @@
 #include "strider/ops/conv_trace.h"
 
 #include <cstdint>
-#include <limits>
+
+#include "strider/core/arithmetic.h"
 
 namespace strider::internal {
 
@@ -25,11 +26,7 @@ void Describe(const ConvTrace& conv, profiler::Scope& scope) {
 
   const int64_t per_output = 2 * filter.depth() - 1 + (conv.has_bias ? 1 : 0) +
                              (conv.residual != nullptr ? 1 : 0);
-  int64_t flops = 0;
-  if (__builtin_mul_overflow(conv.output.num_elements(), per_output, &flops)) {
-    flops = std::numeric_limits<int64_t>::max();
-  }
-  scope.AddFlops(flops);
+  scope.AddFlops(SaturatingProduct(conv.output.num_elements(), per_output));
 }
 
 }  // namespace strider::internal

@@ -34,7 +34,6 @@ strider_library(
     ],
     implementation_deps = [
         ":gpu_recorder",
-        "//core:errors",
         "//core/text",
     ] + if_cuda(
         ["//profiler/cuda:cupti_recorder"],
@@ -47,14 +46,7 @@ strider_library(
         ":scope",
         ":thread_log",
         ":trace",
-        "//core:status_macros",
         "//core/io:atomic_file",
-        "@abseil-cpp//absl/cleanup",
-        "@abseil-cpp//absl/container:flat_hash_map",
-        "@abseil-cpp//absl/status",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
-        "@abseil-cpp//absl/strings:str_format",
     ],
 )
 
@@ -80,7 +72,6 @@ strider_library(
         ":thread_log",
         "//core:hooks",
         "//core:memory",
-        "@abseil-cpp//absl/types:span",
     ],
 )
 
@@ -98,7 +89,6 @@ strider_library(
     copts = ["-O2"],
     linkopts = ["-pthread"],
     visibility = [":__subpackages__"],
-    deps = ["@abseil-cpp//absl/functional:function_ref"],
 )
 
 strider_library(
@@ -115,10 +105,7 @@ strider_library(
     name = "gpu_recorder",
     hdrs = ["gpu_recorder.h"],
     visibility = [":__subpackages__"],
-    deps = [
-        ":trace",
-        "@abseil-cpp//absl/status:statusor",
-    ],
+    deps = [":trace"],
 )
 
 strider_library(
@@ -135,7 +122,6 @@ strider_library(
     ],
     hdrs = [
         "interner.h",
-        "saturating.h",
         "trace_builder.h",
         "window.h",
     ],
@@ -144,25 +130,16 @@ strider_library(
         ":thread_log",
         ":trace",
         "//core:hooks",
-        "@abseil-cpp//absl/container:flat_hash_map",
-        "@abseil-cpp//absl/strings",
-        "@abseil-cpp//absl/types:span",
     ],
 )
 
 strider_library(
     name = "naming",
     srcs = ["symbolizer.cc"],
-    hdrs = [
-        "span_name.h",
-        "symbolizer.h",
-    ],
+    hdrs = ["names.h"],
     linkopts = ["-ldl"],
     deps = [
         ":trace",
-        "@abseil-cpp//absl/container:flat_hash_map",
         "@abseil-cpp//absl/debugging:symbolize",
-        "@abseil-cpp//absl/strings",
-        "@abseil-cpp//absl/strings:str_format",
     ],
 )

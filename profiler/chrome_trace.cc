@@ -16,9 +16,9 @@
 #include "absl/strings/str_format.h"
 #include "strider/core/errors.h"
 #include "strider/core/io/atomic_file.h"
-#include "strider/core/text/utf8.h"
+#include "strider/core/text/text.h"
 #include "strider/profiler/export.h"
-#include "strider/profiler/symbolizer.h"
+#include "strider/profiler/names.h"
 
 namespace strider::profiler {
 namespace {

@@ -8,10 +8,9 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "strider/core/io/atomic_file.h"
-#include "strider/core/text/terminal.h"
+#include "strider/core/text/text.h"
 #include "strider/profiler/export.h"
-#include "strider/profiler/span_name.h"
-#include "strider/profiler/symbolizer.h"
+#include "strider/profiler/names.h"
 
 namespace strider::profiler {
 namespace {

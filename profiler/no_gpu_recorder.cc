@@ -1,10 +1,11 @@
+#include "strider/core/errors.h"
 #include "strider/profiler/gpu_recorder.h"
 
 namespace strider::profiler::internal {
 
 absl::StatusOr<std::unique_ptr<GpuRecorder>> GpuRecorder::Start(
     int64_t /*max_bytes*/) {
-  return absl::UnimplementedError(
+  return Unsupported(
       "activities has CUDA, but this build can trace only the CPU: build with "
       "--config=cuda (from another project, --@strider//bazel:cuda)");
 }

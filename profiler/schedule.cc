@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "strider/core/errors.h"
+#include "strider/core/status_macros.h"
 
 namespace strider::profiler {
 
@@ -11,9 +12,7 @@ absl::Status Schedule::Validate() const {
        {std::tuple("skip_first", skip_first, 0), std::tuple("wait", wait, 0),
         std::tuple("warmup", warmup, 0), std::tuple("active", active, 1),
         std::tuple("repeat", repeat, 0)}) {
-    if (value < least) {
-      return Invalid(name, " is ", value, " but must be at least ", least);
-    }
+    STRIDER_RETURN_IF_ERROR(CheckAtLeast(name, value, least));
   }
   return absl::OkStatus();
 }

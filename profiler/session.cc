@@ -29,12 +29,9 @@ absl::Status Validate(const SessionOptions& options) {
     return Invalid(
         "activities is empty but must name at least one, such as CPU");
   }
-  if (options.max_buffer_bytes < kMinBufferBytes ||
-      options.max_buffer_bytes > kMaxBufferBytes) {
-    return Invalid("max_buffer_bytes is ", options.max_buffer_bytes,
-                   " but must be from ", kMinBufferBytes, " to ",
-                   kMaxBufferBytes);
-  }
+  STRIDER_RETURN_IF_ERROR(CheckRange("max_buffer_bytes",
+                                     options.max_buffer_bytes, kMinBufferBytes,
+                                     kMaxBufferBytes));
   return options.schedule ? options.schedule->Validate() : absl::OkStatus();
 }
 

@@ -7,10 +7,9 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "strider/core/arithmetic.h"
 #include "strider/profiler/interner.h"
-#include "strider/profiler/saturating.h"
-#include "strider/profiler/span_name.h"
-#include "strider/profiler/symbolizer.h"
+#include "strider/profiler/names.h"
 
 namespace strider::profiler {
 namespace {
@@ -59,7 +58,7 @@ void Add(const Span& span, SummaryRow& row) {
   row.self_net_bytes += span.self_net_bytes;
   row.net_bytes += span.net_bytes;
   row.peak_bytes = std::max(row.peak_bytes, span.peak_bytes);
-  internal::AddSaturating(row.flops, span.flops);
+  AddSaturating(row.flops, span.flops);
 }
 
 SummaryRow MemoryOutsideScopes(const Trace& trace) {

@@ -12,8 +12,7 @@
 #include "absl/strings/str_join.h"
 #include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
-#include "strider/core/text/columns.h"
-#include "strider/core/text/terminal.h"
+#include "strider/core/text/text.h"
 #include "strider/profiler/summary.h"
 
 namespace strider::profiler {

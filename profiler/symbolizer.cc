@@ -1,5 +1,3 @@
-#include "strider/profiler/symbolizer.h"
-
 #include <cxxabi.h>
 #include <dlfcn.h>
 
@@ -10,6 +8,7 @@
 #include "absl/debugging/symbolize.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "strider/profiler/names.h"
 
 namespace strider::profiler::internal {
 namespace {

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "strider/profiler/saturating.h"
+#include "strider/core/arithmetic.h"
 
 namespace strider::profiler::internal {
 namespace {

@@ -22,16 +22,12 @@ strider_library(
     implementation_deps = [
         ":conv_backend",
         ":qparams_checks",
-        "//core:arithmetic",
-        "//core:errors",
-        "//core:status_macros",
         "//core/simd:dispatch",
         "//ops:backend_set",
         "//ops:conv_trace",
         "//quant/cpu:kernel_tables",
         "//quant/cpu:native_conv",
         "//quant/cpu:quantize_kernels",
-        "@abseil-cpp//absl/strings",
     ] + select({
         "//bazel:with_xnnpack": ["//quant/xnnpack:conv"],
         "//conditions:default": [],
@@ -43,7 +39,6 @@ strider_library(
         "//core",
         "//ops:conv_options",
         "//profiler:scope",
-        "@abseil-cpp//absl/status:statusor",
     ],
 )
 
@@ -57,9 +52,9 @@ strider_library(
     deps = [
         ":qparams",
         "//core",
+        "//ops:backend_set",
         "//ops:conv_options",
         "//quant/cpu:int8_weights",
-        "@abseil-cpp//absl/status:statusor",
     ],
 )
 
@@ -71,9 +66,5 @@ strider_library(
     deps = [
         ":qparams",
         "//core",
-        "//core:errors",
-        "//core:status_macros",
-        "@abseil-cpp//absl/status",
-        "@abseil-cpp//absl/strings",
     ],
 )

@@ -4,10 +4,11 @@
 #ifndef STRIDER_QUANT_CONV_BACKEND_H_
 #define STRIDER_QUANT_CONV_BACKEND_H_
 
+#include <memory>
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "strider/core/context.h"
+#include "strider/ops/backend_set.h"
 #include "strider/quant/cpu/int8_weights.h"
 #include "strider/quant/quantized_conv2d.h"
 
@@ -21,17 +22,19 @@ struct Int8ConvRun {
   std::string* kernel_name;  // Receives what KernelName() gives, unless null.
 };
 
-// The methods are those of QuantizedConv2d, and thread-safe likewise.
-class Int8Conv {
- public:
-  virtual ~Int8Conv() = default;
+using Int8Conv = BackendConv<QuantizedInput, Int8ConvRun>;
 
-  virtual absl::Status Prepare(const Context& context,
-                               const Shape& input) const = 0;
-  virtual absl::StatusOr<std::string> KernelName(
-      const Context& context, const QuantizedInput& input) const = 0;
-  virtual absl::Status Run(Context& context, const Int8ConvRun& run) const = 0;
-};
+// Each is defined only where its backend is linked.
+using Int8ConvMaker =
+    absl::StatusOr<std::unique_ptr<Int8Conv>>(const Int8Weights&);
+// Packs the fastest form for the default instruction set.
+Int8ConvMaker MakeNativeInt8Conv;
+// Its results are within 1 of native's, or with a residual within 2 + residual
+// scale / output scale / 2. The first run packs, as the packing holds scales.
+Int8ConvMaker MakeXnnpackInt8Conv;
+// Its results are native's wherever the sums stay below 2^24, and within 1
+// elsewhere; a run for which that cannot be proven is refused.
+Int8ConvMaker MakeCudaInt8Conv;
 
 }  // namespace strider::internal
 

@@ -15,8 +15,7 @@ namespace {
 absl::Status CheckValues(const char* role, const ConstTensorView& values,
                          Device device) {
   if (values.dtype() != DType::kUInt8 && values.dtype() != DType::kInt8) {
-    return Invalid(role, " is ", DTypeName(values.dtype()),
-                   " but must be uint8 or int8");
+    return Invalid(role, " is ", values.dtype(), " but must be uint8 or int8");
   }
   return CheckView(role, values, device);
 }
@@ -34,7 +33,7 @@ absl::Status CheckParams(const char* role, DType dtype, const QParams& params,
   if (params.zero_point < min || params.zero_point > min + 255) {
     return Invalid(role, " zero point", where(), " is ", params.zero_point,
                    " but must be from ", min, " to ", min + 255, " for ",
-                   DTypeName(dtype));
+                   dtype);
   }
   return absl::OkStatus();
 }
@@ -60,7 +59,7 @@ absl::Status CheckQuantized(const char* role, const ConstTensorView& values,
   const int axis = *quantization.axis;
   if (axis < -shape.rank() || axis >= shape.rank()) {
     return Invalid(role, " channel axis is ", axis,
-                   " but must be an axis of shape ", shape.ToString());
+                   " but must be an axis of shape ", shape);
   }
   const int64_t channels = shape[ChannelAxis(quantization, shape)];
   if (count != channels) {

@@ -10,7 +10,7 @@
 #include "strider/core/status_macros.h"
 #include "strider/core/view_checks.h"
 #include "strider/profiler/scope.h"
-#include "strider/quant/cpu/quantize_kernels.h"
+#include "strider/quant/cpu/kernels.h"
 #include "strider/quant/qparams_checks.h"
 
 namespace strider {

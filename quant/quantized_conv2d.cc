@@ -4,20 +4,10 @@
 #include <utility>
 
 #include "strider/core/status_macros.h"
-#include "strider/ops/backend_set.h"
 #include "strider/ops/conv_trace.h"
 #include "strider/profiler/scope.h"
 #include "strider/quant/conv_backend.h"
-#include "strider/quant/cpu/native_conv.h"
 #include "strider/quant/qparams_checks.h"
-
-#if STRIDER_LINKS_XNNPACK
-#include "strider/quant/xnnpack/conv.h"
-#endif
-#if STRIDER_LINKS_CUDA
-#include "strider/core/errors.h"
-#include "strider/quant/cuda/int8_conv.h"
-#endif
 
 namespace strider {
 namespace {

@@ -18,12 +18,9 @@ strider_library(
     ],
     deps = [
         ":geometry",
-        "//core:status_macros",
         "//core:tensor",
         "//ops:conv_options",
         "//quant:qparams",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings:str_format",
     ],
 )
 
@@ -32,11 +29,7 @@ strider_library(
     srcs = ["geometry.cc"],
     hdrs = ["geometry.h"],
     deps = [
-        "//core:status_macros",
         "//core:tensor",
         "//ops:conv_options",
-        "@abseil-cpp//absl/functional:function_ref",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
     ],
 )

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/strings/str_format.h"
+#include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
 
 namespace strider::reference {
@@ -20,7 +21,7 @@ absl::StatusOr<Geometry> GeometryOf(const Conv& conv, const Shape& output,
                                     DType output_type) {
   if (!IsFloat(conv.input) || !IsFloat(conv.weights) || !IsFloat(conv.bias) ||
       !IsFloat(conv.residual) || output_type != DType::kFloat32) {
-    return absl::InvalidArgumentError("every tensor must be float32");
+    return Invalid("every tensor must be float32");
   }
   return Geometry::Create(conv.options, conv.input, conv.weights, conv.bias,
                           conv.residual, output);

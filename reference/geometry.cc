@@ -3,6 +3,7 @@
 #include <random>
 
 #include "absl/strings/str_cat.h"
+#include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
 
 namespace strider::reference {
@@ -21,9 +22,7 @@ Padding ExplicitPadding(const ConvOptions& options, const Shape& weights) {
 absl::Status ExpectShape(const char* name, const Shape& actual,
                          const Shape& expected) {
   if (actual == expected) return absl::OkStatus();
-  return absl::InvalidArgumentError(absl::StrCat("the ", name, " has shape ",
-                                                 actual.ToString(), ", not ",
-                                                 expected.ToString()));
+  return Invalid("the ", name, " has shape ", actual, ", not ", expected);
 }
 
 void VisitAll(const Shape& shape, absl::FunctionRef<void(const Index&)> visit) {
@@ -82,13 +81,12 @@ absl::StatusOr<Shape> OutputShape(const ConvOptions& options,
   if (input.rank() != 4 || weights.rank() != 4 || options.groups < 1 ||
       input[1] != weights[1] * options.groups ||
       weights[0] % options.groups != 0) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("input ", input.ToString(), " does not fit weights ",
-                     weights.ToString(), " in ", options.groups, " groups"));
+    return Invalid("input ", input, " does not fit weights ", weights, " in ",
+                   options.groups, " groups");
   }
   if (options.stride.height < 1 || options.stride.width < 1 ||
       options.dilation.height < 1 || options.dilation.width < 1) {
-    return absl::InvalidArgumentError("stride and dilation must be positive");
+    return Invalid("stride and dilation must be positive");
   }
   const Padding padding = ExplicitPadding(options, weights);
   // How far the window can slide.
@@ -97,9 +95,8 @@ absl::StatusOr<Shape> OutputShape(const ConvOptions& options,
   const int64_t across = input[3] + padding.left + padding.right -
                          (options.dilation.width * (weights[3] - 1) + 1);
   if (down < 0 || across < 0) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("the kernel of weights ", weights.ToString(),
-                     " is larger than padded input ", input.ToString()));
+    return Invalid("the kernel of weights ", weights,
+                   " is larger than padded input ", input);
   }
   return Shape{input[0], weights[0], down / options.stride.height + 1,
                across / options.stride.width + 1};

@@ -5,6 +5,7 @@
 #include <iterator>
 
 #include "absl/strings/str_format.h"
+#include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
 
 namespace strider::reference {
@@ -20,7 +21,7 @@ absl::StatusOr<Geometry> GeometryOf(const QuantizedConv& conv,
       conv.weights.dtype() != DType::kInt8 ||
       (conv.bias && conv.bias->dtype() != DType::kFloat32) ||
       (conv.residual && !IsByte(conv.residual->dtype()))) {
-    return absl::InvalidArgumentError(
+    return Invalid(
         "activations must be uint8 or int8, weights int8 and the bias float32");
   }
   STRIDER_ASSIGN_OR_RETURN(
@@ -29,7 +30,7 @@ absl::StatusOr<Geometry> GeometryOf(const QuantizedConv& conv,
                        conv.residual, output.shape()));
   if (std::ssize(conv.quantization.params) !=
       (conv.quantization.axis ? output.shape()[1] : 1)) {
-    return absl::InvalidArgumentError(
+    return Invalid(
         "the weights need one scale, or one for each output channel");
   }
   return geometry;

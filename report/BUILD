@@ -20,24 +20,11 @@ strider_library(
         "document.h",
         "table.h",
     ],
-    deps = [
-        ":spreadsheet_text",
-        "//core:errors",
-        "//core/text",
-        "@abseil-cpp//absl/status",
-        "@abseil-cpp//absl/strings",
-        "@abseil-cpp//absl/strings:str_format",
-    ],
-)
-
-strider_library(
-    name = "spreadsheet_text",
-    hdrs = ["spreadsheet_text.h"],
+    deps = ["//core/text"],
 )
 
 strider_library(
     name = "units",
     srcs = ["units.cc"],
     hdrs = ["units.h"],
-    deps = ["@abseil-cpp//absl/strings:str_format"],
 )

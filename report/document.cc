@@ -1,6 +1,6 @@
 #include "strider/report/document.h"
 
-#include "strider/core/text/terminal.h"
+#include "strider/core/text/text.h"
 
 namespace strider {
 

@@ -3,8 +3,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "strider/core/text/terminal.h"
-#include "strider/report/spreadsheet_text.h"
+#include "strider/core/text/text.h"
 #include "strider/report/table.h"
 
 namespace strider {

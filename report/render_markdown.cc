@@ -2,7 +2,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "strider/core/text/terminal.h"
+#include "strider/core/text/text.h"
 #include "strider/report/table.h"
 
 namespace strider {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "strider/core/text/terminal.h"
+#include "strider/core/text/text.h"
 #include "strider/report/table.h"
 
 namespace strider {

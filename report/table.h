@@ -15,7 +15,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "strider/core/text/columns.h"
+#include "strider/core/text/text.h"
 
 namespace strider {
 
@@ -84,6 +84,15 @@ std::string MarkdownSafe(std::string_view text);
 // The names and the rows, quoted as in RFC 4180, each line ending in \n. Text
 // that a spreadsheet would take for a formula gets a leading apostrophe.
 std::string RenderCsv(const Table& table);
+
+// `text`, after an apostrophe if a spreadsheet would take it for a formula.
+inline std::string NeverAFormula(const std::string& text) {
+  // Spreadsheets skip white space before they look for one.
+  const size_t first = text.find_first_not_of(" \t\r\n");
+  const bool formula =
+      first != std::string::npos && text.find_first_of("=+-@") == first;
+  return formula ? "'" + text : text;
+}
 
 }  // namespace strider
 

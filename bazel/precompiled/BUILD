@@ -1,4 +1,4 @@
-load("//bazel:defs.bzl", "COPTS", "TEST_COPTS")
+load("//bazel:defs.bzl", "ABSEIL", "COPTS", "TEST_COPTS")
 load(":precompiled.bzl", "precompiled_header")
 
 package(default_visibility = ["//:internal"])
@@ -8,15 +8,6 @@ config_setting(
     flag_values = {"@bazel_tools//tools/cpp:compiler": "gcc"},
     visibility = ["//visibility:private"],
 )
-
-ABSEIL = [
-    "@abseil-cpp//absl/container:flat_hash_map",
-    "@abseil-cpp//absl/container:inlined_vector",
-    "@abseil-cpp//absl/functional:function_ref",
-    "@abseil-cpp//absl/status:statusor",
-    "@abseil-cpp//absl/strings",
-    "@abseil-cpp//absl/strings:str_format",
-]
 
 precompiled_header(
     name = "library",

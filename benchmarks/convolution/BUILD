@@ -37,11 +37,7 @@ strider_library(
         "harness.cc",
         "profile.cc",
     ],
-    hdrs = [
-        "command.h",
-        "harness.h",
-        "profile.h",
-    ],
+    hdrs = ["harness.h"],
     deps = [
         ":backend",
         ":flags",
@@ -49,19 +45,13 @@ strider_library(
         ":threads",
         "//cli/common:process",
         "//core:cpu",
-        "//core:errors",
-        "//core:status_macros",
         "//core/io:atomic_file",
         "//core/io:user_path",
         "//core/text",
         "//measure:roofs",
         "//measure:timing",
         "//profiler",
-        "//report:spreadsheet_text",
-        "@abseil-cpp//absl/algorithm:container",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
-        "@abseil-cpp//absl/strings:str_format",
+        "//report:table",
         "@google_benchmark//:benchmark",
     ],
 )
@@ -78,11 +68,6 @@ strider_library(
     deps = [
         ":backend",
         "//benchmarks/workloads",
-        "//core:errors",
-        "//core:status_macros",
-        "@abseil-cpp//absl/algorithm:container",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
         "@cli11",
     ],
 )
@@ -94,12 +79,8 @@ strider_library(
     deps = [
         ":layer_benchmark",
         "//benchmarks/workloads",
-        "//core:status_macros",
         "//measure:timing",
         "//report:table",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
-        "@abseil-cpp//absl/strings:str_format",
     ],
 )
 
@@ -110,13 +91,7 @@ strider_library(
     deps = [
         ":backend",
         ":threads",
-        "//core:errors",
-        "//core:status_macros",
         "//measure:timing",
-        "@abseil-cpp//absl/algorithm:container",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
-        "@abseil-cpp//absl/types:span",
     ],
 )
 
@@ -124,10 +99,7 @@ strider_library(
     name = "threads",
     srcs = ["threads.cc"],
     hdrs = ["threads.h"],
-    deps = [
-        "//measure:timing",
-        "@abseil-cpp//absl/strings",
-    ],
+    deps = ["//measure:timing"],
 )
 
 strider_library(
@@ -140,19 +112,16 @@ strider_library(
     deps = [
         "//benchmarks/workloads",
         "//core:context",
-        "//core:status_macros",
+        "//core:cpu",
         "//core:tensor",
         "//quant:qparams",
         "//reference",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings:str_format",
     ],
 )
 
 strider_library(
     name = "backends",
     srcs = ["backends.cc"],
-    hdrs = ["backends.h"],
     local_defines = select({
         ":with_onednn": ["STRIDER_WITH_ONEDNN"],
         "//conditions:default": [],
@@ -173,13 +142,10 @@ strider_library(
         "native.cc",
         "xnnpack.cc",
     ],
-    hdrs = [
-        "native.h",
-    ],
+    hdrs = ["native.h"],
     deps = [
         ":backend",
         "//core:context",
-        "//core:status_macros",
         "//core:transfer",
         "//ops",
         "//quant",
@@ -189,15 +155,12 @@ strider_library(
 strider_library(
     name = "onednn",
     srcs = ["onednn.cc"],
-    hdrs = ["onednn.h"],
     target_compatible_with = select({
         ":with_onednn": [],
         "//conditions:default": ["@platforms//:incompatible"],
     }),
     deps = [
         ":backend",
-        "//core:status_macros",
-        "@abseil-cpp//absl/strings",
         "@onednn",
     ],
 )

@@ -51,6 +51,12 @@ struct Backend {
   std::string build_flag;  // The one that links it.
 };
 
+// oneDNN at its best, as a peer. Only --config=onednn builds it.
+Contenders CreateOneDnn(Problem& problem, Context& context);
+
+// All of them, linked or not.
+std::vector<Backend> AllBackends();
+
 }  // namespace strider::bench
 
 #endif  // STRIDER_BENCHMARKS_CONVOLUTION_BACKEND_H_

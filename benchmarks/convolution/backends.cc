@@ -1,10 +1,5 @@
-#include "strider/benchmarks/convolution/backends.h"
-
+#include "strider/benchmarks/convolution/backend.h"
 #include "strider/benchmarks/convolution/native.h"
-
-#ifdef STRIDER_WITH_ONEDNN
-#include "strider/benchmarks/convolution/onednn.h"
-#endif
 
 namespace strider::bench {
 namespace {

@@ -1,5 +1,3 @@
-#include "strider/benchmarks/convolution/command.h"
-
 #include <cstdlib>
 #include <iostream>
 
@@ -7,13 +5,12 @@
 #include "absl/strings/str_format.h"
 #include "strider/benchmarks/convolution/flags.h"
 #include "strider/benchmarks/convolution/harness.h"
-#include "strider/benchmarks/convolution/profile.h"
 #include "strider/cli/common/process.h"
 #include "strider/core/cpu.h"
 #include "strider/core/io/atomic_file.h"
 #include "strider/core/io/user_path.h"
 #include "strider/core/status_macros.h"
-#include "strider/core/text/terminal.h"
+#include "strider/core/text/text.h"
 
 namespace strider::bench {
 namespace {

@@ -1,7 +1,5 @@
 #include "strider/benchmarks/convolution/harness.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
@@ -17,13 +15,14 @@
 #include "absl/strings/strip.h"
 #include "benchmark/benchmark.h"
 #include "strider/benchmarks/convolution/threads.h"
+#include "strider/cli/common/terminal.h"
 #include "strider/core/cpu.h"
 #include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
-#include "strider/core/text/terminal.h"
+#include "strider/core/text/text.h"
 #include "strider/measure/roofs.h"
 #include "strider/measure/statistics.h"
-#include "strider/report/spreadsheet_text.h"
+#include "strider/report/table.h"
 
 namespace strider::bench {
 namespace {
@@ -35,16 +34,12 @@ class ProgressReporter final : public benchmark::BenchmarkReporter {
 
   bool ReportContext(const Context& /*context*/) override { return true; }
   void ReportRuns(const std::vector<Run>& /*runs*/) override {
-    Show(absl::StrCat("Timed ", ++done_, " of ", layers_, " layers"));
+    line_.Show(absl::StrCat("Timed ", ++done_, " of ", layers_, " layers"));
   }
-  void Finalize() override { Show(""); }
+  void Finalize() override { line_.Show(""); }
 
  private:
-  static void Show(const std::string& text) {
-    if (isatty(STDERR_FILENO) != 0)
-      std::cerr << "\r\33[K" << text << std::flush;
-  }
-
+  cli::ProgressLine line_;
   size_t layers_;
   size_t done_ = 0;
 };

@@ -1,5 +1,3 @@
-#include "strider/benchmarks/convolution/onednn.h"
-
 #include <algorithm>
 #include <memory>
 #include <unordered_map>
@@ -8,6 +6,8 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "oneapi/dnnl/dnnl.hpp"
+#include "strider/benchmarks/convolution/backend.h"
+#include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
 
 // From the OpenMP runtime that comes with oneDNN, which has no header.
@@ -266,7 +266,7 @@ Contenders CreateOneDnn(Problem& problem, Context& context) {
                             StepOf(convolution, &Convolution::StoreOutput)});
     }
     if (contenders.empty()) {
-      return absl::UnimplementedError("it has no kernel for this layer");
+      return Unsupported("it has no kernel for this layer");
     }
     return contenders;
   });

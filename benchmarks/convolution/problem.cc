@@ -1,7 +1,5 @@
 #include "strider/benchmarks/convolution/problem.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cmath>
 #include <cstring>
@@ -9,7 +7,9 @@
 #include <vector>
 
 #include "absl/strings/str_format.h"
+#include "strider/core/cpu.h"
 #include "strider/core/status_macros.h"
+#include "strider/core/view_checks.h"
 
 namespace strider::bench {
 namespace {
@@ -40,10 +40,6 @@ class Random {
  private:
   uint64_t state_ = 0;
 };
-
-int64_t BytesOf(const Tensor& tensor) {
-  return tensor.shape().num_elements() * SizeOf(tensor.dtype());
-}
 
 void FillActivations(Tensor& tensor, int bits, Random& random) {
   for (float& value : tensor.elements<float>()) value = random.Uniform();
@@ -86,8 +82,7 @@ void FillWeights(Problem& problem, Random& random) {
 
 // Each allocation may succeed and the process still be killed for their sum.
 absl::Status CheckFitsInMemory() {
-  const int64_t installed =
-      int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
+  const int64_t installed = UsableMemoryBytes();
   if (AllocatedBytes() <= installed) return absl::OkStatus();
   return absl::ResourceExhaustedError(
       absl::StrFormat("the tensors need %d bytes, and this machine has %d",

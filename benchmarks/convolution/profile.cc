@@ -1,10 +1,9 @@
-#include "strider/benchmarks/convolution/profile.h"
-
 #include <deque>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "strider/benchmarks/convolution/harness.h"
 #include "strider/benchmarks/convolution/threads.h"
 #include "strider/core/status_macros.h"
 #include "strider/profiler/profiler.h"
@@ -91,9 +90,7 @@ absl::StatusOr<std::string> Profile(const Flags& flags, const Results& results,
   for (int step = 0; step < wait + warmup + active; ++step) {
     // Weights are packed afresh in the first step that is kept, so that the
     // trace shows what that costs in time and memory, once.
-    if (step == wait + warmup) {
-      STRIDER_RETURN_IF_ERROR(Prepare(jobs, context));
-    }
+    if (step == wait + warmup) STRIDER_RETURN_IF_ERROR(Prepare(jobs, context));
     STRIDER_RETURN_IF_ERROR(RunAll(jobs));
     STRIDER_RETURN_IF_ERROR(session.Step());
   }

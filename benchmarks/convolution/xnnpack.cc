@@ -5,6 +5,7 @@
 
 #include "strider/benchmarks/convolution/native.h"
 #include "strider/core/status_macros.h"
+#include "strider/core/view_checks.h"
 
 namespace strider::bench {
 namespace {
@@ -20,7 +21,7 @@ absl::Status FlipSigns(const TensorView& tensor) {
 absl::StatusOr<TensorView> CopyWithRoom(const ConstTensorView& tensor,
                                         Buffer& memory) {
   constexpr int64_t kLine = Buffer::kAlignment;
-  const int64_t bytes = tensor.shape().num_elements() * SizeOf(tensor.dtype());
+  const int64_t bytes = BytesOf(tensor);
   STRIDER_ASSIGN_OR_RETURN(memory, Buffer::Allocate(bytes + 2 * kLine));
   std::byte* start = memory.data();
   if (-reinterpret_cast<uintptr_t>(start + bytes) % 4096 < kLine)

@@ -20,14 +20,8 @@ strider_library(
     deps = [
         ":built_in",
         ":csv",
-        "//core:errors",
-        "//core:status_macros",
         "//core:tensor",
         "//ops:conv_options",
-        "@abseil-cpp//absl/algorithm:container",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
-        "@abseil-cpp//absl/strings:str_format",
     ],
 )
 
@@ -35,7 +29,6 @@ strider_library(
     name = "csv",
     srcs = ["csv.cc"],
     hdrs = ["csv.h"],
-    deps = ["@abseil-cpp//absl/strings"],
 )
 
 strider_library(

@@ -1,5 +1,7 @@
 #include "strider/benchmarks/workloads/csv.h"
 
+#include <iconv.h>
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
@@ -11,58 +13,28 @@
 namespace strider::bench {
 namespace {
 
-void AppendUtf8(char32_t code, std::string& text) {
-  const int extra = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  constexpr char32_t kLead[] = {0, 0xC0, 0xE0, 0xF0};
-  text += static_cast<char>(kLead[extra] | code >> (6 * extra));
-  for (int i = extra - 1; i >= 0; --i) {
-    text += static_cast<char>(0x80 | (code >> (6 * i) & 0x3F));
-  }
+// Absent if the bytes are not text in that encoding.
+std::optional<std::string> Decode(std::string bytes, const char* encoding) {
+  iconv_t converter = iconv_open("UTF-8", encoding);
+  if (reinterpret_cast<intptr_t>(converter) == -1) return std::nullopt;
+  std::string text(2 * bytes.size(), '\0');
+  char* from = bytes.data();
+  char* to = text.data();
+  size_t left = bytes.size();
+  size_t room = text.size();
+  iconv(converter, &from, &left, &to, &room);
+  iconv_close(converter);
+  if (left > 0) return std::nullopt;
+  return text.substr(0, text.size() - room);
 }
 
-std::string FromUtf16(std::string_view bytes, bool big_endian) {
-  const auto unit = [&](size_t at) -> char32_t {
-    return static_cast<uint8_t>(bytes[at + (big_endian ? 0 : 1)]) << 8 |
-           static_cast<uint8_t>(bytes[at + (big_endian ? 1 : 0)]);
-  };
-  std::string text;
-  for (size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    char32_t code = unit(at);
-    if ((code & 0xFC00) == 0xD800 && at + 3 < bytes.size()) {
-      at += 2;
-      code = 0x10000 + ((code & 0x3FF) << 10 | (unit(at) & 0x3FF));
-    }
-    AppendUtf8(code, text);
-  }
-  return text;
-}
-
-bool LooksLikeUtf8(std::string_view bytes) {
-  int owed = 0;
-  for (const char c : bytes) {
-    const auto byte = static_cast<uint8_t>(c);
-    if (((byte & 0xC0) == 0x80) != (owed > 0)) return false;
-    owed = byte >= 0xF0   ? 3
-           : byte >= 0xE0 ? 2
-           : byte >= 0xC0 ? 1
-                          : owed - (owed > 0 ? 1 : 0);
-  }
-  return owed == 0;
-}
-
-std::string ToUtf8(std::string_view bytes) {
-  if (bytes.size() >= 2) {
-    if (bytes.starts_with("\xFF\xFE") || bytes[1] == 0) {
-      return FromUtf16(bytes, /*big_endian=*/false);
-    }
-    if (bytes.starts_with("\xFE\xFF") || bytes[0] == 0) {
-      return FromUtf16(bytes, /*big_endian=*/true);
-    }
-  }
-  if (LooksLikeUtf8(bytes)) return std::string(bytes);
-  std::string text;
-  for (const char c : bytes) AppendUtf8(static_cast<uint8_t>(c), text);
-  return text;
+std::string ToUtf8(const std::string& bytes) {
+  const bool little = bytes.starts_with("\xFF\xFE") || bytes.find('\0') == 1;
+  const bool big = bytes.starts_with("\xFE\xFF") || bytes.starts_with('\0');
+  const auto text = Decode(bytes, little ? "UTF-16LE"
+                                  : big  ? "UTF-16BE"
+                                         : "UTF-8");
+  return text ? *text : Decode(bytes, "LATIN1").value_or(bytes);
 }
 
 class Splitter {
@@ -134,13 +106,13 @@ std::optional<int64_t> ParseScientific(std::string cell) {
 }  // namespace
 
 std::string NormalizeText(std::string_view bytes) {
-  return absl::StrReplaceAll(ToUtf8(bytes), {{"\r\n", "\n"},
-                                             {"\r", "\n"},
-                                             {"\u00A0", " "},
-                                             {"\u202F", " "},
-                                             {"\u200B", ""},
-                                             {"\uFEFF", ""},
-                                             {"\x1A", ""}});
+  return absl::StrReplaceAll(ToUtf8(std::string(bytes)), {{"\r\n", "\n"},
+                                                          {"\r", "\n"},
+                                                          {"\u00A0", " "},
+                                                          {"\u202F", " "},
+                                                          {"\u200B", ""},
+                                                          {"\uFEFF", ""},
+                                                          {"\x1A", ""}});
 }
 
 std::vector<Record> SplitRecords(std::string_view text, char delimiter) {

@@ -6,6 +6,7 @@ strider_library(
         ["*.cc"],
         exclude = [
             "process.cc",
+            "terminal.cc",
             "shape_flag.cc",
         ],
     ),
@@ -13,39 +14,42 @@ strider_library(
         ["*.h"],
         exclude = [
             "process.h",
+            "terminal.h",
             "shape_flag.h",
         ],
     ),
-    visibility = [
-        "//cli:__pkg__",
-    ],
+    visibility = ["//cli:__pkg__"],
     deps = [
+        ":process",
         "//core",
-        "//core:errors",
-        "//core:status_macros",
         "//core/text",
         "//measure:roofs",
         "//measure:timing",
         "//model",
         "//model/onnx",
-        "//model/onnx:data_files",
+        "//model/onnx:reader",
         "//model/zoo",
         "//profiler",
         "//report/profile",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
         "@cli11",
     ],
 )
 
 strider_library(
     name = "process",
-    srcs = ["process.cc"],
-    hdrs = ["process.h"],
+    srcs = [
+        "process.cc",
+        "terminal.cc",
+    ],
+    hdrs = [
+        "process.h",
+        "terminal.h",
+    ],
     visibility = [
         "//benchmarks/convolution:__pkg__",
         "//cli:__pkg__",
     ],
+    deps = ["//core/text"],
 )
 
 strider_library(
@@ -56,11 +60,5 @@ strider_library(
         "//cli:__pkg__",
         "//tests/fuzz:__pkg__",
     ],
-    deps = [
-        "//core",
-        "//core:errors",
-        "//core:status_macros",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
-    ],
+    deps = ["//core"],
 )

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <filesystem>
 
@@ -11,6 +12,7 @@
 #include "absl/strings/strip.h"
 #include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
+#include "strider/model/onnx/model_file.h"
 #include "strider/model/onnx/onnx.h"
 #include "strider/model/zoo/zoo.h"
 
@@ -133,6 +135,25 @@ absl::Status CheckWritable(const std::string& path) {
   const fs::path folder = fs::path(path).parent_path() / ".";
   return access(folder.c_str(), W_OK) == 0 ? absl::OkStatus()
                                            : absl::ErrnoToStatus(errno, what);
+}
+
+bool IsFileOf(const std::string& model, const std::string& path) {
+  std::error_code ignored;
+  if (!std::filesystem::exists(path, ignored)) return false;
+  std::set<std::filesystem::path> files = model::DataFilesOf(model);
+  files.insert(model);
+  return std::any_of(files.begin(), files.end(), [&](const auto& file) {
+    return std::filesystem::equivalent(file, path, ignored);
+  });
+}
+
+bool IsAModelsFile(const std::vector<std::string>& models,
+                   const std::string& path) {
+  for (const char* ending : {".onnx", ".onnx.data", ".onnx_data"}) {
+    if (absl::EndsWithIgnoreCase(path, ending)) return true;
+  }
+  return std::any_of(models.begin(), models.end(),
+                     [&](const auto& model) { return IsFileOf(model, path); });
 }
 
 }  // namespace strider::cli

@@ -40,6 +40,13 @@ absl::Status About(const std::string& name, const absl::Status& status);
 // Finds out before the long work what would only show on writing `path`.
 absl::Status CheckWritable(const std::string& path);
 
+// Whether `path` is the file of `model`, or one that holds its weights.
+bool IsFileOf(const std::string& model, const std::string& path);
+
+// Whether it is that for any of `models`, or is named like such a file.
+bool IsAModelsFile(const std::vector<std::string>& models,
+                   const std::string& path);
+
 }  // namespace strider::cli
 
 #endif  // STRIDER_CLI_COMMON_MODEL_FLAGS_H_

@@ -6,7 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "strider/core/errors.h"
-#include "strider/core/text/terminal.h"
+#include "strider/core/text/text.h"
 
 namespace strider::cli {
 
@@ -41,11 +41,6 @@ std::vector<std::string> ItemsOf(const std::vector<std::string>& lists) {
     }
   }
   return items;
-}
-
-absl::Status CheckAtLeast(const char* flag, std::optional<int> value, int min) {
-  if (!value || *value >= min) return absl::OkStatus();
-  return Invalid(flag, " is ", *value, " but must be at least ", min);
 }
 
 void Note(const std::string& text) {

@@ -28,8 +28,6 @@ bool IsAFile(const std::string& file);
 // The items of a flag that may be repeated, and may hold a list with commas.
 std::vector<std::string> ItemsOf(const std::vector<std::string>& lists);
 
-absl::Status CheckAtLeast(const char* flag, std::optional<int> value, int min);
-
 // Prints on standard error what the report has no place for.
 void Note(const std::string& text);
 

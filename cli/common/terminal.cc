@@ -8,7 +8,7 @@
 #include <cstdlib>
 
 #include "absl/strings/numbers.h"
-#include "strider/core/text/terminal.h"
+#include "strider/core/text/text.h"
 
 namespace strider::cli {
 

@@ -1,5 +1,7 @@
 // `strider observe`: calibrates one observer, or compares the per-tensor ones.
 
+#include "strider/cli/observe/observe.h"
+
 #include <filesystem>
 #include <memory>
 #include <system_error>
@@ -7,8 +9,6 @@
 
 #include "absl/strings/match.h"
 #include "strider/cli/commands.h"
-#include "strider/cli/observe/output.h"
-#include "strider/cli/observe/setup.h"
 #include "strider/core/errors.h"
 #include "strider/core/npy.h"
 #include "strider/core/status_macros.h"
@@ -69,9 +69,7 @@ absl::StatusOr<std::string> Calibrate(Context& context,
 // time, but what came through a pipe has to be kept.
 absl::StatusOr<std::string> Compare(Context& context,
                                     const ObserveFlags& flags) {
-  if (flags.save) {
-    return Invalid("--save needs --observer or --load");
-  }
+  if (flags.save) return Invalid("--save needs --observer or --load");
   STRIDER_ASSIGN_OR_RETURN(std::vector<Observer> observers,
                            ObserversToCompare(flags));
   std::vector<std::string> files;

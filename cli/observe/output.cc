@@ -1,7 +1,6 @@
-#include "strider/cli/observe/output.h"
-
 #include "absl/strings/str_cat.h"
 #include "nlohmann/json.hpp"
+#include "strider/cli/observe/observe.h"
 #include "strider/core/status_macros.h"
 #include "strider/observers/catalog.h"
 #include "strider/report/table.h"

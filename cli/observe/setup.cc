@@ -1,9 +1,8 @@
-#include "strider/cli/observe/setup.h"
-
 #include <optional>
 #include <string>
 #include <utility>
 
+#include "strider/cli/observe/observe.h"
 #include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
 #include "strider/observers/catalog.h"

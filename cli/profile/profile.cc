@@ -12,7 +12,6 @@
 
 #include "absl/strings/ascii.h"
 #include "strider/cli/commands.h"
-#include "strider/cli/common/model_files.h"
 #include "strider/cli/common/model_flags.h"
 #include "strider/cli/common/report_flags.h"
 #include "strider/cli/common/shape_flag.h"
@@ -25,7 +24,7 @@
 #include "strider/core/status_macros.h"
 #include "strider/model/analysis/analysis.h"
 #include "strider/model/passes/passes.h"
-#include "strider/model/program/text.h"
+#include "strider/model/program/program.h"
 #include "strider/report/html/page.h"
 #include "strider/report/profile/report.h"
 

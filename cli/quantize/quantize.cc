@@ -15,7 +15,6 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "strider/cli/commands.h"
-#include "strider/cli/common/model_files.h"
 #include "strider/cli/common/model_flags.h"
 #include "strider/cli/common/report_flags.h"
 #include "strider/cli/common/shape_flag.h"

@@ -8,7 +8,6 @@
 
 #include "absl/strings/str_join.h"
 #include "strider/cli/commands.h"
-#include "strider/cli/common/model_files.h"
 #include "strider/cli/common/model_flags.h"
 #include "strider/cli/common/terminal.h"
 #include "strider/core/errors.h"

@@ -21,13 +21,7 @@ strider_cuda_library(
     name = "runtime",
     srcs = ["runtime.cc"],
     hdrs = ["runtime.h"],
-    deps = [
-        "//core:status_macros",
-        "@abseil-cpp//absl/functional:function_ref",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
-        "@strider_cuda//:runtime",
-    ],
+    deps = ["@strider_cuda//:runtime"],
 )
 
 strider_cuda_library(
@@ -36,12 +30,8 @@ strider_cuda_library(
     hdrs = ["allocator.h"],
     implementation_deps = [":runtime"],
     deps = [
-        "//core:arithmetic",
         "//core:hooks",
         "//core:memory",
-        "//core:status_macros",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
     ],
 )
 
@@ -52,15 +42,9 @@ strider_cuda_library(
     implementation_deps = [
         ":allocator",
         ":runtime",
-        "//core:errors",
     ],
     deps = [
         ":kernel",
-        "//core:arithmetic",
         "//core:context_headers",
-        "//core:status_macros",
-        "@abseil-cpp//absl/functional:function_ref",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
     ],
 )

@@ -12,8 +12,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "strider/core/hooks.h"
 #include "strider/core/memory.h"
-#include "strider/core/memory_owner.h"
 
 namespace strider::cuda {
 

@@ -102,7 +102,7 @@ absl::StatusOr<Tensor> ReadArray(std::FILE* file) {
                            Tensor::Allocate(header.type.dtype, shape));
   STRIDER_RETURN_IF_ERROR(ReadElements(file, header, tensor));
   if (std::fgetc(file) != EOF) {
-    return Invalid("more data follows its array of shape ", shape.ToString(),
+    return Invalid("more data follows its array of shape ", shape,
                    "; save one array to a file");
   }
   if (header.fortran_order && shape.rank() > 1 && shape.num_elements() > 0) {
@@ -115,7 +115,7 @@ absl::StatusOr<Tensor> ReadRow(std::FILE* file, int64_t row) {
   STRIDER_ASSIGN_OR_RETURN(Header header, ReadHeader(file));
   Shape& shape = header.shape;
   if (shape.rank() == 0 || row < 0 || row >= shape[0]) {
-    return Invalid("its shape ", shape.ToString(), " has no row ", row);
+    return Invalid("its shape ", shape, " has no row ", row);
   }
   shape[0] = 1;
   const int64_t before = row * shape.num_elements();

@@ -110,8 +110,8 @@ absl::Status CheckLength(std::FILE* file, const Header& header) {
   const int64_t needed = header.shape.num_elements() * header.type.size;
   const int64_t present = info.st_size - ftello(file);
   if (present >= needed) return absl::OkStatus();
-  return Invalid("it is truncated: shape ", header.shape.ToString(), " needs ",
-                 needed, " bytes of data but there are ", present);
+  return Invalid("it is truncated: shape ", header.shape, " needs ", needed,
+                 " bytes of data but there are ", present);
 }
 
 }  // namespace

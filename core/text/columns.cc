@@ -1,10 +1,8 @@
-#include "strider/core/text/columns.h"
-
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "strider/core/text/terminal.h"
+#include "strider/core/text/text.h"
 
 namespace strider {
 

@@ -1,10 +1,8 @@
-#include "strider/core/text/terminal.h"
-
 #include <clocale>
 #include <cwchar>
 
 #include "absl/strings/str_format.h"
-#include "strider/core/text/utf8.h"
+#include "strider/core/text/text.h"
 
 namespace strider {
 namespace {

@@ -1,6 +1,6 @@
-#include "strider/core/text/utf8.h"
-
 #include <bit>
+
+#include "strider/core/text/text.h"
 
 namespace strider {
 

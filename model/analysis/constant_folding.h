@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "strider/model/program/value_info.h"
+#include "strider/model/program/program.h"
 
 namespace strider::model {
 

@@ -44,8 +44,8 @@ absl::Status Accept(const DeclaredType& declared, const Shape& shape,
   if (!declared.axes) return absl::OkStatus();
   const std::vector<DeclaredAxis>& axes = *declared.axes;
   const auto mismatch = [&](const char* advice) {
-    return Invalid("is ", shape.ToString(), " but the model takes ",
-                   Describe(axes), advice);
+    return Invalid("is ", shape, " but the model takes ", Describe(axes),
+                   advice);
   };
   if (std::ssize(axes) != shape.rank()) return mismatch("");
   for (int i = 0; i < shape.rank(); ++i) {

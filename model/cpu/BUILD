@@ -7,15 +7,11 @@ strider_library(
     visibility = ["//model:__subpackages__"],
     deps = [
         "//core",
-        "//core:errors",
-        "//core:status_macros",
         "//core:transpose",
         "//model/program",
         "//ops",
         "//ops/nn",
         "//quant",
         "//quant/nn",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/types:span",
     ],
 )

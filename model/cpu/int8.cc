@@ -1,12 +1,10 @@
-#include "strider/model/cpu/int8.h"
-
 #include <algorithm>
 #include <memory>
 #include <string>
 #include <utility>
 
 #include "strider/core/status_macros.h"
-#include "strider/model/cpu/products.h"
+#include "strider/model/cpu/kernels.h"
 #include "strider/quant/nn/nn.h"
 #include "strider/quant/quantized_conv2d.h"
 

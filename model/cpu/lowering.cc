@@ -4,9 +4,7 @@
 #include <utility>
 
 #include "strider/core/status_macros.h"
-#include "strider/model/cpu/int8.h"
-#include "strider/model/cpu/plain_loops.h"
-#include "strider/model/cpu/products.h"
+#include "strider/model/cpu/kernels.h"
 #include "strider/model/program/weights.h"
 #include "strider/ops/nn/nn.h"
 #include "strider/quant/nn/nn.h"

@@ -1,11 +1,10 @@
-#include "strider/model/cpu/plain_loops.h"
-
 #include <cmath>
 #include <limits>
 #include <type_traits>
 
 #include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
+#include "strider/model/cpu/kernels.h"
 
 namespace strider::model {
 namespace {

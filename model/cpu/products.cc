@@ -1,10 +1,9 @@
-#include "strider/model/cpu/products.h"
-
 #include <string>
 #include <utility>
 
 #include "strider/core/status_macros.h"
 #include "strider/core/transpose.h"
+#include "strider/model/cpu/kernels.h"
 #include "strider/ops/conv2d.h"
 #include "strider/ops/nn/linear.h"
 

@@ -12,16 +12,14 @@ strider_library(
     ),
     hdrs = glob(["*.h"]),
     implementation_deps = if_cuda([
-        "//core:status_macros",
         "//core:transfer",
         "//ops",
         "//ops/cuda:map",
-        "@abseil-cpp//absl/strings",
+        "//ops/nn/cpu",
     ]),
     visibility = ["//model/runtime:__pkg__"],
     deps = [
         "//model/analysis",
         "//model/cpu",
-        "@abseil-cpp//absl/status:statusor",
     ],
 )

@@ -8,11 +8,11 @@
 #include "absl/strings/str_join.h"
 #include "strider/core/status_macros.h"
 #include "strider/core/transfer.h"
-#include "strider/model/cuda/products.h"
 #include "strider/model/graph/errors.h"
 #include "strider/model/program/weights.h"
 #include "strider/ops/cuda/map.h"
 #include "strider/ops/cuda/pool_kernel.h"
+#include "strider/ops/nn/cpu/checks.h"
 
 namespace strider::model {
 namespace {
@@ -20,7 +20,6 @@ namespace {
 using cuda::Formula;
 using cuda::Gpu;
 using cuda::MapOp;
-using cuda::PoolAxis;
 using cuda::Strided;
 using Args = const KernelArgs&;
 // Unimplemented says what about a step the GPU lacks, if not all of it.
@@ -60,20 +59,19 @@ absl::StatusOr<Kernel> LowerBatchNorm(const op::BatchNorm& norm,
   return Kernel{run, "map/cuda"};
 }
 
-// The axes lack only their sizes. The step's output may lack its height and
-// width.
-Lowered Pool(bool is_max, PoolAxis y, PoolAxis x, const Shape& input,
-             const Shape& output) {
-  y.input = input[2];
-  y.output = output[2];
-  x.input = input[3];
-  x.output = output[3];
+// The step's output may lack its height and width.
+Lowered Pool(bool is_max, const absl::StatusOr<internal::PoolGeometry>& windows,
+             const Shape& input) {
+  if (!windows.ok()) return Unsupported("an input of ", input);
+  const internal::PoolGeometry geometry = *windows;
+  const Shape output = {input[0], input[1], geometry.y.output,
+                        geometry.x.output};
   const auto run = [=](Args args) {
     const TensorView to = Reshaped(args.out[0], output, args.out[0].layout());
     const cuda::PoolKernel kernel = {
         .is_max = is_max,
-        .y = y,
-        .x = x,
+        .y = geometry.y,
+        .x = geometry.x,
         .channels = output[1],
         .count = output.num_elements(),
         .input = args.in[0].data<float>(),
@@ -83,29 +81,6 @@ Lowered Pool(bool is_max, PoolAxis y, PoolAxis x, const Shape& input,
     return Gpu::Of(args.context).LaunchForEach(kernel, kernel.count);
   };
   return Ready(run, "pool/cuda");
-}
-
-Lowered WindowPool(const op::Pool& op, const Shape& input,
-                   const Shape& output) {
-  const nn::PoolOptions& window = op.window;
-  const auto along = [&](int64_t Size2d::*side, int64_t before, int64_t after) {
-    return PoolAxis{.kernel = window.kernel.*side,
-                    .stride = window.stride.*side,
-                    .dilation = window.dilation.*side,
-                    .before = before,
-                    .after = after,
-                    .count_padding = window.count_include_pad};
-  };
-  const Padding& pad = window.padding;
-  return Pool(op.is_max, along(&Size2d::height, pad.top, pad.bottom),
-              along(&Size2d::width, pad.left, pad.right), input, output);
-}
-
-Lowered AdaptivePool(bool is_max, const Shape& input, const Shape& output) {
-  if (input.rank() != 4 || input[2] == 0 || input[3] == 0) {
-    return Unsupported("an input of ", input.ToString());
-  }
-  return Pool(is_max, {.adaptive = true}, {.adaptive = true}, input, output);
 }
 
 absl::Status RunConcat(Args args) {
@@ -124,8 +99,7 @@ absl::Status RunConcat(Args args) {
 Lowered Lower(const Step& step, const Program& program) {
   for (const auto* ids : {&step.inputs, &step.outputs}) {
     for (const TensorType& type : program.TypesOf(*ids)) {
-      if (type.dtype != DType::kFloat32)
-        return Unsupported(DTypeName(type.dtype));
+      if (type.dtype != DType::kFloat32) return Unsupported(type.dtype);
     }
   }
   if (step.inputs.empty()) return Unsupported("");
@@ -160,14 +134,18 @@ Lowered Lower(const Step& step, const Program& program) {
           return Map(args, {map}, {args.in[0], args.in[1]}, args.out[0]);
         });
       },
-      [&](const op::Pool& op) { return WindowPool(op, input, output); },
+      [&](const op::Pool& op) {
+        return Pool(op.is_max, internal::GeometryOf(op.window, input), input);
+      },
       [&](const op::AdaptivePool& op) {
-        return AdaptivePool(op.is_max, input, output);
+        return Pool(op.is_max, internal::AdaptiveGeometry(input, output),
+                    input);
       },
       [&](const op::Mean& op) -> Lowered {
         if (op.axes != Integers{2, 3})
           return Unsupported("axes other than 2 and 3");
-        return AdaptivePool(false, input, {input[0], input[1], 1, 1});
+        return Pool(false, internal::AdaptiveGeometry(input, {1, 1, 1, 1}),
+                    input);
       },
       [](const op::Concat&) { return Ready(RunConcat); },
       [](const op::Transpose& op) {

@@ -21,6 +21,12 @@ using KernelMaker = std::function<absl::StatusOr<Kernel>(const Context&)>;
 absl::StatusOr<std::vector<KernelMaker>> LowerToGpu(const Analysis& analysis,
                                                     const Program& program);
 
+// Its kernels for steps with constant weights. Both run on Conv2d.
+absl::StatusOr<Kernel> LowerGpuConv(const Step& step, const Shape& input,
+                                    const Context& context);
+absl::StatusOr<Kernel> LowerGpuLinear(const Step& step, const Shape& input,
+                                      const Context& context);
+
 }  // namespace strider::model
 
 #endif  // STRIDER_MODEL_CUDA_LOWERING_H_

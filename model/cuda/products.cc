@@ -1,10 +1,9 @@
-#include "strider/model/cuda/products.h"
-
 #include <optional>
 #include <utility>
 
 #include "strider/core/status_macros.h"
-#include "strider/model/cpu/products.h"
+#include "strider/model/cpu/kernels.h"
+#include "strider/model/cuda/lowering.h"
 #include "strider/ops/conv2d.h"
 #include "strider/ops/cuda/map.h"
 

@@ -11,13 +11,6 @@ strider_library(
     hdrs = glob(["*.h"]),
     deps = [
         "//core",
-        "//core:errors",
-        "//core:status_macros",
         "//model:headers",
-        "@abseil-cpp//absl/container:flat_hash_map",
-        "@abseil-cpp//absl/status",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
-        "@abseil-cpp//absl/types:span",
     ],
 )

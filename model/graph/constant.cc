@@ -32,8 +32,7 @@ ConstantPtr ConstantOf(Tensor tensor) {
 absl::StatusOr<float> ScalarOf(const Constant& constant) {
   const TensorType& type = constant.type;
   if (type.dtype != DType::kFloat32 || type.shape.num_elements() != 1) {
-    return Invalid("expected one float32, not ", DTypeName(type.dtype), " ",
-                   type.shape.ToString());
+    return Invalid("expected one float32, not ", type.dtype, " ", type.shape);
   }
   STRIDER_ASSIGN_OR_RETURN(const Tensor value, constant.Load());
   return *value.data<float>();

@@ -6,8 +6,11 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <string>
+#include <string_view>
 
 #include "absl/status/statusor.h"
+#include "absl/types/span.h"
 #include "strider/core/tensor.h"
 
 namespace strider::model {
@@ -39,6 +42,15 @@ ConstantPtr ConstantOf(Tensor tensor);
 
 // The value of a float32 constant of one element.
 absl::StatusOr<float> ScalarOf(const Constant& constant);
+
+// Reproducible pseudo-random floats, simple enough to make again in NumPy:
+// values[i] = low + (high - low) u, where u is the top 24 bits of SplitMix64's
+// i-th output as a fraction, and the seed is the 64-bit FNV-1a hash of `name`.
+void FillUniform(std::string_view name, float low, float high,
+                 absl::Span<float> values);
+
+ConstantPtr UniformConstant(std::string name, const Shape& shape, float low,
+                            float high);
 
 }  // namespace strider::model
 

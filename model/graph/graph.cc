@@ -37,4 +37,15 @@ std::vector<std::string> Model::output_names() const {
   return names;
 }
 
+std::vector<int> CountReads(const Graph& graph) {
+  std::vector<int> reads(graph.values.size());
+  for (const Node& node : graph.nodes) {
+    for (const ValueId id : node.inputs) {
+      if (id != kNoValue) ++reads[id];
+    }
+  }
+  for (const Output& output : graph.outputs) ++reads[output.value];
+  return reads;
+}
+
 }  // namespace strider::model

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/status/status.h"
 #include "strider/model/graph/constant.h"
 #include "strider/model/model.h"
 
@@ -126,6 +127,13 @@ struct ModelAccess {
   }
   static const Graph& GraphOf(const Model& model) { return *model.graph_; }
 };
+
+// Puts the nodes in an order in which they can run.
+// Keeps the order where it is already valid. Fails on a cycle.
+absl::Status SortNodes(Graph& graph);
+
+// For each value, how often nodes read it or it is an output.
+std::vector<int> CountReads(const Graph& graph);
 
 }  // namespace strider::model
 

@@ -1,7 +1,7 @@
-#include "strider/model/graph/seeded.h"
-
 #include <cstdint>
 #include <utility>
+
+#include "strider/model/graph/constant.h"
 
 namespace strider::model {
 

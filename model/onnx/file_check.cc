@@ -1,10 +1,9 @@
-#include "strider/model/onnx/file_check.h"
-
 #include <algorithm>
 #include <array>
 #include <iterator>
 
 #include "strider/core/errors.h"
+#include "strider/model/onnx/model_file.h"
 #include "strider/model/onnx/schema.h"
 
 namespace strider::model {

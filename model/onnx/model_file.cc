@@ -12,7 +12,6 @@
 #include "absl/cleanup/cleanup.h"
 #include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
-#include "strider/model/onnx/file_check.h"
 #include "strider/model/onnx/schema.h"
 
 namespace strider::model {
@@ -58,6 +57,28 @@ std::string LookUp(const wire::Message& message, wire::Tag entries,
     value = entry.Bytes(StringStringEntryProto::kValue);
   }
   return value;
+}
+
+std::set<std::filesystem::path> DataFilesOf(const std::string& path) {
+  std::set<std::filesystem::path> files;
+  const absl::StatusOr<ModelFile> file = MapModelFile(path);
+  if (!file.ok()) return files;
+  const auto add = [&](const wire::Message& tensor) {
+    const std::string name =
+        LookUp(tensor, TensorProto::kExternalData, "location");
+    if (!name.empty()) {
+      files.insert(std::filesystem::path(path).parent_path() / name);
+    }
+  };
+  const wire::Message graph = file->model.Child(ModelProto::kGraph);
+  for (const auto& tensor : graph.Children(GraphProto::kInitializer))
+    add(tensor);
+  for (const auto& node : graph.Children(GraphProto::kNode)) {
+    for (const auto& attribute : node.Children(NodeProto::kAttribute)) {
+      add(attribute.Child(AttributeProto::kT));
+    }
+  }
+  return files;
 }
 
 }  // namespace strider::model

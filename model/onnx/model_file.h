@@ -5,8 +5,11 @@
 
 #include <filesystem>
 #include <memory>
+#include <set>
 #include <string>
+#include <string_view>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "strider/model/onnx/wire.h"
 
@@ -25,6 +28,14 @@ absl::StatusOr<ModelFile> MapModelFile(const std::string& path);
 // The last value for `key` among the message's key-value `entries`, or "".
 std::string LookUp(const wire::Message& message, wire::Tag entries,
                    std::string_view key);
+
+// Refuses a file that is damaged or holds too much, before memory is taken for
+// any of it: two bytes on disk can be hundreds in memory.
+absl::Status CheckFile(std::string_view bytes);
+
+// The other files in which the ONNX file at `path` says that it keeps weights.
+// None if it cannot be read.
+std::set<std::filesystem::path> DataFilesOf(const std::string& path);
 
 }  // namespace strider::model
 

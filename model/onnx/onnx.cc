@@ -8,11 +8,9 @@
 #include "strider/core/status_macros.h"
 #include "strider/model/graph/errors.h"
 #include "strider/model/graph/graph.h"
+#include "strider/model/onnx/convert.h"
 #include "strider/model/onnx/model_file.h"
-#include "strider/model/onnx/node_order.h"
 #include "strider/model/onnx/schema.h"
-#include "strider/model/onnx/scopes.h"
-#include "strider/model/onnx/tensors.h"
 
 namespace strider::model {
 namespace {

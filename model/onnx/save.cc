@@ -10,8 +10,8 @@
 #include "strider/core/status_macros.h"
 #include "strider/model/graph/errors.h"
 #include "strider/model/graph/graph.h"
+#include "strider/model/onnx/convert.h"
 #include "strider/model/onnx/schema.h"
-#include "strider/model/onnx/scopes.h"
 #include "strider/model/operators/call.h"
 
 namespace strider::model {

@@ -1,11 +1,10 @@
-#include "strider/model/onnx/scopes.h"
-
 #include <string>
 #include <vector>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "strider/model/onnx/convert.h"
 #include "strider/model/onnx/model_file.h"
 #include "strider/model/onnx/schema.h"
 

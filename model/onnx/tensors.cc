@@ -1,5 +1,3 @@
-#include "strider/model/onnx/tensors.h"
-
 #include <algorithm>
 #include <fstream>
 #include <system_error>
@@ -8,6 +6,7 @@
 #include "absl/strings/numbers.h"
 #include "strider/core/status_macros.h"
 #include "strider/model/graph/errors.h"
+#include "strider/model/onnx/convert.h"
 #include "strider/model/onnx/schema.h"
 
 namespace strider::model {
@@ -51,8 +50,8 @@ absl::StatusOr<DType> ImportDType(int64_t code) {
 
 absl::Status CheckSize(const TensorType& type, int64_t bytes) {
   if (bytes == type.bytes()) return absl::OkStatus();
-  return Invalid("has ", bytes, " bytes of data but ", DTypeName(type.dtype),
-                 " ", type.shape.ToString(), " needs ", type.bytes());
+  return Invalid("has ", bytes, " bytes of data but ", type.dtype, " ",
+                 type.shape, " needs ", type.bytes());
 }
 
 // A read copies no more than a mapping would, and a file that has shrunk or

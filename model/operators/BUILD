@@ -10,16 +10,10 @@ strider_library(
     ],
     deps = [
         "//core",
-        "//core:arithmetic",
-        "//core:status_macros",
         "//model/graph",
         "//model/program",
         "//ops:conv_options",
         "//ops/nn",
         "//ops/nn:functions",
-        "@abseil-cpp//absl/container:inlined_vector",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
-        "@abseil-cpp//absl/types:span",
     ],
 )

@@ -51,8 +51,8 @@ absl::StatusOr<Integers> Call::List(std::string_view name, int input,
   const DType dtype = type(input).dtype;
   if ((dtype != DType::kInt64 && dtype != DType::kInt32) ||
       shape(input).rank() > 1 || shape(input).num_elements() > kLongestList) {
-    return Invalid(quoted, " is ", DTypeName(dtype), " ",
-                   shape(input).ToString(), ", not a short list of integers");
+    return Invalid(quoted, " is ", dtype, " ", shape(input),
+                   ", not a short list of integers");
   }
   if (!constant(input)) {
     return Unsupported(quoted, " is not known before the run");

@@ -13,7 +13,7 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "strider/model/graph/graph.h"
-#include "strider/model/program/value_info.h"
+#include "strider/model/program/program.h"
 
 namespace strider::model {
 

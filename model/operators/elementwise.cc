@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "strider/core/arithmetic.h"
 #include "strider/core/status_macros.h"
 #include "strider/model/graph/errors.h"
 #include "strider/model/operators/table.h"
@@ -44,7 +45,7 @@ absl::StatusOr<Step> BindClip(Call& call) {
   for (const int i : {1, 2}) {
     if (!call.Has(i)) continue;
     if (call.shape(i).num_elements() != 1) {
-      return Invalid("a bound is ", call.shape(i).ToString(), ", not a scalar");
+      return Invalid("a bound is ", call.shape(i), ", not a scalar");
     }
     if (call.constant(i)) {
       STRIDER_ASSIGN_OR_RETURN((i == 1 ? clip.alpha : clip.beta),
@@ -86,7 +87,7 @@ absl::StatusOr<Step> BindBinary(Call& call) {
     if (!aligned) return Unsupported("integers with 'axis'");
     if (kOp == BinaryOp::kPow ||
         (dtype != DType::kInt64 && dtype != DType::kInt32)) {
-      return Unsupported(DTypeName(dtype), " input");
+      return Unsupported(dtype, " input");
     }
     return Step{op::IntegerBinary{kOp}, {{dtype, output}}};
   }
@@ -102,9 +103,10 @@ absl::StatusOr<Step> BindSum(Call& call) {
     STRIDER_ASSIGN_OR_RETURN(output, nn::BroadcastShape(output, call.shape(i)));
   }
   STRIDER_RETURN_IF_ERROR(output.ByteSize(DType::kFloat32).status());
-  return Step{op::Sum{},
-              {{DType::kFloat32, output}},
-              {.flops = Times(output.num_elements(), call.inputs() - 1)}};
+  return Step{
+      op::Sum{},
+      {{DType::kFloat32, output}},
+      {.flops = SaturatingProduct(output.num_elements(), call.inputs() - 1)}};
 }
 
 template <BinaryOp kOp>

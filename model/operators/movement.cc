@@ -73,8 +73,8 @@ absl::StatusOr<Step> BindSplit(Call& call) {
   }
   STRIDER_ASSIGN_OR_RETURN(const Integers sizes, call.List("split", 1, even));
   const auto mismatch = [&] {
-    return Invalid("the sizes do not split axis ", axis, " of ",
-                   input.ToString(), " into ", parts, " outputs");
+    return Invalid("the sizes do not split axis ", axis, " of ", input,
+                   " into ", parts, " outputs");
   };
   std::vector<TensorType> types;
   std::vector<nn::SliceRange> ranges;

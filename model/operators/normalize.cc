@@ -21,8 +21,8 @@ absl::StatusOr<Step> BindBatchNorm(Call& call) {
   bool constant = true;
   for (int i = 1; i <= 4; ++i) {
     if (input.rank() < 2 || call.shape(i) != Shape{input[1]}) {
-      return Invalid("input ", input.ToString(), " does not have the ",
-                     call.shape(i).ToString(), " channels of the weights");
+      return Invalid("input ", input, " does not have the ", call.shape(i),
+                     " channels of the weights");
     }
     constant = constant && call.IsFixed(i);
   }

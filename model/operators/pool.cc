@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "strider/core/arithmetic.h"
 #include "strider/core/status_macros.h"
 #include "strider/model/graph/errors.h"
 #include "strider/model/operators/table.h"
@@ -19,7 +20,7 @@ template <bool kMax>
 absl::StatusOr<Step> BindPool(Call& call) {
   const DType dtype = call.type(0).dtype;
   if (dtype != DType::kFloat32 && !IsByte(dtype)) {
-    return Unsupported(DTypeName(dtype), " input");
+    return Unsupported(dtype, " input");
   }
   STRIDER_ASSIGN_OR_RETURN(const nn::PoolOptions options,
                            ReadPoolOptions(call));
@@ -30,7 +31,8 @@ absl::StatusOr<Step> BindPool(Call& call) {
   const int64_t taps = options.kernel.height * options.kernel.width;
   return Step{op::Pool{kMax, options},
               {{dtype, output}},
-              {.flops = Times(output.num_elements(), kMax ? taps - 1 : taps)}};
+              {.flops = SaturatingProduct(output.num_elements(),
+                                          kMax ? taps - 1 : taps)}};
 }
 
 // Not one of ONNX's: torch.nn.AdaptiveAvgPool2d.
@@ -39,8 +41,7 @@ absl::StatusOr<Step> BindAdaptiveAveragePool(Call& call) {
   STRIDER_ASSIGN_OR_RETURN(const Integers size, call.List("output_size", 1));
   if (input.rank() != 4 || input[2] < 1 || input[3] < 1 || size.size() != 2 ||
       size[0] < 1 || size[1] < 1) {
-    return Invalid("cannot pool ", input.ToString(), " to ",
-                   Shape(size).ToString());
+    return Invalid("cannot pool ", input, " to ", Shape(size));
   }
   // Neighbouring windows share an element unless they meet on a boundary.
   const auto taps = [](int64_t in, int64_t out) {
@@ -48,17 +49,18 @@ absl::StatusOr<Step> BindAdaptiveAveragePool(Call& call) {
   };
   const Shape output = {input[0], input[1], size[0], size[1]};
   STRIDER_RETURN_IF_ERROR(output.ByteSize(DType::kFloat32).status());
-  const int64_t image = Times(taps(input[2], size[0]), taps(input[3], size[1]));
+  const int64_t image =
+      SaturatingProduct(taps(input[2], size[0]), taps(input[3], size[1]));
   return Step{op::AdaptivePool{.is_max = false},
               {{DType::kFloat32, output}},
-              {.flops = Times(input[0] * input[1], image)}};
+              {.flops = SaturatingProduct(input[0] * input[1], image)}};
 }
 
 absl::StatusOr<Step> BindGlobalMaxPool(Call& call) {
   const Shape& input = call.shape(0);
   if (input.rank() != 4) return Unsupported("rank ", input.rank());
   if (input[2] < 1 || input[3] < 1) {
-    return Invalid("input ", input.ToString(), " has no pixels");
+    return Invalid("input ", input, " has no pixels");
   }
   return Step{op::AdaptivePool{.is_max = true},
               {{DType::kFloat32, {input[0], input[1], 1, 1}}},
@@ -84,9 +86,7 @@ Integers AxesFrom(int first, const Shape& shape) {
 
 absl::StatusOr<Step> BindGlobalAveragePool(Call& call) {
   const Shape& input = call.shape(0);
-  if (input.rank() < 3) {
-    return Invalid("input ", input.ToString(), " has no axes to pool");
-  }
+  if (input.rank() < 3) return Invalid("input ", input, " has no axes to pool");
   return MeanOver(AxesFrom(2, input), input, /*keep_dims=*/true);
 }
 

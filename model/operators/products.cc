@@ -1,9 +1,8 @@
 // Convolutions and matrix products.
 
-#include "strider/model/operators/products.h"
-
 #include <optional>
 
+#include "strider/core/arithmetic.h"
 #include "strider/core/status_macros.h"
 #include "strider/model/graph/errors.h"
 #include "strider/model/operators/table.h"
@@ -20,11 +19,10 @@ absl::StatusOr<Shape> ConvShape(const Window& window, int64_t groups,
                                 const Shape& input, const Shape& weights) {
   if (groups < 1 || weights[0] < 1 || weights[1] < 1 ||
       weights[0] % groups != 0) {
-    return Invalid("weights ", weights.ToString(), " cannot form ", groups,
-                   " groups");
+    return Invalid("weights ", weights, " cannot form ", groups, " groups");
   }
   if (input[1] != weights[1] * groups) {
-    return Invalid("input ", input.ToString(), " has ", input[1],
+    return Invalid("input ", input, " has ", input[1],
                    " channels but the weights need ", weights[1] * groups);
   }
   const Padding& pad = window.padding;
@@ -33,8 +31,8 @@ absl::StatusOr<Shape> ConvShape(const Window& window, int64_t groups,
   const int64_t spare_columns = input[3] + pad.left + pad.right - 1 -
                                 window.dilation.width * (weights[3] - 1);
   if (spare_rows < 0 || spare_columns < 0) {
-    return Invalid("input ", input.ToString(), " is too small for the ",
-                   weights[2], "x", weights[3], " kernel");
+    return Invalid("input ", input, " is too small for the ", weights[2], "x",
+                   weights[3], " kernel");
   }
   Shape output = {input[0], weights[0], spare_rows / window.stride.height + 1,
                   spare_columns / window.stride.width + 1};
@@ -73,8 +71,7 @@ absl::StatusOr<Step> BindProduct(Call& call, const nn::MatMulOptions& options) {
     const Shape& bias = call.shape(kBias);
     const absl::StatusOr<Shape> both = nn::BroadcastShape(output, bias);
     if (!both.ok() || *both != output) {
-      return Invalid("bias ", bias.ToString(), " does not broadcast to ",
-                     output.ToString());
+      return Invalid("bias ", bias, " does not broadcast to ", output);
     }
   }
   const int64_t depth = a[a.rank() - (options.transpose_a ? 2 : 1)];
@@ -92,8 +89,8 @@ absl::StatusOr<Step> BindMatMul(Call& call) { return BindProduct(call, {}); }
 
 absl::StatusOr<Step> BindGemm(Call& call) {
   if (call.shape(0).rank() != 2 || call.shape(1).rank() != 2) {
-    return Invalid("inputs ", call.shape(0).ToString(), " and ",
-                   call.shape(1).ToString(), " must both be matrices");
+    return Invalid("inputs ", call.shape(0), " and ", call.shape(1),
+                   " must both be matrices");
   }
   call.Ignore("broadcast");  // Opset 6 had to ask for it.
   return BindProduct(call, {.transpose_a = call.Int("transA", 0) != 0,
@@ -112,14 +109,15 @@ constexpr Operator kOperators[] = {
 
 Cost DotProductsCost(int64_t outputs, int64_t depth, bool bias) {
   const int64_t flops = (depth > 0 ? 2 * depth - 1 : 0) + (bias ? 1 : 0);
-  return {.macs = Times(outputs, depth), .flops = Times(outputs, flops)};
+  return {.macs = SaturatingProduct(outputs, depth),
+          .flops = SaturatingProduct(outputs, flops)};
 }
 
 absl::StatusOr<Step> ReadConv(Call& call, int weight_input, int bias_input) {
   const Shape& weights = call.shape(weight_input);
   if (weights.rank() != call.shape(0).rank()) {
-    return Invalid("input ", call.shape(0).ToString(), " and weights ",
-                   weights.ToString(), " differ in rank");
+    return Invalid("input ", call.shape(0), " and weights ", weights,
+                   " differ in rank");
   }
   std::optional<Size2d> kernel;
   if (weights.rank() == 4) kernel = Size2d{weights[2], weights[3]};
@@ -131,8 +129,8 @@ absl::StatusOr<Step> ReadConv(Call& call, int weight_input, int bias_input) {
       ConvShape(window, options.groups, call.shape(0), weights));
   const bool has_bias = call.Has(bias_input);
   if (has_bias && call.shape(bias_input) != Shape{weights[0]}) {
-    return Invalid("bias is ", call.shape(bias_input).ToString(),
-                   " but must be ", weights[0]);
+    return Invalid("bias is ", call.shape(bias_input), " but must be ",
+                   weights[0]);
   }
   return Step{op::Conv{options},
               {{DType::kFloat32, output}},

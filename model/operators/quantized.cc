@@ -6,8 +6,8 @@
 
 #include "strider/core/status_macros.h"
 #include "strider/model/graph/errors.h"
-#include "strider/model/operators/products.h"
 #include "strider/model/operators/table.h"
+#include "strider/model/operators/window.h"
 #include "strider/model/program/traits.h"
 #include "strider/model/program/weights.h"
 
@@ -19,7 +19,7 @@ constexpr int64_t kMaxScales = 1 << 20;
 
 absl::Status CheckBytes(DType dtype) {
   if (IsByte(dtype)) return absl::OkStatus();
-  return Unsupported(DTypeName(dtype), " in place of 8-bit integers");
+  return Unsupported(dtype, " in place of 8-bit integers");
 }
 
 int32_t IntegerAt(const Tensor& tensor, int64_t i) {
@@ -38,7 +38,7 @@ absl::StatusOr<Quantization> ReadScales(Call& call, int first,
     return Unsupported("scales that are not known before the run");
   }
   if (call.type(first).dtype != DType::kFloat32) {
-    return Invalid("a scale is ", DTypeName(call.type(first).dtype),
+    return Invalid("a scale is ", call.type(first).dtype,
                    " but must be float32");
   }
   Quantization quantization;
@@ -51,9 +51,8 @@ absl::StatusOr<Quantization> ReadScales(Call& call, int first,
     STRIDER_ASSIGN_OR_RETURN(quantization.axis,
                              AxisIn(type.shape.rank(), *axis));
     if (call.shape(first) != Shape{type.shape[*quantization.axis]}) {
-      return Invalid("the scales are ", call.shape(first).ToString(),
-                     " but must match axis ", *axis, " of ",
-                     type.shape.ToString());
+      return Invalid("the scales are ", call.shape(first),
+                     " but must match axis ", *axis, " of ", type.shape);
     }
   }
   STRIDER_ASSIGN_OR_RETURN(const Tensor scales, call.Take(first)->Load());
@@ -66,9 +65,8 @@ absl::StatusOr<Quantization> ReadScales(Call& call, int first,
   const bool shared = given.shape.num_elements() == 1;
   if (given.dtype != type.dtype ||
       (!shared && given.shape.num_elements() != count)) {
-    return Invalid("the zero points are ", DTypeName(given.dtype), " ",
-                   given.shape.ToString(), " but must be ", count, " of ",
-                   DTypeName(type.dtype));
+    return Invalid("the zero points are ", given.dtype, " ", given.shape,
+                   " but must be ", count, " of ", type.dtype);
   }
   STRIDER_ASSIGN_OR_RETURN(const Tensor zero_points,
                            call.Take(first + 1)->Load());
@@ -174,8 +172,7 @@ absl::Status ReadQLinear(Call& call, const QLinearInputs& at, Step& step,
   call.Take(zero_point);  // Without a scale, it means nothing.
   if (const ConstantPtr bias = call.Take(at.bias)) {
     if (bias->type.dtype != DType::kInt32) {
-      return Invalid("bias is ", DTypeName(bias->type.dtype),
-                     " but must be int32");
+      return Invalid("bias is ", bias->type.dtype, " but must be int32");
     }
     step.epilogue.bias = FloatBias(bias, input, weights.quantization);
   }
@@ -199,8 +196,7 @@ absl::StatusOr<Step> BindQLinearMatrices(Call& call, const QLinearInputs& at,
   }
   const int channel_axis = row_for_each_feature ? 0 : 1;
   if (input[1] != weights[1 - channel_axis]) {
-    return Invalid("cannot multiply ", input.ToString(), " by weights ",
-                   weights.ToString());
+    return Invalid("cannot multiply ", input, " by weights ", weights);
   }
   const Shape output = {input[0], weights[channel_axis]};
   STRIDER_RETURN_IF_ERROR(output.ByteSize(DType::kFloat32).status());

@@ -22,7 +22,7 @@ absl::StatusOr<Step> BindCast(Call& call) {
   }
   for (const DType dtype : {DType::kFloat32, DType::kInt32, DType::kInt64}) {
     if (to != OnnxCode(dtype)) continue;
-    if (from == DType::kInt8) return Unsupported("from ", DTypeName(from));
+    if (from == DType::kInt8) return Unsupported("from ", from);
     return Step{op::Cast{}, {{dtype, shape}}};
   }
   return Unsupported("to element type ", to);
@@ -48,7 +48,7 @@ absl::StatusOr<Step> BindConstantOfShape(Call& call) {
   STRIDER_ASSIGN_OR_RETURN(const Integers dims, call.List("shape", 0));
   const ConstantPtr value = call.Get<ConstantPtr>("value").value_or(nullptr);
   if (value && value->type.shape.num_elements() != 1) {
-    return Invalid("value is ", value->type.shape.ToString(), ", not a scalar");
+    return Invalid("value is ", value->type.shape, ", not a scalar");
   }
   return Step{op::Fill{value},
               {{value ? value->type.dtype : DType::kFloat32, Shape(dims)}}};
@@ -86,7 +86,7 @@ absl::StatusOr<Step> BindRange(Call& call) {
   if (dtype == DType::kInt64) return RangeOf<int64_t>(call);
   if (dtype == DType::kInt32) return RangeOf<int32_t>(call);
   if (dtype == DType::kFloat32) return RangeOf<float>(call);
-  return Unsupported(DTypeName(dtype), " input");
+  return Unsupported(dtype, " input");
 }
 
 constexpr Operator kOperators[] = {

@@ -21,7 +21,7 @@ absl::Status CheckInputs(const Operator& op, const Call& call) {
   }
   for (int i = 0; i < std::min(op.float_inputs, call.inputs()); ++i) {
     if (call.Has(i) && call.type(i).dtype != DType::kFloat32) {
-      return Unsupported(DTypeName(call.type(i).dtype), " input");
+      return Unsupported(call.type(i).dtype, " input");
     }
   }
   return absl::OkStatus();

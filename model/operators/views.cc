@@ -49,7 +49,7 @@ absl::StatusOr<Step> BindReshape(Call& call) {
   const Shape& input = call.shape(0);
   STRIDER_ASSIGN_OR_RETURN(const Integers wanted, call.List("shape", 1));
   const auto mismatch = [&] {
-    return Invalid("cannot reshape ", input.ToString(), " to [",
+    return Invalid("cannot reshape ", input, " to [",
                    Printable(absl::StrJoin(wanted, ", ")), "]");
   };
   const bool zero_copies = call.Int("allowzero", 0) == 0;
@@ -93,7 +93,7 @@ absl::StatusOr<Step> BindSqueeze(Call& call) {
   Integers dims;
   for (int i = 0; i < input.rank(); ++i) {
     if (dropped[i] && input[i] != 1) {
-      return Invalid("axis ", i, " of ", input.ToString(), " is not 1");
+      return Invalid("axis ", i, " of ", input, " is not 1");
     }
     if (axes.empty() ? input[i] != 1 : !dropped[i]) dims.push_back(input[i]);
   }

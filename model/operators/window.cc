@@ -44,7 +44,7 @@ std::pair<int64_t, int64_t> SamePadding(int64_t input, int64_t kernel,
 absl::StatusOr<Window> ReadWindow(Call& call, std::optional<Size2d> kernel) {
   const Shape& input = call.shape(0);
   if (input.rank() < 3) {
-    return Invalid("input ", input.ToString(), " has no height and width");
+    return Invalid("input ", input, " has no height and width");
   }
   if (input.rank() != 4) return Unsupported(input.rank() - 2, "-D");
   const Integers given =

@@ -1,4 +1,4 @@
-// The attributes that convolution and pooling share.
+// What the bind functions of pools and of float and int8 products share.
 
 #ifndef STRIDER_MODEL_OPERATORS_WINDOW_H_
 #define STRIDER_MODEL_OPERATORS_WINDOW_H_
@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "strider/model/operators/call.h"
+#include "strider/model/program/step.h"
 #include "strider/ops/conv_options.h"
 #include "strider/ops/nn/pool.h"
 
@@ -26,6 +27,13 @@ absl::StatusOr<nn::PoolOptions> ReadPoolOptions(Call& call);
 
 // The attributes that ReadWindow() turns into `window`.
 Attributes WindowAttributes(const Window& window);
+
+// `outputs` sums of `depth` products each.
+Cost DotProductsCost(int64_t outputs, int64_t depth, bool bias);
+
+// A float convolution of input 0, still without its weights and its bias. The
+// arguments say which inputs those are.
+absl::StatusOr<Step> ReadConv(Call& call, int weight_input, int bias_input);
 
 }  // namespace strider::model
 

@@ -9,9 +9,5 @@ strider_library(
         "//model:__subpackages__",
         "//tests:__subpackages__",
     ],
-    deps = [
-        "//model/program",
-        "@abseil-cpp//absl/container:flat_hash_map",
-        "@abseil-cpp//absl/functional:function_ref",
-    ],
+    deps = ["//model/program"],
 )

@@ -1,5 +1,3 @@
-#include "strider/model/passes/epilogue.h"
-
 #include <utility>
 
 #include "strider/model/passes/passes.h"

@@ -6,7 +6,10 @@
 
 #include <utility>
 
+#include "absl/functional/function_ref.h"
+#include "strider/model/passes/rewriter.h"
 #include "strider/model/program/program.h"
+#include "strider/model/program/traits.h"
 
 namespace strider::model {
 
@@ -25,6 +28,11 @@ Program FuseQuantized(Program program);
 inline Program Optimize(Program program) {
   return FuseQuantized(FuseEpilogues(FuseIdioms(std::move(program))));
 }
+
+// If `next` adds a bias or a residual to the result of a step, or clamps it,
+// moves it into that step's epilogue, as far as `stages_of` that step allows.
+void AbsorbIntoEpilogue(Rewriter& rewriter, const Step& next,
+                        absl::FunctionRef<Stages(const Step&)> stages_of);
 
 }  // namespace strider::model
 

@@ -15,15 +15,10 @@ strider_library(
     ],
     deps = [
         "//core",
-        "//core:status_macros",
         "//measure:roofs",
         "//model/analysis",
         "//model/graph",
         "//model/operators",
         "//model/runtime",
-        "@abseil-cpp//absl/container:flat_hash_map",
-        "@abseil-cpp//absl/container:flat_hash_set",
-        "@abseil-cpp//absl/functional:function_ref",
-        "@abseil-cpp//absl/status:statusor",
     ],
 )

@@ -1,5 +1,3 @@
-#include "strider/model/profiling/rows.h"
-
 #include <algorithm>
 #include <numeric>
 #include <utility>
@@ -8,6 +6,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "strider/measure/statistics.h"
 #include "strider/model/operators/table.h"
+#include "strider/model/profiling/profiling.h"
 
 namespace strider::model {
 namespace {
@@ -34,14 +33,7 @@ class RowMaker {
         graph_(*analysis.graph),
         timing_(timing),
         depth_(depth),
-        reads_(graph_.values.size()) {
-    for (const Layer& layer : analysis.layers) {
-      for (const ValueId id : layer.node->inputs) {
-        if (id != kNoValue) ++reads_[id];
-      }
-    }
-    for (const Output& output : graph_.outputs) ++reads_[output.value];
-  }
+        reads_(CountReads(graph_)) {}
 
   // Layers, and runs of layers within one module at the depth limit.
   void AddTape() {

@@ -1,6 +1,5 @@
-#include "strider/model/profiling/steps.h"
-
 #include "strider/measure/statistics.h"
+#include "strider/model/profiling/profiling.h"
 
 namespace strider::model {
 namespace {

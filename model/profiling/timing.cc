@@ -1,5 +1,3 @@
-#include "strider/model/profiling/timing.h"
-
 #include <algorithm>
 #include <cstring>
 #include <memory>
@@ -10,10 +8,10 @@
 #include "strider/core/transfer.h"
 #include "strider/measure/probe.h"
 #include "strider/measure/stopwatch.h"
+#include "strider/model/graph/constant.h"
 #include "strider/model/graph/errors.h"
-#include "strider/model/graph/seeded.h"
 #include "strider/model/profiling/probe_log.h"
-#include "strider/model/profiling/steps.h"
+#include "strider/model/profiling/profiling.h"
 #include "strider/model/runtime/engine.h"
 
 namespace strider::model {
@@ -23,21 +21,11 @@ namespace {
 constexpr double kWarmupShare = 0.2;
 
 absl::Status CheckOptions(const TimingOptions& options) {
-  if (options.warmup < 0) {
-    return Invalid("warmup is ", options.warmup, " but must be at least 0");
-  }
-  if (options.runs < 1) {
-    return Invalid("runs is ", options.runs, " but must be at least 1");
-  }
-  if (!(options.budget_seconds >= 0)) {
-    return Invalid("budget_seconds is ", options.budget_seconds,
-                   " but must be at least 0");
-  }
-  if (!(options.patience_seconds.value_or(0) >= 0)) {
-    return Invalid("patience_seconds is ", *options.patience_seconds,
-                   " but must be at least 0");
-  }
-  return absl::OkStatus();
+  STRIDER_RETURN_IF_ERROR(CheckAtLeast("warmup", options.warmup, 0));
+  STRIDER_RETURN_IF_ERROR(CheckAtLeast("runs", options.runs, 1));
+  STRIDER_RETURN_IF_ERROR(
+      CheckAtLeast("budget_seconds", options.budget_seconds, 0));
+  return CheckAtLeast("patience_seconds", options.patience_seconds, 0);
 }
 
 // Calls `run` up to `wanted` times, while another should fit into `seconds`.

@@ -10,16 +10,11 @@ strider_library(
         "//tests:__subpackages__",
     ],
     deps = [
-        "//core:status_macros",
         "//model/graph",
         "//ops:conv_options",
         "//ops/nn",
         "//ops/nn:functions",
         "//quant",
         "//quant/nn",
-        "@abseil-cpp//absl/container:inlined_vector",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
-        "@abseil-cpp//absl/types:span",
     ],
 )

@@ -3,14 +3,35 @@
 #ifndef STRIDER_MODEL_PROGRAM_PROGRAM_H_
 #define STRIDER_MODEL_PROGRAM_PROGRAM_H_
 
+#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "absl/types/span.h"
+#include "strider/model/graph/graph.h"
 #include "strider/model/program/step.h"
-#include "strider/model/program/value_info.h"
 
 namespace strider::model {
+
+// What is known of a value once the input shapes are.
+struct ValueInfo {
+  static ValueInfo Of(const ConstantPtr& constant) {
+    return {.type = constant->type, .constant = constant};
+  }
+
+  std::optional<TensorType> type;  // Absent behind an unknown operator.
+  ConstantPtr constant;
+  // The step that loading `constant` runs, if any.
+  std::shared_ptr<const Step> folded_from;
+  // The learnable constants of the graph that `constant` is made from.
+  absl::InlinedVector<ValueId, 1> parameters;
+  // The loads and kernel runs that loading `constant` takes.
+  int work = 1;
+  // The bytes that those runs write, and their FLOPs.
+  double effort = 0;
+};
 
 struct Program {
   ValueId AddValue(const TensorType& type);
@@ -26,6 +47,15 @@ struct Program {
   std::vector<ValueId> outputs;
   std::vector<std::string> layer_names;
 };
+
+// A program as text, for people and for the tests of the passes:
+//
+//   input %0: float32[1x8x4x4]
+//   %1: float32[1x8x4x4] = conv(%0) float32[8x8x1x1] | clamp 0 inf  # a, b
+//   output %1
+//
+// The stages of a step's epilogue follow bars, and its layers the hash.
+std::string ToText(const Program& program);
 
 }  // namespace strider::model
 

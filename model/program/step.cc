@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "strider/core/arithmetic.h"
 #include "strider/ops/nn/functions.h"
 
 namespace strider::model {
@@ -11,7 +12,7 @@ Step UnaryStep(const TensorType& type, const nn::UnaryFunction& function) {
   const int flops = internal::FunctionRowOf(function.op)->flops;
   return {op::Unary{function},
           {type},
-          {.flops = Times(type.shape.num_elements(), flops),
+          {.flops = SaturatingProduct(type.shape.num_elements(), flops),
            .bytes_read = type.bytes()}};
 }
 

@@ -4,7 +4,6 @@
 #define STRIDER_MODEL_PROGRAM_STEP_H_
 
 #include <cstdint>
-#include <limits>
 #include <optional>
 #include <variant>
 #include <vector>
@@ -21,14 +20,6 @@ struct Epilogue {
   std::optional<Activation> clamp;
   std::optional<QParams> requantization;  // To the output's integers.
 };
-
-// A count that stops at the largest int64_t, which the analysis refuses.
-inline int64_t Times(int64_t a, int64_t b) {
-  int64_t product = 0;
-  return __builtin_mul_overflow(a, b, &product)
-             ? std::numeric_limits<int64_t>::max()
-             : product;
-}
 
 struct Cost {
   int64_t macs = 0;

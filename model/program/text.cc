@@ -1,11 +1,10 @@
-#include "strider/model/program/text.h"
-
 #include <algorithm>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "strider/model/graph/errors.h"
+#include "strider/model/program/program.h"
 #include "strider/model/program/traits.h"
 
 namespace strider::model {

@@ -6,6 +6,7 @@
 
 #include <optional>
 
+#include "strider/core/view_checks.h"
 #include "strider/model/program/step.h"
 
 namespace strider::model {
@@ -59,12 +60,6 @@ inline bool IsByte(DType dtype) {
 
 inline bool IsRowOf(int64_t features, const Shape& shape) {
   return shape == Shape{features} || shape == Shape{1, features};
-}
-
-// Whether both layouts put the elements in the same order.
-inline bool LayoutsAgree(const Shape& shape) {
-  return shape.rank() < 3 || shape[1] == 1 ||
-         shape.num_elements() == shape[0] * shape[1];
 }
 
 }  // namespace strider::model

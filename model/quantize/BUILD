@@ -6,11 +6,9 @@ strider_library(
     hdrs = ["quantize.h"],
     implementation_deps = [
         ":stages",
-        "//core:status_macros",
         "//model/graph",
         "//observers",
         "//observers:catalog",
-        "@abseil-cpp//absl/strings",
     ],
     visibility = ["//visibility:public"],
     deps = [
@@ -19,7 +17,6 @@ strider_library(
         "//core",
         "//model",
         "//observers:state",
-        "@abseil-cpp//absl/status:statusor",
     ],
 )
 
@@ -35,11 +32,9 @@ strider_library(
         "sample_files.h",
     ],
     implementation_deps = [
-        "//core:status_macros",
         "//core/io:npy",
         "//model/analysis",
         "//model/graph",
-        "@abseil-cpp//absl/strings",
         "@stb",
     ],
     visibility = ["//visibility:public"],
@@ -47,7 +42,6 @@ strider_library(
         ":samples",
         "//core",
         "//model",
-        "@abseil-cpp//absl/status:statusor",
     ],
 )
 
@@ -64,10 +58,7 @@ strider_library(
 strider_library(
     name = "samples",
     hdrs = ["samples.h"],
-    deps = [
-        "//core",
-        "@abseil-cpp//absl/status:statusor",
-    ],
+    deps = ["//core"],
 )
 
 strider_library(
@@ -82,13 +73,11 @@ strider_library(
         "weights.cc",
     ],
     hdrs = [
-        "accuracy.h",
         "batches.h",
         "graph_edits.h",
+        "measure.h",
         "qdq_graph.h",
         "quantize.h",
-        "speed.h",
-        "standardize.h",
         "units.h",
         "weights.h",
     ],
@@ -96,8 +85,6 @@ strider_library(
         ":report",
         ":samples",
         "//core",
-        "//core:arithmetic",
-        "//core:status_macros",
         "//measure:timing",
         "//model",
         "//model/analysis",
@@ -108,10 +95,5 @@ strider_library(
         "//model/runtime",
         "//observers",
         "//quant",
-        "@abseil-cpp//absl/container:flat_hash_map",
-        "@abseil-cpp//absl/container:flat_hash_set",
-        "@abseil-cpp//absl/functional:function_ref",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/types:span",
     ],
 )

@@ -1,10 +1,9 @@
-#include "strider/model/quantize/accuracy.h"
-
 #include <algorithm>
 #include <cmath>
 #include <limits>
 
 #include "strider/core/status_macros.h"
+#include "strider/model/quantize/measure.h"
 
 namespace strider::model {
 namespace {

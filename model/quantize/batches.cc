@@ -29,8 +29,7 @@ absl::StatusOr<Batches> Batches::Of(const Graph& graph, const Samples& samples,
   for (const Tensor& tensor : first) {
     Shape shape = tensor.shape();
     if (shape.rank() == 0 || shape[0] != 1) {
-      return Invalid("a sample is ", shape.ToString(),
-                     " but must have a first axis of 1");
+      return Invalid("a sample is ", shape, " but must have a first axis of 1");
     }
     batches.sample_types_.push_back({tensor.dtype(), shape});
     shape[0] = batches.size_;
@@ -55,9 +54,9 @@ absl::StatusOr<std::vector<Tensor>> Batches::ReadSample(int64_t index) const {
   for (size_t i = 0; i < sample.size(); ++i) {
     const auto& [dtype, shape] = sample_types_[i];
     if (sample[i].dtype() != dtype || sample[i].shape() != shape) {
-      return Invalid("sample ", index, " is ", DTypeName(sample[i].dtype()),
-                     " ", sample[i].shape().ToString(), " but the first is ",
-                     DTypeName(dtype), " ", shape.ToString());
+      return Invalid("sample ", index, " is ", sample[i].dtype(), " ",
+                     sample[i].shape(), " but the first is ", dtype, " ",
+                     shape);
     }
     if (!std::ranges::all_of(sample[i].elements<float>(),
                              [](float x) { return std::isfinite(x); })) {

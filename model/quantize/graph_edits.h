@@ -1,5 +1,4 @@
-// Small changes to a graph, and facts about it, that the quantizer's stages
-// share.
+// Changes to a graph, and facts about it, that the quantizer's stages share.
 
 #ifndef STRIDER_MODEL_QUANTIZE_GRAPH_EDITS_H_
 #define STRIDER_MODEL_QUANTIZE_GRAPH_EDITS_H_
@@ -8,6 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "absl/status/statusor.h"
+#include "strider/model/analysis/analysis.h"
 #include "strider/model/graph/graph.h"
 
 namespace strider::model {
@@ -29,18 +30,6 @@ inline void SetInput(Node& node, int input, ValueId value) {
   node.inputs[input] = value;
 }
 
-// For each value, how often nodes read it or it is an output.
-inline std::vector<int> CountReads(const Graph& graph) {
-  std::vector<int> reads(graph.values.size());
-  for (const Node& node : graph.nodes) {
-    for (const ValueId id : node.inputs) {
-      if (id != kNoValue) ++reads[id];
-    }
-  }
-  for (const Output& output : graph.outputs) ++reads[output.value];
-  return reads;
-}
-
 // Drops the nodes and the constants on which no output depends.
 inline void Prune(Graph& graph) {
   std::vector<bool> needed(graph.values.size());
@@ -60,6 +49,11 @@ inline void Prune(Graph& graph) {
     if (!needed[id]) graph.values[id].constant = nullptr;
   }
 }
+
+// The same function in valid ONNX of opset 13 or later, which weights with a
+// scale for each channel need. Batch norms are folded into their convolutions,
+// and every input and output declares its axes. All operators must be known.
+absl::StatusOr<Graph> Standardize(const Analysis& analysis);
 
 }  // namespace strider::model
 

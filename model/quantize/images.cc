@@ -83,7 +83,7 @@ absl::StatusOr<ImageReader> ImageReader::Create(const Shape& input,
     return size >= 1 && size <= kLongestSide;
   };
   if ((!nchw && !is_channels(3)) || !is_side(1) || !is_side(2)) {
-    return Invalid("the input is ", input.ToString(),
+    return Invalid("the input is ", input,
                    " but images need NxCxHxW or NxHxWxC, with 1 or 3 channels "
                    "and sides up to ",
                    kLongestSide);

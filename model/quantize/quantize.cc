@@ -7,9 +7,8 @@
 #include "absl/strings/str_join.h"
 #include "strider/core/status_macros.h"
 #include "strider/model/graph/errors.h"
-#include "strider/model/quantize/accuracy.h"
-#include "strider/model/quantize/speed.h"
-#include "strider/model/quantize/standardize.h"
+#include "strider/model/quantize/graph_edits.h"
+#include "strider/model/quantize/measure.h"
 #include "strider/observers/catalog.h"
 #include "strider/observers/observer.h"
 
@@ -33,14 +32,9 @@ absl::Status CheckOptions(const QuantizeOptions& options,
     return Invalid("the least SQNR is ", *options.min_sqnr_db,
                    " but must be finite");
   }
-  if (options.evaluation_samples < 1) {
-    return Invalid("evaluation_samples is ", options.evaluation_samples,
-                   " but must be at least 1");
-  }
-  if (options.timed_runs < 0) {
-    return Invalid("timed_runs is ", options.timed_runs,
-                   " but must be at least 0");
-  }
+  STRIDER_RETURN_IF_ERROR(
+      CheckAtLeast("evaluation_samples", options.evaluation_samples, 1));
+  STRIDER_RETURN_IF_ERROR(CheckAtLeast("timed_runs", options.timed_runs, 0));
   if (context.device() != Device::Cpu()) {
     return Unsupported("the context is a GPU's, but int8 models run on CPUs");
   }

@@ -126,16 +126,16 @@ class Catalog {
     STRIDER_RETURN_IF_ERROR(InputTypes::Choose(graph_, {shape}).status());
     if (!shape_) shape_ = shape;
     if (shape == *shape_) return absl::OkStatus();
-    return Invalid("it makes inputs of ", shape.ToString(),
-                   " but earlier files make ", shape_->ToString());
+    return Invalid("it makes inputs of ", shape, " but earlier files make ",
+                   shape_->ToString());
   }
 
   absl::Status AddArray(const std::string& path) {
     STRIDER_ASSIGN_OR_RETURN(const internal::NpyType type,
                              internal::ReadNpyType(path));
     if (type.dtype != input().dtype) {
-      return Invalid(path, " holds ", DTypeName(type.dtype),
-                     " but the model takes ", DTypeName(input().dtype));
+      return Invalid(path, " holds ", type.dtype, " but the model takes ",
+                     input().dtype);
     }
     const int rank = type.shape.rank();
     const bool single =

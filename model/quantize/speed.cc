@@ -1,5 +1,3 @@
-#include "strider/model/quantize/speed.h"
-
 #include <algorithm>
 #include <memory>
 #include <numeric>
@@ -9,6 +7,7 @@
 #include "strider/core/status_macros.h"
 #include "strider/measure/statistics.h"
 #include "strider/measure/turns.h"
+#include "strider/model/quantize/measure.h"
 #include "strider/model/runtime/engine.h"
 
 namespace strider::model {

@@ -1,5 +1,3 @@
-#include "strider/model/quantize/standardize.h"
-
 #include <algorithm>
 #include <string>
 #include <string_view>
@@ -49,8 +47,8 @@ absl::Status ReplaceAdaptivePool(const Shape& input, const Shape& output,
   node.op = "GlobalAveragePool";
   if (output[2] == 1 && output[3] == 1) return absl::OkStatus();
   if (input[2] % output[2] != 0 || input[3] % output[3] != 0) {
-    return Unsupported("ONNX cannot pool ", input.ToString(), " to ",
-                       output.ToString(), ", as the windows differ in size");
+    return Unsupported("ONNX cannot pool ", input, " to ", output,
+                       ", as the windows differ in size");
   }
   const Integers window = {input[2] / output[2], input[3] / output[3]};
   node.op = "AveragePool";

@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "strider/core/status_macros.h"
-#include "strider/model/passes/epilogue.h"
+#include "strider/model/passes/passes.h"
 #include "strider/model/quantize/graph_edits.h"
 
 namespace strider::model {

@@ -16,8 +16,6 @@ strider_library(
     ],
     deps = [
         "//core",
-        "//core:arithmetic",
-        "//core:status_macros",
         "//core:tensor",
         "//model/analysis",
         "//model/cpu",
@@ -26,10 +24,5 @@ strider_library(
         "//model/program",
         "//ops/nn",
         "//profiler:scope",
-        "@abseil-cpp//absl/container:flat_hash_map",
-        "@abseil-cpp//absl/container:flat_hash_set",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings:str_format",
-        "@abseil-cpp//absl/types:span",
     ],
 )

@@ -29,9 +29,8 @@ absl::Status CheckViews(const char* role, absl::Span<const View> views,
     const View& view = views[i];
     const TensorType& type = plan.program.TypeOf(values[i]);
     if (view.dtype() != type.dtype || view.shape() != type.shape) {
-      return Invalid(role, " ", i, " is ", DTypeName(view.dtype()), " ",
-                     view.shape().ToString(), " but must be ",
-                     DTypeName(type.dtype), " ", type.shape.ToString());
+      return Invalid(role, " ", i, " is ", view.dtype(), " ", view.shape(),
+                     " but must be ", type.dtype, " ", type.shape);
     }
     if (view.layout() != plan.layout && !LayoutsAgree(type.shape)) {
       return Invalid(role, " ", i, " is ", LayoutName(view.layout()),
@@ -147,9 +146,8 @@ absl::Status Engine::CheckArguments(const Context& context,
                                     absl::Span<const ConstTensorView> inputs,
                                     absl::Span<const TensorView> outputs) {
   if (context.device() != device_) {
-    return Invalid("the context is on ", context.device().ToString(),
-                   " but must be on ", device_.ToString(),
-                   ", for which the model was planned");
+    return Invalid("the context is on ", context.device(), " but must be on ",
+                   device_, ", for which the model was planned");
   }
   const Program& program = plan_.program;
   STRIDER_RETURN_IF_ERROR(
@@ -170,8 +168,7 @@ absl::Status Engine::CheckApart(absl::Span<const ConstTensorView> inputs,
   for (size_t i = 0; i < extents_.size(); ++i) {
     const ConstTensorView tensor = view(i);
     const auto begin = reinterpret_cast<uintptr_t>(tensor.raw_data());
-    const int64_t bytes =
-        tensor.shape().num_elements() * SizeOf(tensor.dtype());
+    const int64_t bytes = BytesOf(tensor);
     extents_[i] = {begin, begin + bytes, i};
   }
   std::sort(extents_.begin(), extents_.end(),

@@ -8,10 +8,7 @@ strider_library(
     deps = [
         ":families",
         "//core",
-        "//core:status_macros",
         "//model",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
     ],
 )
 

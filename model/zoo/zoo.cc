@@ -8,6 +8,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
 #include "strider/model/zoo/families.h"
 
@@ -67,8 +68,8 @@ absl::StatusOr<Settings> ParseSettings(const Entry& entry,
   Settings settings;
   for (const absl::string_view item : absl::StrSplit(text, ',')) {
     const auto refuse = [&](const auto&... reason) {
-      return absl::InvalidArgumentError(absl::StrCat(
-          "setting '", item, "' of ", entry.about.name, " ", reason...));
+      return Invalid("setting '", item, "' of ", entry.about.name, " ",
+                     reason...);
     };
     if (entry.settings.empty()) return refuse("is unknown: it takes none");
     const char letter = item.empty() ? '\0' : absl::ascii_tolower(item[0]);
@@ -114,16 +115,14 @@ absl::StatusOr<Model> BuiltInModel(std::string_view name,
   }
   Shape shape = input.value_or(entry->about.input);
   if (shape.rank() != 4) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "input has shape ", shape.ToString(), " but must be NxCxHxW"));
+    return Invalid("input has shape ", shape, " but must be NxCxHxW");
   }
   const int64_t channels = entry->settings.empty()
                                ? entry->about.input[1]
                                : SettingOr(settings, 'c', shape[1]);
   if (input && shape[1] != channels) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("input has shape ", shape.ToString(), " but must have ",
-                     channels, " channels"));
+    return Invalid("input has shape ", shape, " but must have ", channels,
+                   " channels");
   }
   shape[1] = channels;
   ModelBuilder net(name);

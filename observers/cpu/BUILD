@@ -10,15 +10,11 @@ strider_library(
     deps = [
         ":kernel_table",
         ":kernels",
-        "//core:arithmetic",
         "//core:context",
-        "//core:status_macros",
         "//core/simd:dispatch",
         "//observers:channel_geometry",
         "//observers:histogram",
         "//observers:state",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/types:span",
     ],
 )
 

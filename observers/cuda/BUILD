@@ -20,18 +20,14 @@ strider_cuda_library(
     hdrs = ["gpu_observer.h"],
     implementation_deps = [
         ":kernels",
-        "//core:errors",
-        "//core:status_macros",
         "//core/cuda:gpu",
         "//observers:catalog",
         "//observers:channel_geometry",
         "//profiler:scope",
-        "@abseil-cpp//absl/strings",
     ],
     visibility = ["//visibility:public"],
     deps = [
         "//core",
         "//observers",
-        "@abseil-cpp//absl/status:statusor",
     ],
 )

@@ -4,7 +4,6 @@
 #include <bit>
 #include <vector>
 
-#include "absl/strings/str_cat.h"
 #include "strider/core/cuda/gpu.h"
 #include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
@@ -73,10 +72,9 @@ absl::StatusOr<GpuObserver> GpuObserver::Create(const Context& context,
   }
   const KindEntry& kind = *Find(kObserverKinds, start.state().kind);
   if (kind.histogram) {
-    return absl::UnimplementedError(
-        absl::StrCat("the ", kind.name,
-                     " observer runs only on the CPU; a GPU has the four "
-                     "min/max observers"));
+    return Unsupported("the ", kind.name,
+                       " observer runs only on the CPU; a GPU has the four "
+                       "min/max observers");
   }
   Gpu& gpu = Gpu::Of(context);
   GpuObserver observer(gpu, start.state());

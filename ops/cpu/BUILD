@@ -9,19 +9,15 @@ package(default_visibility = [
 strider_library(
     name = "planning",
     hdrs = [
-        "channel_array.h",
         "conv_args.h",
-        "float_epilogue_args.h",
+        "epilogue_setup.h",
         "range.h",
     ],
     deps = [
         "//core",
-        "//core:arithmetic",
-        "//core:status_macros",
         "//ops:conv_backend",
         "//ops:conv_geometry",
         "//ops/cpu/direct:kernels",
-        "@abseil-cpp//absl/status:statusor",
     ],
 )
 
@@ -47,19 +43,15 @@ strider_simd_library(
 strider_library(
     name = "native_conv",
     srcs = ["native_conv.cc"],
-    hdrs = ["native_conv.h"],
     deps = [
         ":float_kernels",
         ":kernel_table",
         ":planning",
-        "//core:status_macros",
         "//core/simd:dispatch",
         "//ops:conv_backend",
         "//ops:packing_cache",
         "//ops/cpu/direct",
         "//ops/cpu/fast_conv",
         "//ops/cpu/fast_conv:float_kernels",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
     ],
 )

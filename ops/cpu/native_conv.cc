@@ -1,4 +1,4 @@
-#include "strider/ops/cpu/native_conv.h"
+// The native backend's float convolution: picks an algorithm for each shape.
 
 #include <string>
 #include <utility>
@@ -7,10 +7,11 @@
 #include "absl/strings/str_cat.h"
 #include "strider/core/simd/dispatch.h"
 #include "strider/core/status_macros.h"
+#include "strider/ops/conv_backend.h"
 #include "strider/ops/cpu/direct/conv.h"
+#include "strider/ops/cpu/epilogue_setup.h"
 #include "strider/ops/cpu/fast_conv/choice.h"
-#include "strider/ops/cpu/fast_conv/conv.h"
-#include "strider/ops/cpu/float_epilogue_args.h"
+#include "strider/ops/cpu/fast_conv/filter.h"
 #include "strider/ops/cpu/float_kernels.h"
 #include "strider/ops/packing_cache.h"
 

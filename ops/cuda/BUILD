@@ -15,10 +15,12 @@ strider_cuda_kernels(
         "pool_kernel.h",
     ],
     other_hdrs = [
+        "//core:arithmetic.h",
+        "//ops/nn/cpu:pool_axis.h",
         "//ops/nn:functions.h",
         "//ops/nn:unary_op.h",
     ],
-    deps = ["//ops/nn:functions"],
+    deps = ["//ops/nn/cpu:kernel_tables"],
 )
 
 strider_cuda_library(
@@ -29,9 +31,6 @@ strider_cuda_library(
         ":kernels",
         "//core",
         "//core/cuda:gpu",
-        "@abseil-cpp//absl/container:inlined_vector",
-        "@abseil-cpp//absl/status",
-        "@abseil-cpp//absl/types:span",
     ],
 )
 
@@ -48,14 +47,10 @@ strider_cuda_library(
     ],
     deps = [
         "//core",
-        "//core:errors",
-        "//core:status_macros",
         "//core/cuda:gpu",
         "//core/cuda:runtime",
         "//ops:conv_geometry",
         "//ops:conv_options",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
         "@strider_cuda//:cudnn",
     ],
 )
@@ -63,15 +58,10 @@ strider_cuda_library(
 strider_cuda_library(
     name = "float_conv",
     srcs = ["float_conv.cc"],
-    hdrs = ["float_conv.h"],
     implementation_deps = [
         ":cudnn_conv",
         ":map",
-        "//core:status_macros",
         "//ops:packing_cache",
     ],
-    deps = [
-        "//ops:conv_backend",
-        "@abseil-cpp//absl/status:statusor",
-    ],
+    deps = ["//ops:conv_backend"],
 )

@@ -155,13 +155,13 @@ absl::StatusOr<CudnnConv> CudnnConv::Create(Gpu& gpu,
   STRIDER_ASSIGN_OR_RETURN(const std::vector<Algorithm> ranked,
                            Rank(gpu, conv.descriptors_));
   STRIDER_ASSIGN_OR_RETURN(Scratch scratch, conv.AllocateScratch(gpu));
-  absl::Status failure = Unsupported(
-      "backend cuda finds in cuDNN no ",
-      allowed == ConvAlgorithm::kWinograd   ? "Winograd "
-      : allowed == ConvAlgorithm::kStrassen ? "Strassen "
-                                            : "",
-      "algorithm for weights of ", problem.filter.weight_shape().ToString(),
-      " on an input of ", problem.input.ToString());
+  absl::Status failure =
+      Unsupported("backend cuda finds in cuDNN no ",
+                  allowed == ConvAlgorithm::kWinograd   ? "Winograd "
+                  : allowed == ConvAlgorithm::kStrassen ? "Strassen "
+                                                        : "",
+                  "algorithm for weights of ", problem.filter.weight_shape(),
+                  " on an input of ", problem.input);
   for (const Algorithm& algorithm : ranked) {
     if (!Allows(allowed, problem.filter, algorithm.family)) continue;
     absl::Status status = conv.Try(gpu, algorithm.id, scratch);
@@ -201,7 +201,7 @@ absl::Status CudnnConv::Try(Gpu& gpu, cudnnConvolutionFwdAlgo_t algorithm,
                             &workspace_bytes_);
       }));
   if (workspace_bytes_ > kMaxWorkspace) {
-    return absl::UnimplementedError("too large a workspace");
+    return Unsupported("too large a workspace");
   }
   return Run(gpu, scratch.zeros.data(), scratch.output.data<float>());
 }

@@ -26,7 +26,7 @@ absl::StatusOr<std::array<int, 4>> DimsOf(const Shape& shape) {
   if (!shape.ByteSize(DType::kFloat32).ok() ||
       shape.num_elements() > std::numeric_limits<int>::max()) {
     return Unsupported(
-        "a tensor has shape ", shape.ToString(),
+        "a tensor has shape ", shape,
         " but must have fewer than 2^31 elements for backend cuda");
   }
   return std::array{static_cast<int>(shape[0]), static_cast<int>(shape[1]),

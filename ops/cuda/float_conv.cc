@@ -1,4 +1,4 @@
-#include "strider/ops/cuda/float_conv.h"
+// Conv2d on a GPU, through cuDNN.
 
 #include <optional>
 #include <tuple>
@@ -6,6 +6,7 @@
 
 #include "strider/core/status_macros.h"
 #include "strider/core/view_checks.h"
+#include "strider/ops/conv_backend.h"
 #include "strider/ops/cuda/cudnn_conv.h"
 #include "strider/ops/cuda/map.h"
 #include "strider/ops/cuda/per_gpu.h"

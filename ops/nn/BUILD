@@ -23,24 +23,23 @@ strider_library(
         ["*.h"],
         exclude = _FUNCTIONS,
     ),
-    implementation_deps = [
-        "//ops/cpu:planning",
-        "//ops/nn/cpu:pool_axis",
-    ],
+    implementation_deps = ["//ops/cpu:planning"],
     visibility = ["//visibility:public"],
     deps = [
         ":functions",
         "//core",
-        "//core:arithmetic",
-        "//core:status_macros",
         "//core/simd:dispatch",
         "//ops",
         "//ops:conv_options",
         "//ops/nn/cpu",
         "//ops/nn/cpu:kernel_tables",
         "//profiler:scope",
-        "@abseil-cpp//absl/status",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/types:span",
     ],
+)
+
+strider_library(
+    name = "pool_options",
+    hdrs = ["pool.h"],
+    visibility = ["//ops/nn/cpu:__pkg__"],
+    deps = ["//ops"],
 )

@@ -24,16 +24,15 @@ absl::StatusOr<Shape> JoinedShape(absl::Span<const Input> inputs,
                            internal::ResolveAxis(given_axis, output));
   output[axis] = 0;
   for (const Input& input : inputs) {
-    STRIDER_ASSIGN_OR_RETURN(Shape shape,
-                             internal::ValidShape("input", ShapeOf(input)));
+    STRIDER_ASSIGN_OR_RETURN(Shape shape, ValidShape("input", ShapeOf(input)));
     if (shape.rank() == output.rank()) shape[axis] = output[axis];
     if (shape != output) {
-      return Invalid("inputs of shapes ", ShapeOf(inputs[0]).ToString(),
-                     " and ", ShapeOf(input).ToString(),
-                     " must differ along axis ", axis, " alone");
+      return Invalid("inputs of shapes ", ShapeOf(inputs[0]), " and ",
+                     ShapeOf(input), " must differ along axis ", axis,
+                     " alone");
     }
     output[axis] += ShapeOf(input)[axis];
-    STRIDER_RETURN_IF_ERROR(internal::ValidShape("output", output).status());
+    STRIDER_RETURN_IF_ERROR(ValidShape("output", output).status());
   }
   return output;
 }

@@ -23,12 +23,9 @@ static_assert(std::size(kBinaryNames) == std::size(MapKernels{}.binary));
 absl::Status Unary(Context& context, const UnaryFunction& function,
                    const ConstTensorView& input, const TensorView& output) {
   const auto row = internal::FunctionRowOf(function.op);
-  if (!row) {
-    return Invalid(static_cast<int>(function.op), " is not a UnaryOp");
-  }
+  if (!row) return Invalid(static_cast<int>(function.op), " is not a UnaryOp");
   STRIDER_RETURN_IF_ERROR(internal::CheckApartOrSame("input", input, output));
-  STRIDER_RETURN_IF_ERROR(
-      internal::CheckShape("output", output.shape(), input.shape()));
+  STRIDER_RETURN_IF_ERROR(CheckShape("output", output.shape(), input.shape()));
   profiler::Scope scope(row->name, profiler::Category::kOperator);
   scope.AddInput(input);
 
@@ -52,12 +49,12 @@ absl::StatusOr<Shape> BroadcastShape(const Shape& a, const Shape& b) {
     int64_t& size = result[missing + axis];
     if (size == 1) size = shorter[axis];
     if (shorter[axis] != size && shorter[axis] != 1) {
-      return Invalid("shapes ", a.ToString(), " and ", b.ToString(),
-                     " do not broadcast: sizes ", size, " and ", shorter[axis],
+      return Invalid("shapes ", a, " and ", b, " do not broadcast: sizes ",
+                     size, " and ", shorter[axis],
                      " must be equal, or one of them 1");
     }
   }
-  return internal::ValidShape("broadcast", result);
+  return ValidShape("broadcast", result);
 }
 
 absl::Status Binary(Context& context, BinaryOp op, const ConstTensorView& a,
@@ -71,8 +68,7 @@ absl::Status Binary(Context& context, BinaryOp op, const ConstTensorView& a,
   STRIDER_RETURN_IF_ERROR(internal::CheckApartOrSame("b", b, output));
   STRIDER_ASSIGN_OR_RETURN(const Shape shape,
                            BroadcastShape(a.shape(), b.shape()));
-  STRIDER_RETURN_IF_ERROR(
-      internal::CheckShape("output", output.shape(), shape));
+  STRIDER_RETURN_IF_ERROR(CheckShape("output", output.shape(), shape));
   STRIDER_RETURN_IF_ERROR(internal::CheckActivation(activation));
   profiler::Scope scope(kBinaryNames[index], profiler::Category::kOperator);
   scope.AddInput(a);

@@ -4,8 +4,7 @@
 #include "strider/core/memory.h"
 #include "strider/core/status_macros.h"
 #include "strider/core/view_checks.h"
-#include "strider/ops/cpu/channel_array.h"
-#include "strider/ops/cpu/float_epilogue_args.h"
+#include "strider/ops/cpu/epilogue_setup.h"
 #include "strider/ops/nn/cpu/checks.h"
 #include "strider/ops/nn/cpu/product.h"
 #include "strider/profiler/scope.h"
@@ -27,7 +26,7 @@ absl::StatusOr<Linear> Linear::Create(
     const std::optional<ConstTensorView>& bias) {
   STRIDER_RETURN_IF_ERROR(CheckView("weight", weights, DType::kFloat32));
   if (weights.shape().rank() != 2) {
-    return Invalid("weight has shape ", weights.shape().ToString(),
+    return Invalid("weight has shape ", weights.shape(),
                    " but must have 2 dimensions");
   }
   const bool transposed = options.transposed_weights;
@@ -36,8 +35,7 @@ absl::StatusOr<Linear> Linear::Create(
   Packed packed = {.inputs = inputs, .outputs = outputs};
   if (bias) {
     STRIDER_RETURN_IF_ERROR(CheckView("bias", *bias, DType::kFloat32));
-    STRIDER_RETURN_IF_ERROR(
-        internal::CheckShape("bias", bias->shape(), {outputs}));
+    STRIDER_RETURN_IF_ERROR(CheckShape("bias", bias->shape(), {outputs}));
   }
   if (bias && outputs > 0) {
     STRIDER_ASSIGN_OR_RETURN(
@@ -57,22 +55,20 @@ absl::StatusOr<Linear> Linear::Create(
 
 absl::StatusOr<Shape> Linear::OutputShape(const Shape& input) const {
   if (input.rank() == 0 || input.dims().back() != packed_->inputs) {
-    return Invalid("input has shape ", input.ToString(),
-                   " but must end in the weight's ", packed_->inputs,
-                   " input features");
+    return Invalid("input has shape ", input, " but must end in the weight's ",
+                   packed_->inputs, " input features");
   }
   Shape output = input;
   output[input.rank() - 1] = packed_->outputs;
-  return internal::ValidShape("output", output);
+  return ValidShape("output", output);
 }
 
 absl::Status Linear::Run(Context& context, const ConstTensorView& input,
                          const TensorView& output,
                          const Activation& activation) const {
-  STRIDER_RETURN_IF_ERROR(internal::CheckApart("input", input, output));
+  STRIDER_RETURN_IF_ERROR(CheckApart("input", input, output));
   STRIDER_ASSIGN_OR_RETURN(const Shape shape, OutputShape(input.shape()));
-  STRIDER_RETURN_IF_ERROR(
-      internal::CheckShape("output", output.shape(), shape));
+  STRIDER_RETURN_IF_ERROR(CheckShape("output", output.shape(), shape));
   STRIDER_RETURN_IF_ERROR(internal::CheckActivation(activation));
   const Packed& packed = *packed_;
   profiler::Scope scope("linear", profiler::Category::kOperator);

@@ -48,8 +48,7 @@ internal::Matrix<const float> PopMatrix(LoopNest& loops, int operand,
 absl::StatusOr<Shape> MatMulShape(const MatMulOptions& options, const Shape& a,
                                   const Shape& b) {
   const auto mismatch = [&](const auto&... reason) {
-    return Invalid("cannot multiply ", a.ToString(), " by ", b.ToString(), ": ",
-                   reason...);
+    return Invalid("cannot multiply ", a, " by ", b, ": ", reason...);
   };
   if (a.rank() == 0 || b.rank() == 0) return mismatch("each needs an axis");
   const LoopNest left =
@@ -65,21 +64,20 @@ absl::StatusOr<Shape> MatMulShape(const MatMulOptions& options, const Shape& a,
   internal::Dims dims(batch->dims().begin(), batch->dims().end());
   if (a.rank() > 1) dims.push_back(left.end()[-2].size);
   if (b.rank() > 1) dims.push_back(right.back().size);
-  return internal::ValidShape("product", Shape(dims));
+  return ValidShape("product", Shape(dims));
 }
 
 absl::Status MatMul(Context& context, const MatMulOptions& options,
                     const ConstTensorView& a, const ConstTensorView& b,
                     const TensorView& output) {
-  STRIDER_RETURN_IF_ERROR(internal::CheckApart("a", a, output));
-  STRIDER_RETURN_IF_ERROR(internal::CheckApart("b", b, output));
+  STRIDER_RETURN_IF_ERROR(CheckApart("a", a, output));
+  STRIDER_RETURN_IF_ERROR(CheckApart("b", b, output));
   STRIDER_ASSIGN_OR_RETURN(const Shape shape,
                            MatMulShape(options, a.shape(), b.shape()));
-  STRIDER_RETURN_IF_ERROR(
-      internal::CheckShape("output", output.shape(), shape));
+  STRIDER_RETURN_IF_ERROR(CheckShape("output", output.shape(), shape));
   LoopNest batch = Walking(output, 0);
   if (options.c) {
-    STRIDER_RETURN_IF_ERROR(internal::CheckApart("c", *options.c, output));
+    STRIDER_RETURN_IF_ERROR(CheckApart("c", *options.c, output));
     STRIDER_RETURN_IF_ERROR(
         internal::CheckBroadcasts("c", options.c->shape(), shape));
     SetSteps(batch, 3, *options.c);

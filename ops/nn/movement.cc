@@ -63,7 +63,7 @@ int64_t IndexAt(const ConstTensorView& indices, int64_t i) {
 absl::Status CheckIndices(const ConstTensorView& indices, int64_t size) {
   STRIDER_RETURN_IF_ERROR(CheckView("indices", indices));
   if (indices.dtype() != DType::kInt64 && indices.dtype() != DType::kInt32) {
-    return Invalid("indices are ", DTypeName(indices.dtype()),
+    return Invalid("indices are ", indices.dtype(),
                    " but must be int32 or int64");
   }
   const int64_t count = indices.shape().num_elements();
@@ -92,7 +92,7 @@ absl::StatusOr<Shape> PermutedShape(const Shape& input,
                                     absl::Span<const int64_t> order) {
   if (order.size() != input.dims().size()) {
     return Invalid("the order has ", order.size(), " axes but must have the ",
-                   input.rank(), " of shape ", input.ToString());
+                   input.rank(), " of shape ", input);
   }
   STRIDER_RETURN_IF_ERROR(internal::ResolveAxes(order, input).status());
   Shape output = input;
@@ -117,7 +117,7 @@ absl::Status Permute(Context& context, absl::Span<const int64_t> order,
 
 absl::StatusOr<Shape> SlicedShape(const Shape& input,
                                   absl::Span<const SliceRange> ranges) {
-  STRIDER_ASSIGN_OR_RETURN(Shape output, internal::ValidShape("input", input));
+  STRIDER_ASSIGN_OR_RETURN(Shape output, ValidShape("input", input));
   internal::Dims axes;
   for (const SliceRange& range : ranges) {
     STRIDER_ASSIGN_OR_RETURN(const int axis, ResolveAxis(range.axis, input));
@@ -153,7 +153,7 @@ absl::StatusOr<Shape> GatheredShape(const Shape& input, int64_t axis,
   internal::Dims dims(input.dims().begin(), input.dims().end());
   dims.insert(dims.erase(dims.begin() + at), indices.dims().begin(),
               indices.dims().end());
-  return internal::ValidShape("output", Shape(dims));
+  return ValidShape("output", Shape(dims));
 }
 
 absl::Status Gather(Context& context, int64_t axis,

@@ -13,8 +13,6 @@
 namespace strider::nn {
 namespace {
 
-using internal::CheckApart;
-using internal::CheckShape;
 using internal::GroupKernels;
 using internal::LoopNest;
 
@@ -43,16 +41,11 @@ absl::Status AddParameter(const char* role, const ConstTensorView& parameter,
   return absl::OkStatus();
 }
 
-absl::Status CheckEpsilon(float epsilon) {
-  if (epsilon >= 0) return absl::OkStatus();
-  return Invalid("epsilon is ", epsilon, " but must be at least 0");
-}
-
 }  // namespace
 
 absl::Status FoldBatchNorm(const BatchNormWeights& weights,
                            const TensorView& scale, const TensorView& shift) {
-  STRIDER_RETURN_IF_ERROR(CheckEpsilon(weights.epsilon));
+  STRIDER_RETURN_IF_ERROR(CheckAtLeast("epsilon", weights.epsilon, 0));
   STRIDER_RETURN_IF_ERROR(CheckApart("scale", scale, shift));
   const Shape shape = {scale.shape().num_elements()};
   STRIDER_RETURN_IF_ERROR(CheckShape("scale", scale.shape(), shape));
@@ -82,7 +75,7 @@ absl::Status ScaleShift(Context& context, const ConstTensorView& input,
                         const Activation& activation) {
   STRIDER_ASSIGN_OR_RETURN(LoopNest loops, LoopsOverBoth(input, output));
   if (input.shape().rank() < 2) {
-    return Invalid("input has shape ", input.shape().ToString(),
+    return Invalid("input has shape ", input.shape(),
                    " but must have a batch and a channel axis");
   }
   STRIDER_RETURN_IF_ERROR(AddParameter("scale", scale, output, 1, 1, 2, loops));
@@ -104,7 +97,7 @@ absl::Status ScaleShift(Context& context, const ConstTensorView& input,
 absl::Status LayerNorm(Context& context, const LayerNormOptions& options,
                        const ConstTensorView& input, const TensorView& output) {
   STRIDER_ASSIGN_OR_RETURN(LoopNest loops, LoopsOverBoth(input, output));
-  STRIDER_RETURN_IF_ERROR(CheckEpsilon(options.epsilon));
+  STRIDER_RETURN_IF_ERROR(CheckAtLeast("epsilon", options.epsilon, 0));
   STRIDER_ASSIGN_OR_RETURN(const int first,
                            internal::ResolveAxis(options.axis, input.shape()));
   STRIDER_ASSIGN_OR_RETURN(

@@ -93,19 +93,19 @@ class Padder {
 
 absl::StatusOr<Shape> PaddedShape(const Shape& input,
                                   const PadOptions& options) {
-  STRIDER_ASSIGN_OR_RETURN(Shape output, internal::ValidShape("input", input));
+  STRIDER_ASSIGN_OR_RETURN(Shape output, ValidShape("input", input));
   if (options.before.size() != input.dims().size() ||
       options.after.size() != input.dims().size()) {
-    return Invalid(
-        "padding has ", options.before.size(), " and ", options.after.size(),
-        " amounts but must have one for each axis of shape ", input.ToString());
+    return Invalid("padding has ", options.before.size(), " and ",
+                   options.after.size(),
+                   " amounts but must have one for each axis of shape ", input);
   }
   for (int axis = 0; axis < input.rank(); ++axis) {
     const int64_t before = options.before[axis];
     const int64_t after = options.after[axis];
     const auto refuse = [&](const char* reason) {
       return Invalid("padding ", before, " and ", after, " of axis ", axis,
-                     " of shape ", input.ToString(), " ", reason);
+                     " of shape ", input, " ", reason);
     };
     if (std::min(before, after) < -kMaxAmount ||
         std::max(before, after) > kMaxAmount) {
@@ -118,7 +118,7 @@ absl::StatusOr<Shape> PaddedShape(const Shape& input,
       return refuse("has no element to repeat");
     }
   }
-  return internal::ValidShape("output", output);
+  return ValidShape("output", output);
 }
 
 absl::Status Pad(Context& context, const PadOptions& options,
@@ -128,9 +128,9 @@ absl::Status Pad(Context& context, const PadOptions& options,
       internal::CheckMove(input, output, PaddedShape(shape, options)));
   if (options.value) {
     STRIDER_RETURN_IF_ERROR(
-        internal::CheckApart("value", *options.value, output, input.dtype()));
+        CheckApart("value", *options.value, output, input.dtype()));
     if (options.value->shape().num_elements() != 1) {
-      return Invalid("value has shape ", options.value->shape().ToString(),
+      return Invalid("value has shape ", options.value->shape(),
                      " but must have one element");
     }
   }

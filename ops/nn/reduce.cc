@@ -26,12 +26,11 @@ absl::StatusOr<Shape> ReducedShape(const Shape& input,
 
 absl::Status Mean(Context& context, absl::Span<const int64_t> axes,
                   const ConstTensorView& input, const TensorView& output) {
-  STRIDER_RETURN_IF_ERROR(internal::CheckApart("input", input, output));
+  STRIDER_RETURN_IF_ERROR(CheckApart("input", input, output));
   const bool keep_dims = output.shape().rank() == input.shape().rank();
   STRIDER_ASSIGN_OR_RETURN(const Shape shape,
                            ReducedShape(input.shape(), axes, keep_dims));
-  STRIDER_RETURN_IF_ERROR(
-      internal::CheckShape("output", output.shape(), shape));
+  STRIDER_RETURN_IF_ERROR(CheckShape("output", output.shape(), shape));
   STRIDER_ASSIGN_OR_RETURN(const internal::AxisSet reduced,
                            internal::ResolveAxes(axes, input.shape()));
   profiler::Scope scope("mean", profiler::Category::kOperator);

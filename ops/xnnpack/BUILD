@@ -15,12 +15,8 @@ strider_library(
     ],
     copts = ["-O3"],
     implementation_deps = [
-        "//core:arithmetic",
-        "//core:errors",
-        "//core:status_macros",
         "//core:transpose",
         "//profiler:scope",
-        "@abseil-cpp//absl/strings",
         "@pthreadpool",
         "@xnnpack//:XNNPACK",
     ],
@@ -32,22 +28,17 @@ strider_library(
     deps = [
         "//core",
         "//ops:conv_geometry",
-        "@abseil-cpp//absl/functional:function_ref",
-        "@abseil-cpp//absl/status:statusor",
     ],
 )
 
 strider_library(
     name = "conv",
     srcs = ["conv.cc"],
-    hdrs = ["conv.h"],
     copts = ["-O3"],
     target_compatible_with = NEEDS_XNNPACK,
     visibility = ["//ops:__pkg__"],
     deps = [
         ":driver",
-        "//core:status_macros",
         "//ops:conv_backend",
-        "@abseil-cpp//absl/status:statusor",
     ],
 )

@@ -1,9 +1,10 @@
-#include "strider/ops/xnnpack/conv.h"
+// The XNNPACK backend's float convolution.
 
 #include <algorithm>
 #include <string>
 
 #include "strider/core/status_macros.h"
+#include "strider/ops/conv_backend.h"
 #include "strider/ops/xnnpack/driver.h"
 
 namespace strider::internal {

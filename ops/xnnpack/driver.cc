@@ -232,7 +232,7 @@ absl::Status CheckSupported(const ConvFilter& filter, ConvAlgorithm algorithm,
   if (pointers <= kMaxCount && filter.groups <= kMaxCount) {
     return absl::OkStatus();
   }
-  return Unsupported("an input of ", input.ToString(), " takes ", pointers,
+  return Unsupported("an input of ", input, " takes ", pointers,
                      " pointers and ", filter.groups,
                      " groups, but backend xnnpack allows ", kMaxCount,
                      " of each");

@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "absl/strings/str_cat.h"
+#include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
 
 // XNNPACK has no version number. This flag came in August 2023, just after
@@ -31,7 +32,7 @@ absl::Status Check(xnn_status status, const char* action) {
     case xnn_status_out_of_memory:
       return absl::ResourceExhaustedError(failure + ": out of memory");
     case xnn_status_unsupported_hardware:
-      return absl::UnimplementedError(failure + " on this processor");
+      return Unsupported(failure + " on this processor");
     default:
       return absl::InternalError(
           absl::StrCat(failure, ": status ", static_cast<int>(status)));

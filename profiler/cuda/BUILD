@@ -15,12 +15,10 @@ strider_cuda_library(
     srcs = ["cupti_recorder.cc"],
     implementation_deps = [
         ":activities",
-        "//core:status_macros",
         "//core/cuda:allocator",
         "//core/cuda:runtime",
         "//profiler:gpu_recorder",
         "//profiler:thread_log",
-        "@abseil-cpp//absl/strings",
     ],
     visibility = ["//profiler:__pkg__"],
 )

@@ -5,10 +5,7 @@ package(default_visibility = ["//quant:__subpackages__"])
 
 strider_library(
     name = "kernel_tables",
-    hdrs = [
-        "int8_kernels.h",
-        "quantize_kernels.h",
-    ],
+    hdrs = ["kernels.h"],
     deps = [
         "//core/simd",
         "//ops/cpu/direct:kernels",
@@ -70,17 +67,13 @@ strider_library(
     hdrs = ["int8_weights.h"],
     copts = ["-O3"],
     implementation_deps = [
-        "//core:errors",
-        "//core:status_macros",
         "//ops/cpu:planning",
         "//quant:qparams_checks",
-        "@abseil-cpp//absl/strings",
     ],
     deps = [
         "//core",
         "//ops:conv_geometry",
         "//quant:qparams",
-        "@abseil-cpp//absl/status:statusor",
     ],
 )
 
@@ -101,31 +94,24 @@ strider_library(
         ":int8_weights",
         ":kernel_tables",
         "//core",
-        "//core:status_macros",
         "//core/simd:dispatch",
         "//ops:packing_cache",
         "//ops/cpu/direct",
         "//ops/cpu/fast_conv",
         "//quant:qparams_checks",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
     ],
 )
 
 strider_library(
     name = "native_conv",
     srcs = ["native_conv.cc"],
-    hdrs = ["native_conv.h"],
     deps = [
         ":int8_forms",
         ":int8_kernels",
-        "//core:arithmetic",
-        "//core:status_macros",
         "//core/simd:dispatch",
         "//ops/cpu/direct",
         "//ops/cpu/fast_conv",
         "//quant:conv_backend",
         "//quant:qparams_checks",
-        "@abseil-cpp//absl/status:statusor",
     ],
 )

@@ -3,8 +3,8 @@
 
 #include "strider/core/simd/simd.h"
 #include "strider/ops/cpu/fast_conv/tile_transforms.h"
-#include "strider/quant/cpu/int8_kernels.h"
 #include "strider/quant/cpu/int8_math.h"
+#include "strider/quant/cpu/kernels.h"
 #include "strider/quant/cpu/requantize.h"
 
 namespace strider::STRIDER_ISA_NAMESPACE {

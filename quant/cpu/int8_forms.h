@@ -15,8 +15,8 @@
 #include "strider/ops/cpu/fast_conv/choice.h"
 #include "strider/ops/cpu/fast_conv/filter.h"
 #include "strider/ops/packing_cache.h"
-#include "strider/quant/cpu/int8_kernels.h"
 #include "strider/quant/cpu/int8_weights.h"
+#include "strider/quant/cpu/kernels.h"
 
 namespace strider::internal {
 

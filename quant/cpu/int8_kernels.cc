@@ -1,10 +1,9 @@
-#include "strider/quant/cpu/int8_kernels.h"
-
 #include "strider/core/simd/simd.h"
 #include "strider/ops/cpu/direct/lanewise_tile.h"
 #include "strider/ops/cpu/gemm/microkernel.h"
 #include "strider/quant/cpu/dequantize.h"
 #include "strider/quant/cpu/int8_math.h"
+#include "strider/quant/cpu/kernels.h"
 #include "strider/quant/cpu/requantize.h"
 
 namespace strider::STRIDER_ISA_NAMESPACE {

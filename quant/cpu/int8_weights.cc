@@ -8,7 +8,7 @@
 
 #include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
-#include "strider/ops/cpu/channel_array.h"
+#include "strider/ops/cpu/epilogue_setup.h"
 #include "strider/quant/qparams_checks.h"
 
 namespace strider::internal {

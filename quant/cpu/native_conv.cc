@@ -1,4 +1,4 @@
-#include "strider/quant/cpu/native_conv.h"
+// The native backend's int8 convolution: picks exact arithmetic for each input.
 
 #include <algorithm>
 #include <atomic>
@@ -9,7 +9,8 @@
 #include "strider/core/simd/dispatch.h"
 #include "strider/core/status_macros.h"
 #include "strider/ops/cpu/direct/conv.h"
-#include "strider/ops/cpu/fast_conv/conv.h"
+#include "strider/ops/cpu/fast_conv/filter.h"
+#include "strider/quant/conv_backend.h"
 #include "strider/quant/cpu/int8_forms.h"
 #include "strider/quant/qparams_checks.h"
 

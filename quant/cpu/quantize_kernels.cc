@@ -1,6 +1,5 @@
-#include "strider/quant/cpu/quantize_kernels.h"
-
 #include "strider/core/simd/simd.h"
+#include "strider/quant/cpu/kernels.h"
 #include "strider/quant/cpu/partial_bytes.h"
 
 namespace strider::STRIDER_ISA_NAMESPACE {

@@ -1,4 +1,4 @@
-#include "strider/quant/cuda/int8_conv.h"
+// QuantizedConv2d on a GPU, through cuDNN.
 
 #include <algorithm>
 #include <cstdlib>
@@ -11,6 +11,7 @@
 #include "strider/ops/cuda/cudnn_conv.h"
 #include "strider/ops/cuda/per_gpu.h"
 #include "strider/ops/packing_cache.h"
+#include "strider/quant/conv_backend.h"
 #include "strider/quant/cuda/kernels.h"
 #include "strider/quant/qparams_checks.h"
 
@@ -180,7 +181,7 @@ class CudaInt8Conv : public internal::Int8Conv {
   absl::StatusOr<const Plan*> PlanFor(Gpu& gpu, const Shape& input) const {
     if (weights_.algorithm != ConvAlgorithm::kAuto &&
         weights_.algorithm != ConvAlgorithm::kDirect) {
-      return absl::UnimplementedError(
+      return Unsupported(
           "algorithm must be auto or direct for int8 on backend cuda, which "
           "has no exact Winograd or Strassen");
     }

@@ -11,10 +11,8 @@ strider_library(
     hdrs = ["nn.h"],
     copts = ["-O3"],
     implementation_deps = [
-        "//core:errors",
         "//ops/cpu:planning",
         "//ops/nn/cpu",
-        "//ops/nn/cpu:pool_axis",
         "//quant/cpu:int8_kernels",
         "//quant/cpu:kernel_tables",
     ],
@@ -26,16 +24,12 @@ strider_library(
         ":kernel_table",
         ":kernels",
         "//core",
-        "//core:arithmetic",
-        "//core:status_macros",
         "//core/simd:dispatch",
         "//ops",
         "//ops/nn",
         "//profiler:scope",
         "//quant",
         "//quant:qparams_checks",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
     ],
 )
 

@@ -7,10 +7,10 @@
 #include "strider/core/simd/dispatch.h"
 #include "strider/core/status_macros.h"
 #include "strider/core/view_checks.h"
-#include "strider/ops/cpu/channel_array.h"
+#include "strider/ops/cpu/epilogue_setup.h"
 #include "strider/ops/nn/cpu/checks.h"
 #include "strider/profiler/scope.h"
-#include "strider/quant/cpu/int8_kernels.h"
+#include "strider/quant/cpu/kernels.h"
 #include "strider/quant/nn/nn.h"
 #include "strider/quant/qparams_checks.h"
 
@@ -18,7 +18,6 @@ namespace strider::int8 {
 namespace {
 
 using internal::CheckQuantized;
-using internal::CheckShape;
 using internal::kLaneBytes;
 using internal::kMatMulPanelWidth;
 using internal::MakeChannelArray;
@@ -47,9 +46,8 @@ absl::StatusOr<Linear> Linear::Create(
   const Shape& shape = weights.shape();
   if (shape.rank() != 2 || shape.num_elements() == 0 || shape[1] > kMaxDepth ||
       internal::ChannelAxis(quantization, shape) != 0) {
-    return Invalid("weights are ", shape.ToString(),
-                   " but must be a matrix of 1 to ", kMaxDepth,
-                   " columns, quantized per tensor or by row");
+    return Invalid("weights are ", shape, " but must be a matrix of 1 to ",
+                   kMaxDepth, " columns, quantized per tensor or by row");
   }
   STRIDER_RETURN_IF_ERROR(CheckQuantized("weight", weights, quantization));
   if (bias) {

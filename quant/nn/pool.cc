@@ -5,6 +5,7 @@
 #include "strider/core/simd/dispatch.h"
 #include "strider/core/status_macros.h"
 #include "strider/core/view_checks.h"
+#include "strider/ops/nn/cpu/checks.h"
 #include "strider/ops/nn/cpu/pool_axis.h"
 #include "strider/profiler/scope.h"
 #include "strider/quant/nn/kernels.h"
@@ -30,8 +31,7 @@ absl::Status CheckPool(const nn::PoolOptions& options,
   STRIDER_RETURN_IF_ERROR(CheckQuantized("output", to, output.params));
   STRIDER_RETURN_IF_ERROR(CheckDisjoint("input", from, "output", to));
   if (options.padding.same) {
-    return absl::InvalidArgumentError(
-        "padding is `same` but must be in numbers for int8 pooling");
+    return Invalid("padding is `same` but must be in numbers for int8 pooling");
   }
   STRIDER_ASSIGN_OR_RETURN(const Shape shape,
                            nn::PoolOutputShape(options, from.shape()));
@@ -51,20 +51,9 @@ absl::Status Pool(Context& context, const char* name,
   const Shape& to = output.values.shape();
   if (to.num_elements() == 0) return absl::OkStatus();
 
-  const auto along = [&](int axis, int64_t Size2d::*side, int64_t before,
-                         int64_t after) {
-    return PoolAxis{.input = from[axis],
-                    .output = to[axis],
-                    .kernel = options.kernel.*side,
-                    .stride = options.stride.*side,
-                    .dilation = options.dilation.*side,
-                    .before = before,
-                    .after = after,
-                    .count_padding = options.count_include_pad};
-  };
-  const Padding& pad = options.padding;
-  const PoolAxis y = along(2, &Size2d::height, pad.top, pad.bottom);
-  const PoolAxis x = along(3, &Size2d::width, pad.left, pad.right);
+  const internal::PoolGeometry geometry = *internal::GeometryOf(options, from);
+  const PoolAxis& y = geometry.y;
+  const PoolAxis& x = geometry.x;
   // Contiguous planes are so many images of one channel.
   const int64_t channels =
       input.values.layout() == Layout::kChannelsLast ? from[1] : 1;

@@ -7,10 +7,7 @@ strider_library(
     srcs = ["scale_rule.cc"],
     hdrs = ["scale_rule.h"],
     deps = [
-        "//core:errors",
         "//core:tensor",
         "//quant:qparams",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
     ],
 )

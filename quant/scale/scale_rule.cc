@@ -11,15 +11,14 @@ namespace strider {
 absl::StatusOr<ScaleRule> ScaleRule::Create(const ScaleOptions& options) {
   const bool is_signed = options.dtype == DType::kInt8;
   if (!is_signed && options.dtype != DType::kUInt8) {
-    return Invalid("dtype is ", DTypeName(options.dtype),
-                   " but must be uint8 or int8");
+    return Invalid("dtype is ", options.dtype, " but must be uint8 or int8");
   }
   if (!std::isnormal(options.eps) || options.eps < 0) {
     return Invalid("eps is ", options.eps,
                    " but must be a positive, normal float");
   }
   if (options.symmetric && options.reduce_range && !is_signed) {
-    return absl::InvalidArgumentError(
+    return Invalid(
         "reduce_range cannot be used with symmetric quint8, whose zero point "
         "of 128 would be out of range; use qint8 or an affine scheme");
   }

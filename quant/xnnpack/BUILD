@@ -7,10 +7,7 @@ strider_library(
         "conv.cc",
         "packing.cc",
     ],
-    hdrs = [
-        "conv.h",
-        "packing.h",
-    ],
+    hdrs = ["packing.h"],
     # Without the second, gcc vectorizes no loop that clamps a float.
     copts = [
         "-O3",
@@ -20,13 +17,9 @@ strider_library(
     visibility = ["//quant:__pkg__"],
     deps = [
         "//core",
-        "//core:errors",
-        "//core:status_macros",
         "//ops/xnnpack:driver",
         "//quant:conv_backend",
         "//quant:qparams_checks",
         "//quant/cpu:int8_weights",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
     ],
 )

@@ -1,4 +1,4 @@
-#include "strider/quant/xnnpack/conv.h"
+// The XNNPACK backend's int8 convolution.
 
 #include <algorithm>
 #include <bit>
@@ -8,6 +8,7 @@
 #include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
 #include "strider/ops/xnnpack/driver.h"
+#include "strider/quant/conv_backend.h"
 #include "strider/quant/qparams_checks.h"
 #include "strider/quant/xnnpack/packing.h"
 

@@ -7,17 +7,9 @@ strider_library(
         "files.cc",
     ],
     hdrs = ["compare.h"],
-    implementation_deps = [
-        ":parts",
-        "//core:errors",
-        "//core:status_macros",
-        "@abseil-cpp//absl/strings",
-    ],
+    implementation_deps = [":parts"],
     visibility = ["//visibility:public"],
-    deps = [
-        "//model",
-        "@abseil-cpp//absl/status:statusor",
-    ],
+    deps = ["//model"],
 )
 
 strider_library(
@@ -29,17 +21,11 @@ strider_library(
     ],
     hdrs = [
         "compare.h",
-        "judge.h",
-        "matching.h",
-        "profile_file.h",
+        "parts.h",
     ],
     deps = [
-        "//core:errors",
         "//core/io:json_input",
         "//model",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
-        "@abseil-cpp//absl/strings:str_format",
         "@nlohmann_json//:json",
     ],
 )
@@ -56,7 +42,5 @@ strider_library(
         ":compare",
         "//report:table",
         "//report:units",
-        "@abseil-cpp//absl/strings",
-        "@abseil-cpp//absl/strings:str_format",
     ],
 )

@@ -9,8 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
-#include "strider/report/compare/judge.h"
-#include "strider/report/compare/matching.h"
+#include "strider/report/compare/parts.h"
 
 namespace strider::report {
 namespace {

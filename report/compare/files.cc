@@ -8,7 +8,7 @@
 #include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
 #include "strider/report/compare/compare.h"
-#include "strider/report/compare/profile_file.h"
+#include "strider/report/compare/parts.h"
 
 namespace strider::report {
 namespace {

@@ -1,10 +1,9 @@
-#include "strider/report/compare/judge.h"
-
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
 #include "absl/strings/str_format.h"
+#include "strider/report/compare/parts.h"
 
 namespace strider::report {
 namespace {

@@ -1,11 +1,10 @@
-#include "strider/report/compare/matching.h"
-
 #include <deque>
 #include <map>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "strider/report/compare/parts.h"
 
 namespace strider::report {
 namespace {

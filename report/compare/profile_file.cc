@@ -1,5 +1,3 @@
-#include "strider/report/compare/profile_file.h"
-
 #include <cmath>
 #include <optional>
 #include <utility>
@@ -8,6 +6,7 @@
 #include "nlohmann/json.hpp"
 #include "strider/core/errors.h"
 #include "strider/core/io/json_input.h"
+#include "strider/report/compare/parts.h"
 
 namespace strider::report {
 namespace {

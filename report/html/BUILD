@@ -15,7 +15,6 @@ strider_library(
         ":assets",
         "//core/text",
         "//ops/cpu/fast_conv:schemes",
-        "@abseil-cpp//absl/strings",
         "@nlohmann_json//:json",
     ],
     visibility = [

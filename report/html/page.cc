@@ -7,7 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "nlohmann/json.hpp"
-#include "strider/core/text/terminal.h"
+#include "strider/core/text/text.h"
 #include "strider/report/html/roofline.h"
 
 namespace strider::report {

@@ -18,14 +18,9 @@ strider_library(
         "//tests:__subpackages__",
     ],
     deps = [
-        "//core:errors",
         "//model",
         "//report:table",
         "//report:units",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
-        "@abseil-cpp//absl/strings:str_format",
-        "@abseil-cpp//absl/types:span",
         "@nlohmann_json//:json",
     ],
 )

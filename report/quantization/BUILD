@@ -13,8 +13,6 @@ strider_library(
         "//report:table",
         "//report:units",
         "//report/profile",
-        "@abseil-cpp//absl/strings",
-        "@abseil-cpp//absl/strings:str_format",
         "@nlohmann_json//:json",
     ],
 )

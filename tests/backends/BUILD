@@ -21,8 +21,6 @@ strider_test_library(
         "//tests/support:conv_cases",
         "//tests/support:guarded_tensor",
         "//tests/support:status_matchers",
-        "@abseil-cpp//absl/functional:function_ref",
-        "@abseil-cpp//absl/status:statusor",
     ],
 )
 

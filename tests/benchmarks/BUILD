@@ -15,11 +15,10 @@ strider_test(
         "//benchmarks/convolution:flags",
         "//benchmarks/convolution:results",
         "//benchmarks/convolution:threads",
-        "//measure:timing",
         "//benchmarks/workloads",
+        "//measure:timing",
         "//profiler",
         "//tests/support:status_matchers",
-        "@abseil-cpp//absl/strings",
     ],
 )
 

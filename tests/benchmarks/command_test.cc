@@ -1,8 +1,6 @@
 // The benchmark from its arguments to its exit status. Nothing here depends on
 // how long anything takes.
 
-#include "strider/benchmarks/convolution/command.h"
-
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -19,7 +17,8 @@
 #include "absl/strings/str_split.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "strider/benchmarks/convolution/backends.h"
+#include "strider/benchmarks/convolution/backend.h"
+#include "strider/benchmarks/convolution/harness.h"
 #include "strider/profiler/scope.h"
 
 namespace strider::bench {

@@ -43,7 +43,6 @@ strider_test(
         "//model/quantize:sample_files",
         "//profiler:scope",
         "//tests/support:status_matchers",
-        "@abseil-cpp//absl/strings",
         "@nlohmann_json//:json",
         "@stb",
     ],

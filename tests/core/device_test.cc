@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "strider/core/backend_state.h"
-#include "strider/core/memory_owner.h"
+#include "strider/core/hooks.h"
 #include "strider/core/npy.h"
 #include "strider/model/builder.h"
 #include "strider/model/executor.h"

@@ -7,8 +7,7 @@
 #include "gtest/gtest.h"
 #include "strider/core/isa.h"
 #include "strider/core/simd/dispatch.h"
-#include "strider/measure/peak_loops.h"
-#include "strider/measure/read.h"
+#include "strider/measure/loops.h"
 #include "strider/tests/support/guarded_tensor.h"
 
 namespace strider {

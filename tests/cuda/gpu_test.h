@@ -14,6 +14,14 @@
 
 namespace strider::test {
 
+inline absl::StatusOr<Tensor> CopyToCpu(const Context& context,
+                                        const ConstTensorView& view) {
+  STRIDER_ASSIGN_OR_RETURN(
+      Tensor copy, Tensor::Allocate(view.dtype(), view.shape(), view.layout()));
+  STRIDER_RETURN_IF_ERROR(context.Copy(view, copy));
+  return copy;
+}
+
 inline absl::StatusOr<Context> GpuContext(const CudaOptions& options = {}) {
   return Context::Create(
       {.threads = 1, .backend = Backend::kCuda, .cuda = options});

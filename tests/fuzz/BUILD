@@ -34,7 +34,6 @@ strider_library(
         "//benchmarks/workloads",
         "//cli/common:shape_flag",
         "//core:npy",
-        "//core:status_macros",
         "//core/io:npy",
         "//model",
         "//model/analysis",
@@ -47,8 +46,6 @@ strider_library(
         "//report/compare",
         "//tests/model:onnx_schema",
         "//tests/support:conv_cases",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
     ],
 )
 

@@ -44,7 +44,6 @@ strider_test(
         "//tests/support:conv_cases",
         "//tests/support:heap_counter",
         "//tests/support:status_matchers",
-        "@abseil-cpp//absl/strings",
     ],
 )
 
@@ -77,7 +76,6 @@ strider_test(
         "//model/quantize",
         "//tests/support:heap_counter",
         "//tests/support:status_matchers",
-        "@abseil-cpp//absl/strings",
     ],
 )
 
@@ -87,7 +85,6 @@ strider_binary(
     linkshared = True,
     tags = ["protobuf"],
     deps = [
-        "//core:status_macros",
         "//model",
         "//model/onnx",
     ],

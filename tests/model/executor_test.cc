@@ -9,8 +9,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "strider/model/builder.h"
+#include "strider/model/graph/constant.h"
 #include "strider/model/graph/graph.h"
-#include "strider/model/graph/seeded.h"
 #include "strider/model/profile.h"
 #include "strider/profiler/profiler.h"
 #include "strider/reference/conv.h"

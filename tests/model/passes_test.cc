@@ -9,7 +9,7 @@
 
 #include "strider/model/analysis/analysis.h"
 #include "strider/model/graph/graph.h"
-#include "strider/model/program/text.h"
+#include "strider/model/program/program.h"
 #include "strider/tests/support/status_matchers.h"
 
 namespace strider::model {

@@ -35,7 +35,6 @@ strider_test(
         "//observers:state_json",
         "//quant",
         "//tests/support:status_matchers",
-        "@abseil-cpp//absl/strings",
     ],
 )
 

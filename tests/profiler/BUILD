@@ -15,7 +15,6 @@ strider_library(
     deps = [
         "//profiler",
         "//tests/support:status_matchers",
-        "@abseil-cpp//absl/functional:function_ref",
         "@googletest//:gtest",
     ] + select({
         "//bazel:aarch64": [":qemu_memory_map"],
@@ -32,7 +31,6 @@ strider_test(
     data = ["testdata/schema1.pt.trace.json"],
     deps = [
         ":recording",
-        "@abseil-cpp//absl/strings",
         "@nlohmann_json//:json",
     ],
 )

@@ -15,6 +15,5 @@ strider_test(
         "//report/compare",
         "//report/html",
         "//tests/support:status_matchers",
-        "@abseil-cpp//absl/strings",
     ],
 )

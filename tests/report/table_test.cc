@@ -3,7 +3,7 @@
 #include <cmath>
 #include <string>
 
-#include "strider/core/text/terminal.h"
+#include "strider/core/text/text.h"
 #include "strider/report/document.h"
 #include "strider/report/units.h"
 #include "strider/tests/support/status_matchers.h"

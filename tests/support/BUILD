@@ -8,12 +8,7 @@ package(
 strider_library(
     name = "status_matchers",
     hdrs = ["status_matchers.h"],
-    deps = [
-        "//core:status_macros",
-        "@abseil-cpp//absl/status",
-        "@abseil-cpp//absl/status:statusor",
-        "@googletest//:gtest",
-    ],
+    deps = ["@googletest//:gtest"],
 )
 
 strider_library(
@@ -24,7 +19,6 @@ strider_library(
         "//core",
         "//ops:conv_options",
         "//reference",
-        "@abseil-cpp//absl/strings:str_format",
     ],
 )
 
@@ -53,8 +47,5 @@ strider_library(
     name = "heap_counter",
     srcs = ["heap_counter.cc"],
     hdrs = ["heap_counter.h"],
-    deps = [
-        "//core:hooks",
-        "@abseil-cpp//absl/functional:function_ref",
-    ],
+    deps = ["//core:hooks"],
 )

@@ -9,7 +9,6 @@
 #include "strider/core/cpu.h"
 #include "strider/core/transpose.h"
 #include "strider/ops/cpu/direct/panel_loop.h"
-#include "strider/ops/cpu/direct/sliding_conv.h"
 #include "strider/ops/cpu/direct/tiling.h"
 #include "strider/profiler/scope.h"
 

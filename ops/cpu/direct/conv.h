@@ -1,6 +1,6 @@
 // Direct convolution of any element type: tiles the output, stages each tile's
 // patch, and runs the packed filter's kernels over it. Common depthwise layers
-// take the shorter route of sliding_conv.h.
+// take the shorter route of sliding_conv.cc.
 
 #ifndef STRIDER_OPS_CPU_DIRECT_CONV_H_
 #define STRIDER_OPS_CPU_DIRECT_CONV_H_
@@ -15,6 +15,17 @@ namespace strider::internal {
 // Fails only for want of scratch memory, before writing anything.
 absl::Status RunConv(Context& context, const ConvArgs& args,
                      const PackedFilter& packed);
+
+// Those layers run row by row, with no patch and no scratch, and sum in the
+// same order as the tiled route.
+
+// Whether the layer is depthwise, on whole vectors of channels-last channels,
+// with a width and stride that have a kernel.
+bool CanSlide(const ConvArgs& args, const PackedFilter& packed);
+
+// Requires CanSlide().
+absl::Status RunSlidingConv(Context& context, const ConvArgs& args,
+                            const PackedFilter& packed);
 
 }  // namespace strider::internal
 

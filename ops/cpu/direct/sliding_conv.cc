@@ -1,8 +1,7 @@
-#include "strider/ops/cpu/direct/sliding_conv.h"
-
 #include <algorithm>
 
 #include "strider/core/arithmetic.h"
+#include "strider/ops/cpu/direct/conv.h"
 
 namespace strider::internal {
 namespace {

@@ -19,7 +19,6 @@ strider_library(
     ],
     hdrs = [
         "choice.h",
-        "conv.h",
         "filter.h",
         "float_accuracy.h",
         "tasks.h",
@@ -30,17 +29,10 @@ strider_library(
     deps = [
         ":kernels",
         "//core",
-        "//core:arithmetic",
         "//core:cpu",
-        "//core:errors",
-        "//core:status_macros",
         "//ops:conv_geometry",
         "//ops:conv_options",
         "//ops/cpu:planning",
-        "@abseil-cpp//absl/functional:function_ref",
-        "@abseil-cpp//absl/status",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
     ],
 )
 

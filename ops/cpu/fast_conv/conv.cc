@@ -1,8 +1,7 @@
-#include "strider/ops/cpu/fast_conv/conv.h"
-
 #include <algorithm>
 #include <utility>
 
+#include "strider/ops/cpu/fast_conv/filter.h"
 #include "strider/ops/cpu/fast_conv/workspace.h"
 
 namespace strider::internal {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "strider/core/status_macros.h"
-#include "strider/ops/cpu/channel_array.h"
+#include "strider/ops/cpu/epilogue_setup.h"
 #include "strider/ops/cpu/fast_conv/float_accuracy.h"
 
 namespace strider::internal {

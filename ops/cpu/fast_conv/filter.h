@@ -6,10 +6,13 @@
 #include <array>
 #include <cstdint>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "strider/core/arithmetic.h"
+#include "strider/core/context.h"
 #include "strider/core/memory.h"
 #include "strider/ops/conv_geometry.h"
+#include "strider/ops/cpu/conv_args.h"
 #include "strider/ops/cpu/fast_conv/kernels.h"
 #include "strider/ops/cpu/gemm/kernel.h"
 
@@ -72,6 +75,11 @@ struct FastConvFilter {
 // Whether the scheme is exact for weights within `max_weight` of their zero
 // point whose sums are within `max_sum` of zero.
 bool IntegerFormFits(const Scheme& scheme, int64_t max_weight, int64_t max_sum);
+
+// Runs a convolution by the filter's scheme.
+// Of the conversion, only the flip and the padding are used.
+absl::Status RunConv(Context& context, const ConvArgs& args,
+                     const FastConvFilter& packed);
 
 }  // namespace strider::internal
 

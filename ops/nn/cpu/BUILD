@@ -1,6 +1,11 @@
 load("//bazel:defs.bzl", "strider_library")
 load("//bazel:simd.bzl", "strider_simd_library")
 
+exports_files(
+    ["pool_axis.h"],
+    visibility = ["//ops/cuda:__pkg__"],
+)
+
 strider_library(
     name = "cpu",
     srcs = [
@@ -21,6 +26,7 @@ strider_library(
         "//ops/cpu:kernel_table",
     ],
     visibility = [
+        "//model/cuda:__pkg__",
         "//ops/nn:__pkg__",
         "//quant/nn:__pkg__",
     ],
@@ -28,39 +34,26 @@ strider_library(
         ":kernel_tables",
         ":kernels",
         "//core",
-        "//core:arithmetic",
-        "//core:errors",
-        "//core:status_macros",
         "//core:transpose",
         "//core/simd:dispatch",
         "//ops",
+        "//ops:conv_geometry",
         "//ops/cpu/gemm:kernel",
-        "@abseil-cpp//absl/container:inlined_vector",
-        "@abseil-cpp//absl/functional:function_ref",
-        "@abseil-cpp//absl/status",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
+        "//ops/nn:pool_options",
     ],
 )
 
 strider_library(
     name = "kernel_tables",
-    hdrs = ["kernels.h"],
-    visibility = ["//ops/nn:__pkg__"],
-    deps = ["//ops/nn:functions"],
-)
-
-strider_library(
-    name = "pool_axis",
-    hdrs = ["pool_axis.h"],
+    hdrs = [
+        "kernels.h",
+        "pool_axis.h",
+    ],
     visibility = [
+        "//ops/cuda:__pkg__",
         "//ops/nn:__pkg__",
-        "//quant/nn:__pkg__",
     ],
-    deps = [
-        ":kernel_tables",
-        "//core:arithmetic",
-    ],
+    deps = ["//ops/nn:functions"],
 )
 
 strider_library(

@@ -9,24 +9,17 @@
 #include "absl/status/statusor.h"
 #include "strider/core/errors.h"
 #include "strider/core/tensor.h"
+#include "strider/core/view_checks.h"
 #include "strider/ops/conv2d.h"
+#include "strider/ops/conv_geometry.h"
+#include "strider/ops/nn/cpu/pool_axis.h"
+#include "strider/ops/nn/pool.h"
 
 namespace strider::internal {
-
-// `shape`, if a tensor could have it. `role` names it in the error.
-absl::StatusOr<Shape> ValidShape(const char* role, Shape shape);
-
-absl::Status CheckShape(const char* role, const Shape& shape,
-                        const Shape& expected);
 
 // NumPy would broadcast `shape` to the output's.
 absl::Status CheckBroadcasts(const char* role, const Shape& shape,
                              const Shape& output);
-
-// Both views are valid and of `dtype`, and they share no memory.
-absl::Status CheckApart(const char* role, const ConstTensorView& input,
-                        const ConstTensorView& output,
-                        DType dtype = DType::kFloat32);
 
 // The same for floats, but the two may also be one and the same tensor.
 absl::Status CheckApartOrSame(const char* role, const ConstTensorView& input,
@@ -38,8 +31,6 @@ absl::Status CheckMove(const ConstTensorView& input,
                        const ConstTensorView& output,
                        const absl::StatusOr<Shape>& expected);
 
-absl::Status CheckActivation(const Activation& activation);
-
 // The axis counted from the front.
 absl::StatusOr<int> ResolveAxis(int64_t axis, const Shape& shape);
 
@@ -50,6 +41,12 @@ absl::StatusOr<AxisSet> ResolveAxes(absl::Span<const int64_t> axes,
 
 // The dimensions of a Shape in the making.
 using Dims = absl::InlinedVector<int64_t, 6>;
+
+// The windows of a pooling, if the options and the shapes allow any.
+absl::StatusOr<PoolGeometry> GeometryOf(const nn::PoolOptions& options,
+                                        const Shape& input);
+absl::StatusOr<PoolGeometry> AdaptiveGeometry(const Shape& input,
+                                              const Shape& output);
 
 }  // namespace strider::internal
 

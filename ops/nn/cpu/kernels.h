@@ -6,6 +6,7 @@
 
 #include <cstdint>
 
+#include "strider/ops/nn/cpu/pool_axis.h"
 #include "strider/ops/nn/unary_op.h"
 
 namespace strider::internal {
@@ -67,13 +68,6 @@ struct GroupKernels {
   GroupKernel mean;
   GroupKernel layer_norm;
   GroupKernel softmax;
-};
-
-// The inputs under a pooling window, along one axis.
-struct PoolWindow {
-  int64_t offset;
-  int64_t taps;
-  int64_t counted;  // This axis's factor of an average's divisor.
 };
 
 // Neighbouring pixels of one output row, with all their channels.

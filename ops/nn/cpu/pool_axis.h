@@ -1,5 +1,5 @@
 // Where the windows of a pooling lie along the height or the width, for floats
-// and for bytes alike. The options have been checked.
+// and bytes, on any device. The options have been checked.
 
 #ifndef STRIDER_OPS_NN_CPU_POOL_AXIS_H_
 #define STRIDER_OPS_NN_CPU_POOL_AXIS_H_
@@ -8,13 +8,20 @@
 #include <cstdint>
 
 #include "strider/core/arithmetic.h"
-#include "strider/ops/nn/cpu/kernels.h"
 
 namespace strider::internal {
 
+// The inputs under a pooling window, along one axis.
+struct PoolWindow {
+  int64_t offset;
+  int64_t taps;
+  int64_t counted;  // This axis's factor of an average's divisor.
+};
+
+// Its methods are constexpr so that a GPU can call them.
 struct PoolAxis {
   // `step` is the input's stride along this axis.
-  PoolWindow Window(int64_t index, int64_t step) const {
+  constexpr PoolWindow Window(int64_t index, int64_t step) const {
     if (adaptive) {
       const auto scaled = [&](int64_t i) { return __int128{i} * input; };
       const auto first = static_cast<int64_t>(scaled(index) / output);
@@ -38,7 +45,7 @@ struct PoolAxis {
   }
 
   // The step between a window's taps. No two are further apart than the input.
-  int64_t TapStep(int64_t step) const {
+  constexpr int64_t TapStep(int64_t step) const {
     return std::min(dilation, input) * step;
   }
 
@@ -51,6 +58,11 @@ struct PoolAxis {
   int64_t after = 0;
   bool count_padding = false;
   bool adaptive = false;  // Then only `input` and `output` count.
+};
+
+struct PoolGeometry {
+  PoolAxis y;
+  PoolAxis x;
 };
 
 }  // namespace strider::internal

@@ -10,6 +10,5 @@ strider_test(
         "//model/graph",
         "//model/zoo",
         "//tests/support:status_matchers",
-        "@abseil-cpp//absl/strings",
     ],
 )

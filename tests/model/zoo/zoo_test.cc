@@ -10,8 +10,8 @@
 #include "strider/core/memory.h"
 #include "strider/core/npy.h"
 #include "strider/model/executor.h"
+#include "strider/model/graph/constant.h"
 #include "strider/model/graph/graph.h"
-#include "strider/model/graph/seeded.h"
 #include "strider/model/profile.h"
 #include "strider/tests/support/status_matchers.h"
 

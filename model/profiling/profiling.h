@@ -1,7 +1,8 @@
-// Runs a model many times, and says what each layer did in each run.
+// Runs a model many times, and turns what each layer did in each run into the
+// parts of a Profile.
 
-#ifndef STRIDER_MODEL_PROFILING_TIMING_H_
-#define STRIDER_MODEL_PROFILING_TIMING_H_
+#ifndef STRIDER_MODEL_PROFILING_PROFILING_H_
+#define STRIDER_MODEL_PROFILING_PROFILING_H_
 
 #include <cstdint>
 #include <optional>
@@ -11,6 +12,7 @@
 #include "absl/status/statusor.h"
 #include "strider/model/analysis/analysis.h"
 #include "strider/model/profile.h"
+#include "strider/model/runtime/plan.h"
 
 namespace strider::model {
 
@@ -48,6 +50,18 @@ struct Timing {
 absl::StatusOr<Timing> TimeLayers(const Analysis& analysis, Context& context,
                                   const TimingOptions& options);
 
+// One for each step of the plan. `timing` has the layers and the steps' times.
+std::vector<StepProfile> DescribeSteps(const Analysis& analysis,
+                                       const Plan& plan, const Timing& timing);
+
+// In the order in which they are written.
+std::vector<TensorLife> TensorLives(const Plan& plan);
+
+// Groups the layers into the rows of a view.
+// `timing` may be null. The total is the one row of View::kNode.
+std::vector<Row> MakeRows(const Analysis& analysis, const Timing* timing,
+                          View view, std::optional<int> depth);
+
 }  // namespace strider::model
 
-#endif  // STRIDER_MODEL_PROFILING_TIMING_H_
+#endif  // STRIDER_MODEL_PROFILING_PROFILING_H_

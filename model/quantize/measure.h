@@ -1,12 +1,13 @@
-// Measures how far a quantized model is from its float original.
+// Measures a quantized model beside its float original: errors and speed.
 
-#ifndef STRIDER_MODEL_QUANTIZE_ACCURACY_H_
-#define STRIDER_MODEL_QUANTIZE_ACCURACY_H_
+#ifndef STRIDER_MODEL_QUANTIZE_MEASURE_H_
+#define STRIDER_MODEL_QUANTIZE_MEASURE_H_
 
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "strider/model/quantize/batches.h"
 #include "strider/model/quantize/qdq_graph.h"
@@ -31,6 +32,12 @@ absl::StatusOr<std::vector<QuantizedLayer>> MeasureUnits(
     Context& context, const Recipe& recipe, absl::Span<const Choice> choices,
     const Batches& batches);
 
+// Sets the times of the report and of its layers, which are one for each unit.
+// The models take turns, on real samples: int8 kernels depend on the values.
+absl::Status MeasureSpeed(Context& context, const QdqGraph& original,
+                          const QdqGraph& quantized, const Batches& batches,
+                          int runs, QuantizationReport& report);
+
 }  // namespace strider::model
 
-#endif  // STRIDER_MODEL_QUANTIZE_ACCURACY_H_
+#endif  // STRIDER_MODEL_QUANTIZE_MEASURE_H_

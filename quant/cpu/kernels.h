@@ -1,9 +1,10 @@
 // The int8 product kernels of one instruction set:
 // DotProductKernelsFor<Int8Kernels>(isa).
 
-#ifndef STRIDER_QUANT_CPU_INT8_KERNELS_H_
-#define STRIDER_QUANT_CPU_INT8_KERNELS_H_
+#ifndef STRIDER_QUANT_CPU_KERNELS_H_
+#define STRIDER_QUANT_CPU_KERNELS_H_
 
+#include <cstddef>
 #include <cstdint>
 
 #include "strider/core/isa_enum.h"
@@ -37,6 +38,24 @@ struct Int8Kernels {
 // Exported by fast_conv_kernels.cc.
 struct Int8FastConvKernels : FastConvKernels {};
 
+// The quantize and dequantize loops: KernelsFor<QuantizeKernels>(isa).
+
+struct QuantizeArgs {
+  const std::byte* from;
+  std::byte* to;
+  int64_t count;
+  const float* factors;  // The scale, or for `quantize` its reciprocal.
+  const int32_t* zero_points;
+  bool per_element;  // Whether those two hold `count` values each, or one.
+  int32_t min;       // Of the integer type: 0 or -128.
+};
+
+struct QuantizeKernels {
+  void (*quantize)(const QuantizeArgs& args);
+  void (*quantize_by_division)(const QuantizeArgs& args);
+  void (*dequantize)(const QuantizeArgs& args);
+};
+
 }  // namespace strider::internal
 
-#endif  // STRIDER_QUANT_CPU_INT8_KERNELS_H_
+#endif  // STRIDER_QUANT_CPU_KERNELS_H_

@@ -1,11 +1,10 @@
-#include "strider/model/onnx/node_order.h"
-
 #include <functional>
 #include <queue>
 #include <utility>
 #include <vector>
 
 #include "strider/model/graph/errors.h"
+#include "strider/model/graph/graph.h"
 
 namespace strider::model {
 

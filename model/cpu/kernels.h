@@ -1,0 +1,56 @@
+// The kernels that are more than one call of an operator, for lowering.cc.
+
+#ifndef STRIDER_MODEL_CPU_KERNELS_H_
+#define STRIDER_MODEL_CPU_KERNELS_H_
+
+#include <optional>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "strider/model/cpu/kernel.h"
+
+namespace strider::model {
+
+// It runs on any device, given that device's `copy`.
+absl::StatusOr<Kernel> LowerConv(const Step& step, const Shape& input,
+                                 const Context& context,
+                                 CopyFunction copy = nn::Copy);
+
+absl::StatusOr<Kernel> LowerLinear(const Step& step);
+
+// The constants of a product, as the operators take them.
+struct LoadedWeights {
+  // With `channels_first`, a matrix that has its channels last is transposed.
+  static absl::StatusOr<LoadedWeights> Of(const Step& step,
+                                          bool channels_first);
+
+  std::optional<ConstTensorView> BiasRow() const;
+
+  Tensor values;
+  std::optional<Tensor> bias;
+};
+
+// The steps that compute on 8-bit integers.
+
+// A Conv that requantizes, or a Linear that may.
+absl::StatusOr<Kernel> LowerInt8Product(const Step& step, TensorType input,
+                                        const Context& context);
+
+absl::Status Run(op::Requantize op, const KernelArgs& args);
+absl::Status Run(op::Int8Add op, const KernelArgs& args);
+absl::Status Run(const op::Int8Average& op, const KernelArgs& args);
+
+// Plain loops, for what never takes a measurable share of a network's time.
+// Shape computations nearly always fold into constants of a few elements.
+absl::Status Run(op::IntegerBinary op, const KernelArgs& args);
+absl::Status Run(op::Cast op, const KernelArgs& args);
+absl::Status Run(const op::Fill& op, const KernelArgs& args);
+absl::Status Run(const op::Range& op, const KernelArgs& args);
+
+// Layer norm's optional outputs, which serve training. It borrows the first
+// output to put the input in row-major order.
+absl::Status WriteLayerNormStatistics(const KernelArgs& args, float epsilon);
+
+}  // namespace strider::model
+
+#endif  // STRIDER_MODEL_CPU_KERNELS_H_
