@@ -9,18 +9,26 @@
 #include <limits>
 #include <system_error>
 
-#include "absl/cleanup/cleanup.h"
 #include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
 #include "strider/model/onnx/schema.h"
 
 namespace strider::model {
 
-absl::StatusOr<ModelFile> MapModelFile(const std::string& path) {
+OpenFile OpenToRead(const std::filesystem::path& path) {
   // Without O_NONBLOCK, opening a pipe would wait for a writer.
   const int fd = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  if (fd < 0) return absl::ErrnoToStatus(errno, "cannot open it");
-  const absl::Cleanup close_file = [fd] { close(fd); };
+  if (fd < 0) return nullptr;
+  return {new int(fd), [](const int* last) {
+            close(*last);
+            delete last;
+          }};
+}
+
+absl::StatusOr<ModelFile> MapModelFile(const std::string& path) {
+  ModelFile file = {.descriptor = OpenToRead(path)};
+  if (!file.descriptor) return absl::ErrnoToStatus(errno, "cannot open it");
+  const int fd = *file.descriptor;
   struct stat about {};
   if (fstat(fd, &about) != 0 || !S_ISREG(about.st_mode)) {
     return Invalid("not a regular file");
@@ -36,7 +44,6 @@ absl::StatusOr<ModelFile> MapModelFile(const std::string& path) {
     return absl::ErrnoToStatus(
         errno, errno == ENOMEM ? "out of memory to map it" : "cannot map it");
   }
-  ModelFile file;
   file.mapping.reset(static_cast<const char*>(start),
                      [=](const char*) { munmap(start, size); });
   const std::string_view bytes(file.mapping.get(), size);

@@ -15,10 +15,15 @@
 
 namespace strider::model {
 
+// Closed with its last copy. Null, with errno set, if it cannot be opened.
+using OpenFile = std::shared_ptr<const int>;
+OpenFile OpenToRead(const std::filesystem::path& path);
+
 // Keep one only while loading: to touch a mapping after its file has been cut
 // short ends the process.
 struct ModelFile {
   std::filesystem::path path;  // Absolute.
+  OpenFile descriptor;
   std::shared_ptr<const char> mapping;
   wire::Message model;  // Points into the mapping.
 };

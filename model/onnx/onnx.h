@@ -3,9 +3,10 @@
 //   absl::StatusOr<Model> model = LoadOnnx("resnet18.onnx");
 //
 // Large weights stay in their files until a run needs them, so the files must
-// not be rewritten during the call or while the model is in use. One that is
-// later removed or cut short makes the run fail with an error. Operators that
-// Strider lacks are no error here: a profile flags them, and a run names them.
+// not be rewritten during the call or while the model is in use. The model
+// keeps its own file open, which may therefore be removed, or replaced by
+// renaming. Operators that Strider lacks are no error here: a profile flags
+// them, and a run names them.
 
 #ifndef STRIDER_MODEL_ONNX_ONNX_H_
 #define STRIDER_MODEL_ONNX_ONNX_H_

@@ -14,7 +14,8 @@ namespace strider::model {
 
 // Takes what QuantizeModel() returned. The file holds all the weights, and so
 // must be under 2 GiB. On an error, a file already at `path` is untouched.
-// The doc strings, metadata and unknown fields of a loaded model are kept.
+// Doc strings, metadata and unknown fields are kept, but for those of
+// attributes and of the weights that were replaced.
 absl::Status SaveOnnx(const QuantizedModel& quantized, const std::string& path);
 
 }  // namespace strider::model

@@ -1,5 +1,6 @@
+#include <unistd.h>
+
 #include <algorithm>
-#include <fstream>
 #include <system_error>
 #include <utility>
 
@@ -54,19 +55,23 @@ absl::Status CheckSize(const TensorType& type, int64_t bytes) {
                  type.shape, " needs ", type.bytes());
 }
 
-// A read copies no more than a mapping would, and a file that has shrunk or
-// gone is then an error and not a signal.
-ConstantPtr InFile(const TensorType& type, const fs::path& path,
-                   int64_t offset) {
-  return MakeConstant({type, [=, bytes = type.bytes()](const TensorView& to) {
-                         std::ifstream file(path, std::ios::binary);
-                         file.seekg(offset);
-                         file.read(static_cast<char*>(to.raw_data()), bytes);
-                         if (file) return absl::OkStatus();
-                         return absl::DataLossError(
-                             "cannot read weights from " +
-                             Quoted(path.string()));
-                       }});
+// A read copies no more than a mapping would, and a file that has shrunk is
+// then an error and not a signal. Without `kept`, each read opens the file.
+ConstantPtr InFile(const TensorType& type, const fs::path& path, int64_t offset,
+                   const OpenFile& kept = nullptr) {
+  return MakeConstant(
+      {type, [=, bytes = type.bytes()](const TensorView& to) {
+         const OpenFile file = kept ? kept : OpenToRead(path);
+         char* data = static_cast<char*>(to.raw_data());
+         for (int64_t done = 0, more = 0; done < bytes; done += more) {
+           more = file ? pread(*file, data + done, bytes - done, offset + done)
+                       : 0;
+           if (more > 0) continue;
+           return absl::DataLossError("cannot read weights from " +
+                                      Quoted(path.string()));
+         }
+         return absl::OkStatus();
+       }});
 }
 
 bool IsInside(const fs::path& path, const fs::path& folder) {
@@ -147,7 +152,8 @@ absl::StatusOr<ConstantPtr> ImportBytes(const TensorType& type,
                                         const ModelFile& file) {
   if (bytes.size() < kLargeTensor) return ImportValues<char>(type, bytes);
   STRIDER_RETURN_IF_ERROR(CheckSize(type, std::ssize(bytes)));
-  return InFile(type, file.path, bytes.data() - file.mapping.get());
+  return InFile(type, file.path, bytes.data() - file.mapping.get(),
+                file.descriptor);
 }
 
 }  // namespace

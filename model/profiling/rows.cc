@@ -33,7 +33,15 @@ class RowMaker {
         graph_(*analysis.graph),
         timing_(timing),
         depth_(depth),
-        reads_(CountReads(graph_)) {}
+        reads_(graph_.values.size()) {
+    // Not by nodes: one that only asks for a tensor's shape has been folded.
+    for (const Layer& layer : analysis.layers) {
+      for (const ValueId id : layer.node->inputs) {
+        if (id != kNoValue) ++reads_[id];
+      }
+    }
+    for (const Output& output : graph_.outputs) ++reads_[output.value];
+  }
 
   // Layers, and runs of layers within one module at the depth limit.
   void AddTape() {

@@ -95,8 +95,9 @@ bool SuitsInt8Product(const Step& step) {
   const Weights* weights = WeightsOf(step);
   if (weights == nullptr) return false;
   const Shape& shape = weights->values->type.shape;
-  return shape.num_elements() / shape[weights->channel_axis] <=
-         int8::Linear::kMaxDepth;
+  return shape.num_elements() > 0 &&
+         shape.num_elements() / shape[weights->channel_axis] <=
+             int8::Linear::kMaxDepth;
 }
 
 std::optional<nn::PoolOptions> Int8AverageWindow(const Step& step,

@@ -131,8 +131,9 @@ void DeclareAxes(const Analysis& analysis, Graph& graph) {
   for (const Output& output : graph.outputs) {
     const TensorType& type = *analysis.values[output.value].type;
     std::optional<DeclaredType>& declared = graph.values[output.value].declared;
-    if (declared && declared->axes) continue;
-    declared = {type.dtype, std::vector<DeclaredAxis>(type.shape.rank())};
+    if (!declared) declared.emplace();
+    declared->dtype = type.dtype;
+    if (!declared->axes) declared->axes.emplace(type.shape.rank());
   }
 }
 

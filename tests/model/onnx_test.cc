@@ -364,6 +364,24 @@ TEST_F(OnnxTest, LeavesLargeWeightsInTheFileAndSurvivesItsLoss) {
   expect_in_file();
 }
 
+TEST_F(OnnxTest, AModelOutlivesTheNameOfItsFile) {
+  ASSERT_OK_AND_ASSIGN(const Model model, Load());
+  fs::rename(Write("other", std::string(4096, 0)), folder / "model.onnx");
+  EXPECT_EQ(Answer(model).value(), 3);
+  fs::remove(folder / "model.onnx");
+  EXPECT_EQ(Answer(model).value(), 3);
+}
+
+TEST_F(OnnxTest, AskingForItsShapeDoesNotMakeATensorAModulesOutput) {
+  graph.clear_node();
+  AddNode("Add", {"x", "w"}, "t").set_name("/block/Add");
+  AddNode("Shape", {"t"}, "size").set_name("/block/Shape");
+  AddNode("Reshape", {"t", "size"}, "y").set_name("/block/Reshape");
+  ASSERT_OK_AND_ASSIGN(const Profile profile,
+                       CountModel(Load().value(), {.depth = 1}));
+  EXPECT_THAT(profile.layers.at(0).out_shapes, ElementsAre(Shape{300}));
+}
+
 TEST_F(OnnxTest, RefusesANewerOpset) {
   file.mutable_opset_import(0)->set_version(22);
   EXPECT_TRUE(Fails(Load(), "opset 22", "21"));

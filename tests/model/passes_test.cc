@@ -95,6 +95,16 @@ output %2
 )");
 }
 
+TEST_F(PassesTest, AProductWithoutFeaturesIsLeftAlone) {
+  const ValueId scale = Real(1);
+  const ValueId product =
+      Op("com.microsoft.QGemm",
+         {Op("QuantizeLinear", {Input({1, 4}), scale}), scale,
+          Fixed<uint8_t>({}), Fixed<int8_t>({4, 0}), scale, Fixed<int8_t>({})});
+  const ValueId y = Op("QuantizeLinear", {product, scale});
+  EXPECT_EQ(After(FuseQuantized, {y}), After(Nothing, {y}));
+}
+
 TEST_F(PassesTest, StagesKeepTheirOrder) {
   const ValueId x = Input();
   const ValueId sum = Op("Add", {Op("Relu", {Conv(x)}), x});

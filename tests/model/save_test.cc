@@ -50,6 +50,7 @@ constexpr char kModel[] = R"(
       name: "y"  doc_string: "output"
       type { tensor_type { elem_type: 1  shape { dim {} dim { dim_value: 2 } } } }
     }
+    output { name: "a" doc_string: "no shape" type { tensor_type { elem_type: 1 } } }
   })";
 
 // One field of each wire type, with numbers that ONNX does not use.
@@ -106,6 +107,9 @@ TEST(SaveTest, CarriesWhatItDoesNotInterpret) {
   std::ifstream file(path, std::ios::binary);
   ASSERT_TRUE(saved.ParseFromIstream(&file));
 
+  auto& filled_in =
+      *graph.mutable_output(1)->mutable_type()->mutable_tensor_type();
+  for (int i = 0; i < 2; ++i) filled_in.mutable_shape()->add_dim();
   ExpectKept(given, saved,
              {"producer_name", "producer_version", "opset_import", "functions",
               "training_info", "graph"});
