@@ -69,6 +69,7 @@ absl::Status RunCast(const KernelArgs& args) {
         return Invalid("cannot cast ", value, " to an integer");
       }
     }
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse): int8 is a number here.
     args.out[0].data<To>()[i] = static_cast<To>(value);
   }
   return absl::OkStatus();
