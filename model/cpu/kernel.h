@@ -49,9 +49,9 @@ inline absl::StatusOr<ConstTensorView> LaidOutAs(Context& context,
   if (view.layout() == spare.layout() || LayoutsAgree(view.shape())) {
     return Reshaped(view, view.shape(), spare.layout());
   }
-  const TensorView to(spare.raw_data(), view.dtype(), spare.shape(),
-                      spare.layout(), spare.device());
-  const absl::Status status = copy(context, view, to);
+  TensorView to(spare.raw_data(), view.dtype(), spare.shape(), spare.layout(),
+                spare.device());
+  absl::Status status = copy(context, view, to);
   if (!status.ok()) return status;
   return to;
 }
