@@ -14,6 +14,7 @@ strider_test(
 
 strider_test(
     name = "conv2d_random_test",
+    shard_count = 4,
     tags = ["threads"],
     deps = [
         "//ops",

@@ -31,6 +31,7 @@ strider_test(
 
 strider_test(
     name = "quantized_conv2d_random_test",
+    shard_count = 4,
     tags = ["threads"],
     deps = [
         "//ops/cpu/fast_conv:schemes",

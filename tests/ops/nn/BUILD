@@ -6,6 +6,7 @@ strider_test(
         "*.cc",
         "*.h",
     ]),
+    shard_count = 4,
     tags = ["threads"],
     deps = [
         "//core",
