@@ -183,6 +183,13 @@ TEST_F(SessionTest, OnlyOneRunsAtATime) {
   EXPECT_OK(Session::Start());
 }
 
+TEST_F(SessionTest, CudaActivityNeedsTheBackend) {
+  if (LinkedBackendNamed("cuda").ok()) GTEST_SKIP() << "CUDA is linked";
+  EXPECT_TRUE(
+      Fails(Session::Start({.activities = {Activity::kCpu, Activity::kCuda}}),
+            "CUDA", "only the CPU", "--config=cuda"));
+}
+
 TEST(SessionOptionsTest, BadOnesAreNamed) {
   const auto start = [](const Schedule& schedule) {
     return Session::Start({.schedule = schedule});
@@ -193,11 +200,6 @@ TEST(SessionOptionsTest, BadOnesAreNamed) {
   EXPECT_TRUE(Fails(start({.active = 0}), "active is 0", "at least 1"));
   EXPECT_TRUE(Fails(start({.repeat = -4}), "repeat is -4"));
   EXPECT_TRUE(Fails(Session::Start({.activities = {}}), "activities"));
-  if (!LinkedBackendNamed("cuda").ok()) {
-    EXPECT_TRUE(
-        Fails(Session::Start({.activities = {Activity::kCpu, Activity::kCuda}}),
-              "CUDA", "only the CPU", "--config=cuda"));
-  }
   EXPECT_TRUE(
       Fails(Session::Start({.max_buffer_bytes = 0}), "max_buffer_bytes is 0"));
 }
