@@ -9,8 +9,8 @@ struct DTypeInfo {
 };
 
 // In the order of the enumerators.
-constexpr DTypeInfo kDTypes[] = {
-    {"float32", 4}, {"uint8", 1}, {"int8", 1}, {"int32", 4}, {"int64", 8}};
+constexpr DTypeInfo kDTypes[] = {{"float32", 4}, {"uint8", 1}, {"int8", 1},
+                                 {"int32", 4},   {"int64", 8}, {"bool", 1}};
 
 }  // namespace
 

@@ -11,7 +11,7 @@
 
 namespace strider {
 
-enum class DType { kFloat32, kUInt8, kInt8, kInt32, kInt64 };
+enum class DType { kFloat32, kUInt8, kInt8, kInt32, kInt64, kBool };
 
 // Bytes in one element.
 int64_t SizeOf(DType dtype);
@@ -25,6 +25,7 @@ constexpr DType DTypeOf(const uint8_t*) { return DType::kUInt8; }
 constexpr DType DTypeOf(const int8_t*) { return DType::kInt8; }
 constexpr DType DTypeOf(const int32_t*) { return DType::kInt32; }
 constexpr DType DTypeOf(const int64_t*) { return DType::kInt64; }
+constexpr DType DTypeOf(const bool*) { return DType::kBool; }
 
 }  // namespace strider
 

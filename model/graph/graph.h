@@ -45,6 +45,7 @@ struct DeclaredType {
   std::optional<std::vector<DeclaredAxis>> axes;  // Absent if the rank is free.
   Uninterpreted uninterpreted;
   Uninterpreted uninterpreted_info;  // Of the declaration around the type.
+  bool is_float16 = false;           // In the file. Then `dtype` is float32.
 };
 
 struct Value {
@@ -56,9 +57,14 @@ struct Value {
   Uninterpreted uninterpreted;  // Of the constant.
 };
 
-// monostate stands for a kind that no operator here reads, such as a subgraph.
+// A branch of an If or the body of a Loop, with values of its own. Its inputs,
+// which need not be declared, end with one for each of its node's captures.
+using Subgraph = std::shared_ptr<const Graph>;
+
+// monostate stands for a kind that no operator here reads.
 using Attribute = std::variant<std::monostate, int64_t, float, std::string,
-                               std::vector<int64_t>, ConstantPtr>;
+                               std::vector<int64_t>, std::vector<float>,
+                               std::vector<std::string>, ConstantPtr, Subgraph>;
 using Attributes = std::map<std::string, Attribute, std::less<>>;
 
 struct Node {
@@ -71,6 +77,9 @@ struct Node {
   std::string name;         // If empty, module and operator give it one.
   std::string unsupported;  // Why it cannot run, if its reader already knows.
   Uninterpreted uninterpreted;
+  // How many of the last inputs are values that its subgraphs read from
+  // outside.
+  int captures = 0;
 };
 
 struct Module {
@@ -113,6 +122,7 @@ struct Graph {
   std::vector<Output> outputs;
   Uninterpreted uninterpreted;
   Uninterpreted uninterpreted_model;  // Of the model around the graph.
+  std::vector<std::string> notices;   // What users should know of its reading.
 
   ValueId AddValue(Value value) {
     values.push_back(std::move(value));

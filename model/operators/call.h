@@ -93,7 +93,7 @@ absl::StatusOr<int> AxisIn(int rank, int64_t axis);
 
 // The number by which attributes and files name the type.
 constexpr int OnnxCode(DType dtype) {
-  constexpr int kCodes[] = {1, 2, 3, 6, 7};  // In the order of the enumerators.
+  constexpr int kCodes[] = {1, 2, 3, 6, 7, 9};  // In the enumerators' order.
   return kCodes[static_cast<int>(dtype)];
 }
 
