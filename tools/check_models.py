@@ -8,7 +8,6 @@ ONNX Runtime's. Models that DIR lacks are exported into it. Needs numpy and
 onnxruntime, and for exporting what export_torchvision.py does.
 """
 
-import argparse
 import json
 import subprocess
 import sys
@@ -16,9 +15,12 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
+import onnx_runtime
+from array_difference import relative_error
+from strider_command import Failure, Strider, argument_parser
 
 TOLERANCE = 1e-4
+TIMEOUT_SECONDS = 600
 
 # At batch 1, without auxiliary heads.
 MACS = {
@@ -41,34 +43,19 @@ MACS = {
 }
 
 
-def call(*command: str | Path) -> str:
-    result = subprocess.run(command, capture_output=True, text=True, check=False)
-    if result.returncode != 0:
-        raise RuntimeError(result.stderr.strip())
-    return result.stdout
-
-
-def distance(actual: np.ndarray, expected: np.ndarray) -> float:
-    if actual.shape != expected.shape:
-        return float("inf")
-    return float(np.linalg.norm(actual - expected) / np.linalg.norm(expected))
-
-
-def check(strider: Path, path: Path, macs: int) -> tuple[bool, str]:
-    report = json.loads(call(strider, "profile", path, "--format", "json"))
+def check(strider: Strider, path: Path, macs: int) -> tuple[bool, str]:
+    report = json.loads(strider.call("profile", path, "--format", "json"))
     counted = report["models"][0]["total"]["macs"]
 
-    session = onnxruntime.InferenceSession(path)
+    session = onnx_runtime.session(path)
     (port,) = session.get_inputs()
     images = np.random.default_rng(0).standard_normal((2, *port.shape), np.float32)
     expected, other = (session.run(None, {port.name: x})[0] for x in images)
     with tempfile.TemporaryDirectory() as folder:
-        source, result = Path(folder, "x.npy"), Path(folder, "y.npy")
-        np.save(source, images[0])
-        call(strider, "run", path, "--input", source, "--output", result)
-        error = distance(np.load(result), expected)
+        (actual,) = strider.run(path, images[:1], 1, Path(folder), flags=())
+    error = relative_error(actual, expected)
     # A model that ignores its input would agree whatever its layers computed.
-    sensitivity = distance(other, expected)
+    sensitivity = relative_error(other, expected)
     passed = counted == macs and error <= TOLERANCE and sensitivity > 100 * TOLERANCE
     return passed, (
         f"MACs {counted:>10} of {macs:>10}  error {error:.1e}"
@@ -77,18 +64,14 @@ def check(strider: Path, path: Path, macs: int) -> tuple[bool, str]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = argument_parser(__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help="by default, all")
-    parser.add_argument("--strider", type=Path, default=Path("bazel-bin/cli/strider"))
     parser.add_argument("--models", type=Path, required=True, metavar="DIR")
     args = parser.parse_args()
     if unknown := [name for name in args.names if name not in MACS]:
         sys.exit(f"unknown: {', '.join(unknown)}; choose from {', '.join(MACS)}")
-    if not args.strider.is_file():
-        sys.exit(f"{args.strider} is missing: build //cli:strider, or give --strider")
 
+    strider = Strider(args.strider, TIMEOUT_SECONDS)
     failures = 0
     for name in args.names or MACS:
         for exporter in ("dynamo", "torchscript"):
@@ -97,9 +80,10 @@ def main() -> None:
                 if not path.exists():
                     script = Path(__file__).with_name("export_torchvision.py")
                     flags = (f"--exporter={exporter}", f"--output-dir={path.parent}")
-                    call(sys.executable, script, name, *flags)
-                passed, detail = check(args.strider.absolute(), path, MACS[name])
-            except RuntimeError as error:
+                    command = (sys.executable, script, name, *flags)
+                    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+                passed, detail = check(strider, path, MACS[name])
+            except (Failure, subprocess.CalledProcessError) as error:
                 passed, detail = False, str(error)
             failures += not passed
             verdict = "ok" if passed else "FAILED"

@@ -20,6 +20,7 @@ from pathlib import Path
 import torch
 from race import layers, models, report
 from race.results import MODELS, Row
+from strider_command import Failure
 
 ROOT = Path(__file__).parents[1]
 BINARIES = ROOT / "bazel-bin" / "benchmarks"
@@ -70,7 +71,10 @@ def main() -> None:
     args = parser.parse_args()
 
     args.work_dir.mkdir(parents=True, exist_ok=True)
-    rows = list(measure(args.only, args.threads, args.avx2, args.work_dir))
+    try:
+        rows = list(measure(args.only, args.threads, args.avx2, args.work_dir))
+    except Failure as failure:
+        sys.exit(str(failure))
     if not rows:
         sys.exit(f"--only '{args.only}' matches no work")
     (args.work_dir / "rows.json").write_text(

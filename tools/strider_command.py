@@ -3,8 +3,8 @@
 import argparse
 import shlex
 import subprocess
+import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -18,10 +18,12 @@ class Refusal(Failure):
     """It said why, as documented: one line on standard error, and exit code 1."""
 
 
-@dataclass(frozen=True)
 class Strider:
-    binary: Path
-    timeout_seconds: float
+    def __init__(self, binary: Path, timeout_seconds: float) -> None:
+        if not binary.is_file():
+            sys.exit(f"{binary} is missing: build //cli:strider, or give --strider")
+        self.binary = binary.absolute()
+        self.timeout_seconds = timeout_seconds
 
     def call(self, *arguments: object) -> str:
         """Returns standard output, or raises a Failure."""
@@ -75,12 +77,6 @@ def save_arrays(arrays: Sequence[np.ndarray], folder: Path, stem: str) -> list[P
     return paths
 
 
-def _binary(text: str) -> Path:
-    if not Path(text).is_file():
-        raise argparse.ArgumentTypeError(f"{text} is missing: build //cli:strider")
-    return Path(text).absolute()
-
-
 def positive(text: str) -> int:
     if int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text} must be at least 1")
@@ -93,6 +89,6 @@ def argument_parser(description: str | None) -> argparse.ArgumentParser:
         description=description, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument(
-        "--strider", type=_binary, default="bazel-bin/cli/strider", metavar="BINARY"
+        "--strider", type=Path, default=Path("bazel-bin/cli/strider"), metavar="BINARY"
     )
     return parser

@@ -1,0 +1,24 @@
+"""ONNX Runtime on the CPU, quiet and without telemetry."""
+
+import os
+from pathlib import Path
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+import onnxruntime
+
+onnxruntime.disable_telemetry_events()
+onnxruntime.set_default_logger_severity(4)  # Errors are raised as well as logged.
+
+
+def session(
+    model: Path | bytes, threads: int = 1, optimize: bool = True
+) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    # Or its int8 kernels saturate on x86 without VNNI.
+    options.add_session_config_entry("session.x64quantprecision", "1")
+    if not optimize:
+        level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        options.graph_optimization_level = level
+    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])

@@ -1,0 +1,95 @@
+"""Times whole networks at batch 1. The engines take short turns."""
+
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnx_runtime
+from array_difference import relative_error
+from strider_command import Failure
+
+TURN_MS = 100
+# For the last engine's threads to stop spinning.
+REST_SECONDS = 0.1
+TOLERANCE = 1e-4
+
+Engine = Callable[[], float]  # Runs once, and returns the milliseconds.
+
+
+def timed(step: Callable[[], object]) -> Engine:
+    def engine() -> float:
+        start = time.perf_counter()
+        step()
+        return 1000 * (time.perf_counter() - start)
+
+    return engine
+
+
+def take_turns(
+    engines: dict[str, Engine], threads: int, rounds: int = 7
+) -> dict[str, list[float]]:
+    """Each engine's milliseconds, for every run."""
+    times: dict[str, list[float]] = {name: [] for name in engines}
+    for _ in range(rounds):
+        for name, engine in engines.items():
+            time.sleep(REST_SECONDS if threads > 1 else 0)
+            engine()  # Wakes its threads and fills the caches.
+            turn = [engine()]
+            while sum(turn) < TURN_MS:
+                turn.append(engine())
+            times[name] += turn
+    return times
+
+
+def onnxruntime_engine(
+    path: Path, image: np.ndarray, threads: int
+) -> tuple[Engine, np.ndarray]:
+    """At its best: all optimizations, a fixed shape, and outputs allocated once.
+
+    Also returns the first output.
+    """
+    model = onnx.load(path)
+    (port,) = model.graph.input
+    for axis, size in zip(port.type.tensor_type.shape.dim, image.shape, strict=True):
+        axis.dim_value = size
+    session = onnx_runtime.session(model.SerializeToString(), threads)
+    outputs = session.run(None, {port.name: image})
+    binding = session.io_binding()
+    binding.bind_cpu_input(port.name, image)
+    for about, y in zip(session.get_outputs(), outputs, strict=True):
+        binding.bind_output(about.name, "cpu", 0, y.dtype, y.shape, y.ctypes.data)
+
+    def step() -> object:
+        session.run_with_iobinding(binding)
+        return image, outputs  # The binding holds only their addresses.
+
+    return timed(step), outputs[0]
+
+
+@contextmanager
+def contenders(
+    timer: Path, model: Path, inputs: Path, outputs: Path, threads: int
+) -> Iterator[dict[str, Engine]]:
+    """Strider, through //benchmarks:model, and ONNX Runtime, once they agree."""
+    command = [str(word) for word in (timer, model, inputs, outputs, threads)]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, 0, stdin=pipe, stdout=pipe, stderr=pipe) as strider:
+
+        def native() -> float:
+            assert strider.stdin and strider.stdout and strider.stderr
+            try:
+                strider.stdin.write(b"\n")
+                return float(strider.stdout.readline())
+            except (BrokenPipeError, ValueError):
+                message = strider.stderr.read().decode(errors="replace").strip()
+                raise Failure(message or f"exit code {strider.wait()}") from None
+
+        native()
+        peer, expected = onnxruntime_engine(model, np.load(inputs), threads)
+        if (error := relative_error(np.load(outputs), expected)) > TOLERANCE:
+            raise Failure(f"{model.stem} differs from ONNX Runtime by {error:.1e}")
+        yield {"native": native, "onnxruntime": peer}
