@@ -14,6 +14,25 @@ bazel_on() {
     "${@:3}" -- "${patterns[@]}"
 }
 
+# python_with "REQUIREMENTS" SCRIPT ARGUMENT...: runs a script, in a cached environment
+# with the packages of those files.
+python_with() {
+  local file files flags venv
+  read -ra files <<<"$1"
+  venv=$cache/python-$(cat "${files[@]}" | sha256sum | cut -c-8)
+  if [[ ! -e $venv/installed ]]; then
+    say "installing $1 in $venv"
+    debian_install python3-venv && python3 -m venv --clear "$venv" || return
+    for file in "${files[@]}"; do
+      flags=(-q --disable-pip-version-check)
+      [[ $file != *no-deps* ]] || flags+=(--no-deps)
+      "$venv/bin/pip" install "${flags[@]}" -r "$file" || return
+    done
+    touch "$venv/installed"
+  fi
+  "$venv/bin/python" "${@:2}"
+}
+
 # Every folder of tests but those of the programs, so a new library needs no entry.
 libraries=
 for folder in tests/*/; do
@@ -68,6 +87,19 @@ stage_public_api() { tools/check_public_api; }
 stage_embed() { tools/check_embedding; }
 stage_no_avx() { tools/check_no_avx; }
 stage_pages() { debian_install chromium && ./bazelw build //cli:strider && tools/check_html.py; }
+outside=tools/outside-requirements.txt
+stage_node_cases() {
+  ./bazelw build //cli:strider && python_with $outside tools/check_node_cases.py --require-list
+}
+stage_random_graphs() {
+  ./bazelw build //cli:strider && python_with $outside tools/check_random_graphs.py --count 3000
+}
+# Runs only when named: it installs PyTorch, and downloads trained weights.
+stage_networks() {
+  local own=tools/networks/requirements
+  ./bazelw build //cli:strider &&
+    python_with "$outside $own.txt $own-no-deps.txt" tools/check_networks.py
+}
 stage_notrace() { bazel_on test "//tests/profiler/... //tests/ops:conv2d_test" --config=notrace; }
 stage_clang() { debian_install clang && bazel_on test "$libraries" --config=clang; }
 # The code that only these builds compile.

@@ -1,0 +1,43 @@
+"""The forms that ONNX Runtime or the reference evaluator is known to get wrong.
+
+There it has no vote, or Strider would pass by making the same mistake.
+"""
+
+from typing import Any
+
+import onnx
+
+
+def attributes_of(node: onnx.NodeProto) -> dict[str, Any]:
+    return {a.name: onnx.helper.get_attribute_value(a) for a in node.attribute}
+
+
+def peer_errs(node: onnx.NodeProto, opset: int) -> bool:
+    given = attributes_of(node)
+    match node.op_type:
+        case "Resize":  # It does not crop an axis that keeps its size.
+            return given.get("coordinate_transformation_mode") == b"tf_crop_and_resize"
+        case "AveragePool" | "MaxPool":  # Its padding ignores the dilations.
+            return b"SAME" in given.get("auto_pad", b"") and "dilations" in given
+    return False
+
+
+def reference_errs(node: onnx.NodeProto, opset: int) -> bool:
+    given = attributes_of(node)
+    match node.op_type:
+        case "LogSoftmax" | "Softmax":  # It follows the newest definition.
+            return opset < 13
+        case "RoiAlign":  # Likewise.
+            return opset < 16
+        case "BatchNormalization":  # It mixes in the batch's own statistics.
+            return opset < 14
+        case "ConvTranspose":
+            return bool(given.get("group", 1) > 1)
+        case "MaxPool":  # Its indices are not those of the whole tensor.
+            return len(node.output) > 1 or given.get("auto_pad") == b"SAME_LOWER"
+        case "GRU" | "LSTM":  # It ignores these, and the sequences' lengths.
+            ignored = {"activations", "clip", "input_forget"}
+            return bool(ignored & set(given)) or any(node.input[4:5])
+        case "Loop":  # It needs a condition, and joins scans without a new axis.
+            return not node.input[1] or len(node.output) > 1
+    return False
