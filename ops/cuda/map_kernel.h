@@ -20,6 +20,9 @@ enum class MapOp {
   kMul,
   kDiv,
   kPow,
+  kMin,
+  kMax,
+  kPRelu,
   kAddThree,
   kScaleShift,  // a b + c
   kUnary,
@@ -51,6 +54,12 @@ struct Formula {
         return a / b;
       case MapOp::kPow:
         return powf(a, b);
+      case MapOp::kMin:
+        return a < b || std::isnan(a) ? a : b;
+      case MapOp::kMax:
+        return a > b || std::isnan(a) ? a : b;
+      case MapOp::kPRelu:
+        return a < 0 ? a * b : a;
       case MapOp::kAddThree:
         return a + b + c;
       case MapOp::kScaleShift:

@@ -15,7 +15,8 @@ namespace {
 using internal::MapKernels;
 
 // In the order of BinaryOp.
-constexpr const char* kBinaryNames[] = {"add", "sub", "mul", "div", "pow"};
+constexpr const char* kBinaryNames[] = {"add", "sub", "mul", "div",
+                                        "pow", "min", "max", "prelu"};
 static_assert(std::size(kBinaryNames) == std::size(MapKernels{}.binary));
 
 }  // namespace

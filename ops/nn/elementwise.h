@@ -20,7 +20,16 @@ namespace strider::nn {
 absl::Status Unary(Context& context, const UnaryFunction& function,
                    const ConstTensorView& input, const TensorView& output);
 
-enum class BinaryOp { kAdd, kSub, kMul, kDiv, kPow };
+enum class BinaryOp {
+  kAdd,
+  kSub,
+  kMul,
+  kDiv,
+  kPow,
+  kMin,  // These two give NaN if either side is NaN.
+  kMax,
+  kPRelu,  // a < 0 ? a b : a
+};
 
 // The shape to which NumPy broadcasts `a` and `b`.
 absl::StatusOr<Shape> BroadcastShape(const Shape& a, const Shape& b);

@@ -46,6 +46,16 @@ STRIDER_ANYWHERE void ForEachFunction(Visitor row) {
     STRIDER_ANYWHERE static V Unit(V x) {
       return M::Clamp(x, V{}, M::Splat(1));
     }
+    STRIDER_ANYWHERE static V Finite(V x) {
+      return M::Clamp(x, M::Splat(-FLT_MAX), M::Splat(FLT_MAX));
+    }
+    STRIDER_ANYWHERE static V Elu(V x, V alpha, V exponent) {
+      return x < 0 ? alpha * M::Expm1(exponent) : x;
+    }
+    STRIDER_ANYWHERE static V Floor(V x) {
+      const V nearest = M::Round(x);
+      return nearest > x ? nearest - 1.0F : nearest;
+    }
   };
   row({kRelu, "relu", 1, "Relu"}, [](V x) { return M::Max(V{}, x); });
   row({kClip, "clip", 2},
@@ -90,6 +100,40 @@ STRIDER_ANYWHERE void ForEachFunction(Visitor row) {
                       1.0F / 7, 1.0F / 5, 1.0F / 3, 1.0F);
     return M::MulAdd(two_s, series, M::Max(V{}, x));
   });
+  row({kElu, "elu", 4, "Elu", 1, 1},
+      [](V x, V alpha, V) { return Parts::Elu(x, alpha, x); });
+  // ONNX calls its second attribute gamma.
+  row({kSelu, "selu", 5, nullptr, 2, 1.67326319F, 1.05070102F},
+      [](V x, V alpha, V gamma) { return gamma * Parts::Elu(x, alpha, x); });
+  row({kCelu, "celu", 5, "Celu", 1, 1},
+      [](V x, V alpha, V) { return Parts::Elu(x, alpha, x / alpha); });
+  // tanh(ln(1 + t)) is n / (n + 2) with n = t (t + 2), and is 1 from e^20 on.
+  row({kMish, "mish", 5, "Mish"}, [](V x) {
+    const V t = M::Exp(x > 20 ? M::Splat(20) : x);
+    const V n = t * (t + 2.0F);
+    return Parts::Gated(x) * (n / (n + 2.0F));
+  });
+  row({kSoftsign, "softsign", 3, "Softsign"}, [](V x) {
+    const V finite = Parts::Finite(x);
+    return finite / (1.0F + M::Abs(finite));
+  });
+  // The sign of alpha says at which infinity the gate closes.
+  row({kSwish, "swish", 5, "Swish", 1, 1}, [](V x, V alpha, V) {
+    const V divisor = M::OnePlusExp(-alpha * Parts::Finite(x));
+    return divisor > FLT_MAX ? V{} : x / divisor;
+  });
+  row({kThresholdedRelu, "thresholded_relu", 1, "ThresholdedRelu", 1, 1},
+      [](V x, V alpha, V) { return x <= alpha ? V{} : x; });
+  row({kLog, "log", 1, "Log"}, [](V x) { return M::Log(x); });
+  row({kSin, "sin", 1, "Sin"}, [](V x) { return M::Sin(x); });
+  row({kCos, "cos", 1, "Cos"}, [](V x) { return M::Cos(x); });
+  row({kFloor, "floor", 1, "Floor"}, [](V x) { return Parts::Floor(x); });
+  row({kCeil, "ceil", 1, "Ceil"}, [](V x) { return -Parts::Floor(-x); });
+  row({kRound, "round", 1, "Round"}, [](V x) { return M::Round(x); });
+  row({kSign, "sign", 2, "Sign"}, [](V x) {
+    const V negative = x < 0 ? M::Splat(-1) : x;
+    return x > 0 ? M::Splat(1) : negative;
+  });
 }
 
 template <typename Formula, typename V>
@@ -126,6 +170,11 @@ struct ScalarMath {
   STRIDER_ANYWHERE static float OnePlusExp(float x) { return 1 + expf(x); }
   STRIDER_ANYWHERE static float Tanh(float x) { return tanhf(x); }
   STRIDER_ANYWHERE static float Erf(float x) { return erff(x); }
+  STRIDER_ANYWHERE static float Expm1(float x) { return expm1f(x); }
+  STRIDER_ANYWHERE static float Log(float x) { return logf(x); }
+  STRIDER_ANYWHERE static float Sin(float x) { return sinf(x); }
+  STRIDER_ANYWHERE static float Cos(float x) { return cosf(x); }
+  STRIDER_ANYWHERE static float Round(float x) { return rintf(x); }
 };
 
 // Absent if `op` is none of the enumerators.

@@ -21,6 +21,7 @@
 #include "strider/ops/nn/normalize.h"
 #include "strider/ops/nn/pool.h"
 #include "strider/ops/nn/reduce.h"
+#include "strider/ops/nn/resize.h"
 // IWYU pragma: end_exports
 
 #endif  // STRIDER_OPS_NN_NN_H_

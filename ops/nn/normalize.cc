@@ -116,7 +116,8 @@ absl::Status LayerNorm(Context& context, const LayerNormOptions& options,
     STRIDER_RETURN_IF_ERROR(
         AddParameter("bias", *bias, output, first, last, 3, loops));
   }
-  profiler::Scope scope("layer_norm", profiler::Category::kOperator);
+  const char* name = options.root_mean_square ? "rms_norm" : "layer_norm";
+  profiler::Scope scope(name, profiler::Category::kOperator);
   scope.AddInput(input);
   if (input.shape().num_elements() == 0) return absl::OkStatus();
 
@@ -124,13 +125,14 @@ absl::Status LayerNorm(Context& context, const LayerNormOptions& options,
   std::fill(grouped.begin() + first, grouped.begin() + last + 1, true);
   const float one = 1;
   const float zero = 0;
-  return RunGroups(context, "layer_norm",
+  return RunGroups(context, name,
                    KernelsFor<GroupKernels>(context.isa()).layer_norm,
                    {.output = output.data<float>(),
                     .input = input.data<float>(),
                     .weight = weight ? weight->data<float>() : &one,
                     .bias = bias ? bias->data<float>() : &zero,
-                    .epsilon = options.epsilon},
+                    .epsilon = options.epsilon,
+                    .centered = !options.root_mean_square},
                    loops, grouped);
 }
 

@@ -1,4 +1,4 @@
-// Float32 batch norm (for inference), layer norm and softmax.
+// Float32 batch norm (for inference), layer norm, group norm and softmax.
 //
 // nn.h states what all the operators share. The output may be the input itself,
 // in the same shape and layout. A negative axis counts from the end.
@@ -45,11 +45,29 @@ struct LayerNormOptions {
   // Each has the shape of those axes.
   std::optional<ConstTensorView> weight;
   std::optional<ConstTensorView> bias;
+  // Takes the mean to be 0, which makes this RMS normalization.
+  bool root_mean_square = false;
 };
 
 // output = (input - mean) / sqrt(variance + epsilon) * weight + bias
 absl::Status LayerNorm(Context& context, const LayerNormOptions& options,
                        const ConstTensorView& input, const TensorView& output);
+
+struct GroupNormOptions {
+  int64_t groups = 1;  // It divides C. Instance norm has C groups.
+  float epsilon = 1e-5F;
+  // Each is {C}.
+  std::optional<ConstTensorView> weight;
+  std::optional<ConstTensorView> bias;
+};
+
+// For an input of {N, C, ...}, with the mean and variance of each image's group
+// of neighbouring channels:
+// output = activation((input - mean) / sqrt(variance + epsilon) * weight +
+// bias)
+absl::Status GroupNorm(Context& context, const GroupNormOptions& options,
+                       const ConstTensorView& input, const TensorView& output,
+                       const Activation& activation = {});
 
 // e^x over the sum of e^x along `axis`. As in PyTorch, a line that holds NaN or
 // +inf, or only -inf, becomes NaN.

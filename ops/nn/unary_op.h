@@ -6,7 +6,8 @@
 
 namespace strider::nn {
 
-// NaN gives NaN, and an infinity gives the function's limit.
+// NaN gives NaN, and an infinity gives the function's limit, or NaN if it has
+// none.
 enum class UnaryOp {
   kRelu,
   kClip,         // min(max(x, alpha), beta), so beta wins if it is the lower.
@@ -24,7 +25,21 @@ enum class UnaryOp {
   kNeg,
   kAbs,
   kReciprocal,
-  kSoftplus,  // ln(1 + e^x)
+  kSoftplus,         // ln(1 + e^x)
+  kElu,              // x < 0 ? alpha (e^x - 1) : x
+  kSelu,             // beta times kElu
+  kCelu,             // x < 0 ? alpha (e^(x / alpha) - 1) : x
+  kMish,             // x tanh(softplus(x))
+  kSoftsign,         // x / (1 + |x|)
+  kSwish,            // x sigmoid(alpha x)
+  kThresholdedRelu,  // x <= alpha ? 0 : x
+  kLog,
+  kSin,
+  kCos,
+  kFloor,
+  kCeil,
+  kRound,  // Half to even.
+  kSign,
 };
 
 struct UnaryFunction {

@@ -7,6 +7,7 @@ strider_library(
         "elementwise.cc",
         "linear.cc",
         "pool.cc",
+        "resize.cc",
     ],
     hdrs = ["nn.h"],
     copts = ["-O3"],

@@ -16,6 +16,7 @@
 #include "strider/core/tensor.h"
 #include "strider/ops/conv2d.h"
 #include "strider/ops/nn/pool.h"
+#include "strider/ops/nn/resize.h"
 #include "strider/quant/qparams.h"
 #include "strider/quant/quantized_conv2d.h"
 
@@ -43,6 +44,12 @@ inline constexpr int64_t kMaxAveraged = int64_t{1} << 23;  // In one window.
 absl::Status AveragePool(Context& context, const nn::PoolOptions& options,
                          const QuantizedInput& input,
                          const QuantizedOutput& output);
+
+// Within one step of dequantizing, resizing and QuantizeLinear(). Here the two
+// layouts may differ. Nearest only moves bytes if the types and parameters
+// agree.
+absl::Status Resize(Context& context, const nn::Resize& resize,
+                    const QuantizedInput& input, const QuantizedOutput& output);
 
 // x w^T + bias from exact sums, in float32: for a network's last layer, whose
 // results would only suffer from rounding. Move-only.

@@ -225,7 +225,7 @@ TEST_F(OnnxTest, RefusesAShapeTooLargeForMemory) {
 TEST_F(OnnxTest, FlagsUnknownOperatorsAndNamesThemAll) {
   AddNode("Mystery", {"y", "w"}, "a").set_domain("com.example");
   AddNode("Relu", {"a"}, "b");
-  AddNode("Celu", {"b"}, "c");
+  AddNode("Det", {"b"}, "c");
   Describe(*graph.add_value_info(), "c", {300});
   AddNode("Relu", {"c"}, "d");
   AddNode("Relu", {"d"}, "e").add_attribute()->set_name("twist");
@@ -239,7 +239,7 @@ TEST_F(OnnxTest, FlagsUnknownOperatorsAndNamesThemAll) {
   EXPECT_THAT(profile.layers[1].out_shapes, ElementsAre(std::nullopt));
   EXPECT_EQ(profile.total.unknown_layers, 4);
   EXPECT_EQ(profile.total.flops, 600);
-  const char* names = "Celu, Relu (attribute 'twist'), com.example.Mystery";
+  const char* names = "Det, Relu (attribute 'twist'), com.example.Mystery";
   EXPECT_THAT(profile.notices, ElementsAre(HasSubstr(names)));
   EXPECT_TRUE(Fails(Answer(model), names));
 }

@@ -152,6 +152,47 @@ TEST_P(Int8Test, PoolsMatchTheirDefinitions) {
   }
 }
 
+TEST_P(Int8Test, ResizeIsTheFloatOperationAndTheSameEverywhere) {
+  Context portable =
+      Context::Create({.threads = 1, .isa = Isa::kPortable}).value();
+  for (int round = 0; round < 90; ++round) {
+    const GuardStarts guard(round % 2 == 0);
+    SCOPED_TRACE(round);
+    const Shape from = {2, random.OneOf({1, 3, 21, 64}), random.Int(1, 9),
+                        random.Int(1, 20)};
+    const Shape to = {2, from[1], random.Int(1, 12), random.Int(1, 40)};
+    nn::ResizeOptions options = {.mode = static_cast<nn::ResizeMode>(round % 3),
+                                 .extrapolation_value = random.Real(-50, 50)};
+    if (random.OneIn(3)) {
+      options.coordinates = nn::ResizeCoordinates::kTfCropAndResize;
+      options.axes = {{}, {}, {{}, -0.2F, 0.9F}, {{}, 0.1F, 1.3F}};
+    }
+    ASSERT_OK_AND_ASSIGN(const nn::Resize resize,
+                         nn::Resize::Create(options, from, to));
+    const Layout layout = random.AnyLayout();
+    // Equal seeds give equal types and parameters.
+    Random seeds[] = {Random(round), Random(round / 2 * 2),
+                      Random(round / 2 * 2)};
+    const Bytes x(seeds[0], from,
+                  random.OneIn(4) ? random.AnyLayout() : layout);
+    const Bytes y(seeds[1], to, layout);
+    const Bytes plain(seeds[2], to, layout);
+    ASSERT_OK(int8::Resize(context, resize, x.in(), y.out()));
+    ASSERT_OK(int8::Resize(portable, resize, x.in(), plain.out()));
+
+    std::vector<float> reals(from.num_elements());
+    std::vector<float> resized(to.num_elements());
+    for (int64_t i = 0; i < from.num_elements(); ++i) reals[i] = x.Real(i);
+    ASSERT_OK(resize.Run(portable, {reals.data(), from, x.view().layout()},
+                         {resized.data(), to, layout}));
+    for (int64_t i = 0; i < to.num_elements(); ++i) {
+      ASSERT_NEAR(y.Steps(i), y.Saturated(resized[i] / y.params().scale),
+                  0.502);
+      ASSERT_EQ(y.Steps(i), plain.Steps(i));
+    }
+  }
+}
+
 TEST_P(Int8Test, BadArgumentsAreErrors) {
   const Bytes x(random, {1, 2, 3, 3}, Layout::kChannelsLast);
   const Bytes y(random, {1, 2, 3, 3}, Layout::kChannelsLast);
@@ -165,6 +206,9 @@ TEST_P(Int8Test, BadArgumentsAreErrors) {
   EXPECT_TRUE(Fails(int8::MaxPool(context, {}, x.view(), x.view()), "overlap"));
   EXPECT_TRUE(
       Fails(int8::Requantize(context, x.in(), y.out(), {2, 1}), "min <= max"));
+  const nn::Resize resize =
+      nn::Resize::Create({}, {1, 2, 3, 3}, {1, 2, 6, 6}).value();
+  EXPECT_TRUE(Fails(int8::Resize(context, resize, x.in(), y.out()), "1x2x6x6"));
 }
 
 TEST_P(Int8Test, LinearHasExactSums) {

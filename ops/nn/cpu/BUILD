@@ -13,12 +13,14 @@ strider_library(
         "drivers.cc",
         "loop_nest.cc",
         "product.cc",
+        "resample.cc",
     ],
     hdrs = [
         "checks.h",
         "drivers.h",
         "loop_nest.h",
         "product.h",
+        "resample.h",
     ],
     copts = ["-O3"],
     implementation_deps = [
@@ -69,8 +71,10 @@ strider_simd_library(
     name = "kernels",
     srcs = [
         "group_kernels.cc",
+        "group_norm_kernels.cc",
         "map_kernels.cc",
         "pool_kernels.cc",
+        "resample_kernels.cc",
     ],
     deps = [
         ":kernel_tables",

@@ -46,9 +46,7 @@ struct Cursor {
   // `v`, with `fill` in the lanes past the end.
   F32 Padded(F32 v, float fill) const {
     if (count == kLanes) return v;
-    I32 lane = {};
-    for (int i = 0; i < kLanes; ++i) lane[i] = i;
-    return lane < static_cast<int32_t>(count) ? v : Splat(fill);
+    return FirstLanes(count) ? v : Splat(fill);
   }
 
   const GroupArgs& args;
@@ -187,15 +185,15 @@ Wide MeanOf(const AnyGroup& group) {
 }
 
 struct Mean {
-  static void Run(const auto& group, float /*epsilon*/) {
+  static void Run(const auto& group, const GroupArgs& /*args*/) {
     group.WriteOnce(MeanOf(group));
   }
 };
 
 // The variance takes a second pass, which a large mean cannot cancel.
 struct LayerNorm {
-  static void Run(const auto& group, float epsilon) {
-    const Wide mean = MeanOf(group);
+  static void Run(const auto& group, const GroupArgs& args) {
+    const Wide mean = args.centered ? MeanOf(group) : Wide{};
     const auto centered = [&](const Cursor& c) {
       return c.Input() - mean.v[c.vector];
     };
@@ -204,7 +202,7 @@ struct LayerNorm {
       return x * x;
     });
     const Wide scale = group.Apply(squares, [&](F32 sum) {
-      return 1.0F / Sqrt(sum / group.size() + epsilon);
+      return 1.0F / Sqrt(sum / group.size() + args.epsilon);
     });
     group.ForEach([&](const Cursor& c) {
       c.Write(MulAdd(centered(c) * scale.v[c.vector], c.Weight(), c.Bias()));
@@ -213,7 +211,7 @@ struct LayerNorm {
 };
 
 struct Softmax {
-  static void Run(const auto& group, float /*epsilon*/) {
+  static void Run(const auto& group, const GroupArgs& /*args*/) {
     const Wide largest = group.Largest();
     const Wide sums = group.Sum([&](const Cursor& c) {
       const F32 power = ExpOfNormalRange(c.Input() - largest.v[c.vector]);
@@ -236,9 +234,9 @@ template <typename Operator>
       Loop neighbours = block.columns;
       neighbours.size -= i;
       if (along) {
-        Operator::Run(Group<false>(args, start, neighbours), args.epsilon);
+        Operator::Run(Group<false>(args, start, neighbours), args);
       } else {
-        Operator::Run(Group<true>(args, start, neighbours), args.epsilon);
+        Operator::Run(Group<true>(args, start, neighbours), args);
       }
     }
   }

@@ -11,6 +11,9 @@
 
 namespace strider::internal {
 
+// The floats in the widest vector of any instruction set.
+inline constexpr int64_t kMostLanes = 16;
+
 // The output, which is operand 0, and up to three inputs.
 inline constexpr int kOperands = 4;
 
@@ -44,7 +47,7 @@ using MapKernel = void (*)(const MapArgs&, const Block&);
 
 struct MapKernels {
   MapKernel (*unary)(nn::UnaryOp);
-  MapKernel binary[5];  // In the order of BinaryOp.
+  MapKernel binary[8];  // In the order of BinaryOp.
   MapKernel multiply_add;
 };
 
@@ -56,6 +59,7 @@ struct GroupArgs {
   const float* weight;
   const float* bias;
   float epsilon;
+  bool centered;  // Whether layer norm subtracts the mean.
   const Loop* outer;
   int64_t outer_loops;
   int64_t lines;  // The product of the outer loops' sizes.
@@ -68,6 +72,44 @@ struct GroupKernels {
   GroupKernel mean;
   GroupKernel layer_norm;
   GroupKernel softmax;
+};
+
+// Of the differences between some elements and an origin.
+struct Moments {
+  double sum;
+  double squares;
+};
+
+// Adds to the moments of each column.
+struct ColumnSumArgs {
+  const float* input;
+  int64_t row_step;
+  int64_t rows;
+  int64_t columns;
+  const float* origins;
+  Moments* moments;
+};
+
+// output = clamp((input - mean) * scale + shift). The output's columns are
+// adjacent. The three are given for each row, or for each column and padded to
+// whole vectors.
+struct NormalizeArgs {
+  const float* input;
+  float* output;
+  Loop rows;
+  Loop columns;
+  bool per_column;
+  const float* mean;
+  const float* scale;
+  const float* shift;
+  float low;
+  float high;
+};
+
+struct GroupNormKernels {
+  Moments (*sum_run)(const float* from, int64_t count, double origin);
+  void (*sum_columns)(const ColumnSumArgs&);
+  void (*normalize)(const NormalizeArgs&);
 };
 
 // Neighbouring pixels of one output row, with all their channels.
@@ -90,6 +132,68 @@ using PoolKernel = void (*)(const PoolArgs&);
 struct PoolKernels {
   PoolKernel max;
   PoolKernel average;
+};
+
+// Part of an AxisTaps of resample.h. Taps of weight zero are left out.
+struct Taps {
+  const int32_t* first;
+  const float* weights;
+  int64_t weight_step;  // From one tap of an output to its next.
+  int64_t taps;
+  int64_t count;  // Of the outputs.
+};
+
+// A byte stands for (byte ^ flip) - zero_point.
+struct ByteCoding {
+  int32_t flip;
+  int32_t zero_point;
+};
+
+// Makes dense rows, each `weight` times a weighted sum of the input's rows.
+struct BlendArgs {
+  const void* input;
+  int64_t row_step;
+  float* output;
+  int64_t length;  // Of a row.
+  Taps y;
+  ByteCoding coding;
+  float weight;
+  bool adds;  // To what the output holds.
+};
+
+// Makes each pixel a weighted sum of pixels of its row. The input starts at
+// `first_pixel`, and a vector may be loaded from any of its elements.
+struct StretchArgs {
+  const float* input;
+  int64_t input_row_step;
+  int64_t first_pixel;
+  float* output;
+  int64_t output_row_step;
+  int64_t rows;
+  int64_t channels;
+  Taps x;
+};
+
+// Copies to each pixel the one at its first taps.
+struct PickArgs {
+  const uint8_t* input;
+  int64_t input_row_bytes;
+  uint8_t* output;
+  int64_t output_row_bytes;
+  int64_t pixel_bytes;
+  bool words;  // Whether a pixel is one element of four bytes.
+  Taps y;
+  Taps x;
+};
+
+struct ResampleKernels {
+  void (*blend)(const BlendArgs&);
+  void (*blend_bytes)(const BlendArgs&);
+  void (*stretch)(const StretchArgs&);
+  // Half to even, with saturation. It too loads whole vectors.
+  void (*round)(const float* from, int64_t count, float multiplier,
+                ByteCoding coding, uint8_t* to);
+  void (*pick)(const PickArgs&);
 };
 
 }  // namespace strider::internal

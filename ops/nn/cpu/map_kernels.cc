@@ -66,6 +66,18 @@ struct VectorMath {
   static F32 OnePlusExp(F32 x) { return 1.0F + ExpOfNormalRange(x); }
   static F32 Tanh(F32 x) { return isa::Tanh(x); }
   static F32 Erf(F32 x) { return isa::Erf(x); }
+  static F32 Expm1(F32 x) { return isa::Expm1(x); }
+  static F32 Log(F32 x) { return isa::Log(x); }
+  static F32 Round(F32 x) { return isa::Round(x); }
+  // These are rarely hot, and large arguments take a long reduction.
+  [[gnu::noinline]] static F32 Sin(F32 x) {
+    for (int i = 0; i < kLanes; ++i) x[i] = __builtin_sinf(x[i]);
+    return x;
+  }
+  [[gnu::noinline]] static F32 Cos(F32 x) {
+    for (int i = 0; i < kLanes; ++i) x[i] = __builtin_cosf(x[i]);
+    return x;
+  }
 };
 
 template <typename Formula>
@@ -104,11 +116,13 @@ F32 Pow(F32 a, F32 b) {
   for (int i = 0; i < kLanes; ++i) a[i] = __builtin_powf(a[i], b[i]);
   return a;
 }
+F32 PRelu(F32 a, F32 b) { return a < 0 ? a * b : a; }
 
 constexpr internal::MapKernels kKernels = {
     .unary = UnaryKernel,
     .binary = {Clamped<Add, 2>, Clamped<Sub, 2>, Clamped<Mul, 2>,
-               Clamped<Div, 2>, Clamped<Pow, 2>},
+               Clamped<Div, 2>, Clamped<Pow, 2>, Clamped<MinOrNan, 2>,
+               Clamped<MaxOrNan, 2>, Clamped<PRelu, 2>},
     .multiply_add = Clamped<MulAdd, 3>,
 };
 

@@ -17,10 +17,25 @@ STRIDER_INLINE F32 FromBits(U32 bits) { return reinterpret_cast<F32>(bits); }
 
 STRIDER_INLINE F32 Abs(F32 x) { return FromBits(Bits(x) & 0x7fffffffU); }
 
-// Max() drops a NaN on its left. All bits set is a NaN too.
-STRIDER_INLINE F32 MaxOrNan(F32 x, F32 largest) {
+// `size` is not negative.
+STRIDER_INLINE F32 WithSignOf(F32 x, F32 size) {
+  return FromBits(Bits(size) | (Bits(x) & 0x80000000U));
+}
+
+// `result`, or NaN where `x` is. All bits set is a NaN too.
+STRIDER_INLINE F32 OrNan(F32 x, F32 result) {
   const I32 is_nan = x != x;  // NOLINT(misc-redundant-expression)
-  return FromBits(Bits(Max(x, largest)) | reinterpret_cast<U32>(is_nan));
+  return FromBits(Bits(result) | reinterpret_cast<U32>(is_nan));
+}
+
+// Min() and Max() drop a NaN on their left.
+STRIDER_INLINE F32 MinOrNan(F32 a, F32 b) { return OrNan(a, Min(a, b)); }
+STRIDER_INLINE F32 MaxOrNan(F32 a, F32 b) { return OrNan(a, Max(a, b)); }
+
+// Half to even. From 2^23 on, floats are integers.
+STRIDER_INLINE F32 Round(F32 x) {
+  const F32 size = Abs(x);
+  return size < 0x1p23F ? WithSignOf(x, (size + 0x1p23F) - 0x1p23F) : x;
 }
 
 STRIDER_INLINE F32 Sqrt(F32 x) {
@@ -57,12 +72,15 @@ STRIDER_INLINE F32 NearestExponent(F32 x) {
   return MulAdd(x, Splat(1.44269504F), Splat(kRounder));
 }
 
-// e^x / 2^n, to 9e-8. The first part of ln 2 is short, so its product is exact.
+// x - n ln 2. The first part of ln 2 is short, so its product is exact.
+STRIDER_INLINE F32 LessLn2Times(F32 x, F32 n) {
+  return MulAdd(n, Splat(2.12194440e-4F), MulAdd(n, Splat(-0.693359375F), x));
+}
+
+// e^x / 2^n, to 9e-8.
 STRIDER_INLINE F32 ExpFraction(F32 x, F32 n) {
-  x = MulAdd(n, Splat(-0.693359375F), x);
-  x = MulAdd(n, Splat(2.12194440e-4F), x);
-  return Polynomial(x, 0.00829028369F, 0.0418980991F, 0.166676376F,
-                    0.499991483F, 0.999999707F, 1.0F);
+  return Polynomial(LessLn2Times(x, n), 0.00829028369F, 0.0418980991F,
+                    0.166676376F, 0.499991483F, 0.999999707F, 1.0F);
 }
 
 // Scales in two halves, so that it overflows and underflows where e^x does.
@@ -81,10 +99,37 @@ STRIDER_INLINE F32 ExpOfNormalRange(F32 x) {
   return ExpFraction(x, rounded - kRounder) * PowerOfTwo(rounded);
 }
 
+// 2^n (e^r - 1) + (2^n - 1), with Taylor's series, which cannot cancel near 0.
+STRIDER_INLINE F32 Expm1(F32 x) {
+  x = Clamp(x, Splat(-20.0F), Splat(89.0F));
+  const F32 rounded = Min(Splat(kRounder + 127), NearestExponent(x));
+  const F32 r = LessLn2Times(x, rounded - kRounder);
+  const F32 series = Polynomial(r, 1.0F / 40320, 1.0F / 5040, 1.0F / 720,
+                                1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F);
+  const F32 power = PowerOfTwo(rounded);
+  return MulAdd(MulAdd(r * series, r, r), power, power - 1.0F);
+}
+
+// With x = 2^n m and m within a factor of sqrt 2 of 1, ln m is 2 atanh(s) for
+// s = (m - 1) / (m + 1), whose series is short.
+STRIDER_INLINE F32 Log(F32 x) {
+  constexpr uint32_t kRootOfHalf = 0x3f3504f3;
+  const I32 subnormal = x < 0x1p-126F;
+  const U32 bits = Bits(subnormal ? x * 0x1p23F : x) - kRootOfHalf;
+  const F32 n = ToFloat((reinterpret_cast<I32>(bits) >> 23) - (subnormal & 23));
+  const F32 m = FromBits((bits & 0x7fffffU) + kRootOfHalf);
+  const F32 s = (m - 1.0F) / (m + 1.0F);
+  const F32 series =
+      s * Polynomial(s * s, 2.0F / 9, 2.0F / 7, 2.0F / 5, 2.0F / 3, 2.0F);
+  const F32 positive = x < kInfinity ? LessLn2Times(series, -n) : x;
+  const F32 other = x == 0 ? Splat(-kInfinity) : Splat(__builtin_nanf(""));
+  return x > 0 ? positive : other;
+}
+
 // An odd function that rounds to 1 from `limit` on, given its `value` below.
 STRIDER_INLINE F32 Saturate(F32 x, float limit, F32 value) {
   const F32 size = Abs(x) >= limit ? Splat(1.0F) : Min(Splat(1.0F), Abs(value));
-  return FromBits(Bits(size) | (Bits(x) & 0x80000000U));
+  return WithSignOf(x, size);
 }
 
 // To 2e-8.

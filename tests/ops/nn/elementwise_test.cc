@@ -10,9 +10,12 @@ namespace {
 using nn::BinaryOp;
 using nn::UnaryOp;
 
+constexpr int kBinaryOps = 8;
+
 // x gate, with the limit 0 at -inf.
 double Gated(double x, double gate) { return gate == 0 ? 0 : x * gate; }
 double Sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
+double Elu(double x, double alpha) { return x < 0 ? alpha * std::expm1(x) : x; }
 
 struct UnaryCase {
   nn::UnaryFunction function;
@@ -63,6 +66,48 @@ constexpr UnaryCase kUnaryCases[] = {
      [](double x) { return x > 50 ? x : std::log1p(std::exp(x)); },
      2e-45,
      4e-7},
+    {{UnaryOp::kElu, 1.5}, [](double x) { return Elu(x, 1.5); }, 2e-45, 3e-7},
+    {{UnaryOp::kSelu, 1.75, 0.75},
+     [](double x) { return 0.75 * Elu(x, 1.75); },
+     2e-45,
+     3e-7},
+    {{UnaryOp::kCelu, 0.75},
+     [](double x) { return 0.75 * Elu(x / 0.75, 1); },
+     2e-45,
+     3e-7},
+    {{UnaryOp::kCelu, -1},
+     [](double x) { return x < 0 ? -std::expm1(-x) : x; },
+     2e-45,
+     3e-7},
+    {{UnaryOp::kMish},
+     [](double x) { return Gated(x, std::tanh(std::log1p(std::exp(x)))); },
+     2e-43,
+     5e-7},
+    {{UnaryOp::kSoftsign},
+     [](double x) {
+       return std::isinf(x) ? std::copysign(1, x) : x / (1 + std::abs(x));
+     },
+     0,
+     2e-7},
+    {{UnaryOp::kSwish, 2},
+     [](double x) { return Gated(x, Sigmoid(2 * x)); },
+     1e-36,
+     4e-7},
+    {{UnaryOp::kSwish, -1},
+     [](double x) { return Gated(x, Sigmoid(-x)); },
+     1e-36,
+     4e-7},
+    {{UnaryOp::kThresholdedRelu, 3}, [](double x) { return x <= 3 ? 0 : x; }},
+    {{UnaryOp::kLog}, [](double x) { return std::log(x); }, 0, 3e-7},
+    {{UnaryOp::kSin}, [](double x) { return std::sin(x); }, 0, 1.2e-7},
+    {{UnaryOp::kCos}, [](double x) { return std::cos(x); }, 0, 1.2e-7},
+    {{UnaryOp::kFloor}, [](double x) { return std::floor(x); }},
+    {{UnaryOp::kCeil}, [](double x) { return std::ceil(x); }},
+    {{UnaryOp::kRound}, [](double x) { return std::nearbyint(x); }},
+    {{UnaryOp::kSign},
+     [](double x) {
+       return x == 0 || std::isnan(x) ? x : std::copysign(1, x);
+     }},
 };
 
 testing::AssertionResult UnaryMatches(const UnaryCase& c, const Array& x) {
@@ -85,7 +130,8 @@ TEST(UnaryTest, StaysWithinItsBoundOverAllFloats) {
     x.values.push_back(std::bit_cast<float>(static_cast<uint32_t>(bits)));
   }
   x.values.insert(x.values.end(), {kNan, kInf, -kInf, -0.0, 88.71875, 88.75,
-                                   -87.5, -88.5, -103.5, -104.5, 3, -3});
+                                   -87.5, -88.5, -103.5, -104.5, 3, -3, 0, 1,
+                                   0.5, 1.5, -2.5, 8388607.5, 0x1p-149});
   x.dims = {static_cast<int64_t>(x.values.size())};
   for (const UnaryCase& c : kUnaryCases) EXPECT_TRUE(UnaryMatches(c, x));
 }
@@ -104,7 +150,14 @@ testing::AssertionResult BinaryMatches(BinaryOp op, const Array& a,
   const Array expected = Array::Of(dims, [&](const Index& i) {
     const double x = a.At(i);
     const double y = b.At(i);
-    const double results[] = {x + y, x - y, x * y, x / y, std::pow(x, y)};
+    const double results[] = {x + y,
+                              x - y,
+                              x * y,
+                              x / y,
+                              std::pow(x, y),
+                              std::isnan(y) ? y : std::min(x, y),
+                              std::isnan(y) ? y : std::max(x, y),
+                              x < 0 ? x * y : x};
     return std::clamp<double>(results[static_cast<int>(op)], clamp.min,
                               clamp.max);
   });
@@ -129,8 +182,9 @@ TEST(BinaryTest, Broadcasts) {
     while (!b.empty() && b[0] == 1) b.erase(b.begin());
     if (trial % 2 == 0) std::swap(a, b);
     ASSERT_TRUE(BinaryMatches(
-        static_cast<BinaryOp>(trial % 5), random.Values(a), random.Values(b),
-        dims, trial % 3 == 0 ? Activation::Clamp(-1, 0.5) : Activation()));
+        static_cast<BinaryOp>(trial / 2 % kBinaryOps), random.Values(a),
+        random.Values(b), dims,
+        trial % 3 == 0 ? Activation::Clamp(-1, 0.5) : Activation()));
   }
 }
 
@@ -147,7 +201,7 @@ TEST(BinaryTest, SplitsLargeImagesAmongThreads) {
 TEST(BinaryTest, KeepsSpecialValues) {
   const Array x = {{6, 1}, {kNan, kInf, -kInf, 0, -3, 1}};
   const Array y = {{7}, {kNan, kInf, -kInf, 0, -1, 0.5, 2}};
-  for (int op = 0; op < 5; ++op) {
+  for (int op = 0; op < kBinaryOps; ++op) {
     EXPECT_TRUE(BinaryMatches(static_cast<BinaryOp>(op), x, y, {6, 7},
                               Activation::Relu()));
   }

@@ -28,6 +28,8 @@ template <typename Visit>
 void WithElements(Tensor& tensor, Visit visit) {
   if (tensor.dtype() == DType::kFloat32) visit(tensor.elements<float>());
   if (tensor.dtype() == DType::kInt8) visit(tensor.elements<int8_t>());
+  if (tensor.dtype() == DType::kUInt8) visit(tensor.elements<uint8_t>());
+  if (tensor.dtype() == DType::kBool) visit(tensor.elements<bool>());
   if (tensor.dtype() == DType::kInt64) visit(tensor.elements<int64_t>());
 }
 

@@ -14,7 +14,10 @@ class MovementTest : public testing::TestWithParam<DType> {
                                         : random_.Dims(random_.Int(1, 5)));
   }
   Array Integers(const Index& dims) {
-    return Array::Of(dims, [&](const Index&) { return random_.Int(-99, 99); });
+    return Array::Of(dims, [&](const Index&) {
+      return GetParam() == DType::kBool ? random_.Int(0, 1)
+                                        : random_.Int(-99, 99);
+    });
   }
   testing::AssertionResult Moves(const Operator& op,
                                  const std::vector<Array>& inputs,
@@ -28,7 +31,7 @@ class MovementTest : public testing::TestWithParam<DType> {
 
 INSTANTIATE_TEST_SUITE_P(, MovementTest,
                          testing::Values(DType::kFloat32, DType::kInt8,
-                                         DType::kInt64));
+                                         DType::kInt64, DType::kBool));
 
 TEST_P(MovementTest, CopyBroadcasts) {
   for (int trial = 0; trial < Trials(40); ++trial) {
@@ -159,7 +162,7 @@ TEST_P(MovementTest, Pad) {
         const int64_t first = std::max<int64_t>(-before[i], 0);
         const int64_t end = x.dims[i] + std::min<int64_t>(after[i], 0);
         at[i] = first + PadSource(mode, at[i] - before[i] - first, end - first);
-        if (at[i] < first) return has_value ? 7 : 0;
+        if (at[i] < first) return has_value ? 1 : 0;
       }
       return x.At(at);
     });
@@ -169,7 +172,7 @@ TEST_P(MovementTest, Pad) {
           if (has_value) options.value = in[1];
           return nn::Pad(context, options, in[0], out);
         },
-        {x, {{}, {7}}}, expected));
+        {x, {{}, {1}}}, expected));
   }
 }
 

@@ -1,4 +1,5 @@
-// Batch norm, and the operators over groups: mean, layer norm and softmax.
+// Batch norm, and the operators over groups: mean, layer norm, group norm and
+// softmax.
 
 #include <algorithm>
 #include <cmath>
@@ -111,8 +112,9 @@ TEST(LayerNormTest, NormalizesAnyRunOfAxes) {
     const Array bias = random.Values(dims);
     const bool has_weight = trial % 3 != 0;
     const bool has_bias = trial % 4 != 0;
+    const bool rms = trial % 7 == 1;
     const Array mean =
-        MeanOf(x.dims, axes, [&](const Index& i) { return x.At(i); });
+        MeanOf(x.dims, axes, [&](const Index& i) { return rms ? 0 : x.At(i); });
     const Array variance = MeanOf(x.dims, axes, [&](const Index& i) {
       return std::pow(x.At(i) - mean.At(i), 2);
     });
@@ -127,11 +129,83 @@ TEST(LayerNormTest, NormalizesAnyRunOfAxes) {
           nn::LayerNormOptions options = {first, last, 0.25F};
           if (has_weight) options.weight = in[1];
           if (has_bias) options.bias = in[2];
+          options.root_mean_square = rms;
           return nn::LayerNorm(context, options, in[0], out);
         },
         {x, weight, bias}, expected,
         {.absolute = 1e-6 * (1 + offset), .in_place = true}));
   }
+}
+
+testing::AssertionResult GroupNormMatches(Random& random, const Array& x,
+                                          int64_t groups) {
+  const Index channels = {x.dims[1]};
+  const Array weight = random.Values(channels, -1, 1);
+  const Array bias = random.Values(channels);
+  const bool has_weight = random.Int(0, 2) != 0;
+  const bool has_bias = random.Int(0, 2) != 0;
+  const Activation clamp =
+      random.Int(0, 2) == 0 ? Activation::Clamp(-1, 0.5) : Activation();
+  Array expected = x;
+  const int64_t count = std::ssize(x.values);
+  const int64_t size = count == 0 ? 0 : count / x.dims[0] / groups;
+  for (int64_t first = 0; first < count; first += size) {
+    const double* group = &x.values[first];
+    const double mean = std::accumulate(group, group + size, 0.0) / size;
+    double squares = 0;
+    for (int64_t i = 0; i < size; ++i) squares += std::pow(group[i] - mean, 2);
+    const int64_t pixels = size * groups / x.dims[1];
+    for (int64_t i = 0; i < size; ++i) {
+      const int64_t c = (first + i) / pixels % x.dims[1];
+      expected.values[first + i] = std::clamp<double>(
+          (group[i] - mean) / std::sqrt(squares / size + 0.25) *
+                  (has_weight ? weight.values[c] : 1) +
+              (has_bias ? bias.values[c] : 0),
+          clamp.min, clamp.max);
+    }
+  }
+  return Computes(
+      [&](Context& context, const Inputs& in, const TensorView& out) {
+        nn::GroupNormOptions options = {groups, 0.25F};
+        if (has_weight) options.weight = in[1];
+        if (has_bias) options.bias = in[2];
+        return nn::GroupNorm(context, options, in[0], out, clamp);
+      },
+      {x, weight, bias}, expected,
+      {.absolute = 5e-7, .relative = 2e-7, .in_place = true});
+}
+
+TEST(GroupNormTest, NormalizesAnyGroupsWhateverTheirMean) {
+  Random random(5);
+  for (int trial = 0; trial < Trials(120); ++trial) {
+    Index dims = random.Dims(random.Int(2, 5));
+    const int64_t groups = std::max<int64_t>(1, dims[1]);
+    dims[1] *= random.Int(1, 3);
+    const double offset = trial % 3 == 0 ? 1e5 : 0;
+    ASSERT_TRUE(GroupNormMatches(random,
+                                 random.Values(dims, offset - 2, offset + 2),
+                                 trial % 4 == 0 ? 1 : groups));
+  }
+}
+
+TEST(GroupNormTest, SharesLargeGroupsAndManyGroupsAmongThreads) {
+  Random random(6);
+  EXPECT_TRUE(GroupNormMatches(random, random.Values({2, 6, 131, 97}), 2));
+  EXPECT_TRUE(GroupNormMatches(random, random.Values({1, 45, 41, 43}), 45));
+  EXPECT_TRUE(GroupNormMatches(random, random.Values({9, 300, 5}), 300));
+  // Sums about a first element that is so far out are the hardest.
+  Array x = random.Values({1, 2, Trials(500000)}, 999, 1001);
+  x.values[0] = 0;
+  EXPECT_TRUE(GroupNormMatches(random, x, 1));
+}
+
+TEST(GroupNormTest, KeepsSpecialValuesToTheirGroups) {
+  EXPECT_TRUE(Computes(
+      [](Context& context, const Inputs& in, const TensorView& out) {
+        return nn::GroupNorm(context, {4, 0}, in[0], out);
+      },
+      {{{1, 4, 2}, {1, kNan, kInf, 1, 0x1p100, -0x1p100, 1, 3}}},
+      {{1, 4, 2}, {kNan, kNan, kNan, kNan, 1, -1, -1, 1}}));
 }
 
 TEST(BatchNormTest, FoldsIntoAScaleAndAShift) {
@@ -182,6 +256,11 @@ TEST(NormalizeTest, RefusesBadArguments) {
   EXPECT_TRUE(Fails(nn::LayerNorm(context, {.bias = pair}, x, x), "bias"));
   EXPECT_TRUE(Fails(nn::LayerNorm(context, {.epsilon = -1}, x, x), "epsilon"));
   EXPECT_TRUE(Fails(nn::LayerNorm(context, {1, 0}, x, x), "last_axis"));
+  EXPECT_TRUE(Fails(nn::GroupNorm(context, {2}, x, x), "groups is 2", "3"));
+  EXPECT_TRUE(Fails(nn::GroupNorm(context, {0}, x, x), "groups is 0"));
+  EXPECT_TRUE(Fails(nn::GroupNorm(context, {}, pair, pair), "channel axis"));
+  EXPECT_TRUE(Fails(nn::GroupNorm(context, {.bias = pair}, x, x), "bias"));
+  EXPECT_TRUE(Fails(nn::GroupNorm(context, {1, -1}, x, x), "epsilon"));
 }
 
 }  // namespace
