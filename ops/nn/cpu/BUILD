@@ -28,7 +28,7 @@ strider_library(
         "//ops/cpu:kernel_table",
     ],
     visibility = [
-        "//model/cuda:__pkg__",
+        "//model:__subpackages__",
         "//ops/nn:__pkg__",
         "//quant/nn:__pkg__",
     ],
