@@ -10,12 +10,20 @@ package(default_visibility = [
 # The backends are implementation_deps, so that linking one recompiles nothing that uses this.
 strider_library(
     name = "ops",
-    srcs = ["conv2d.cc"],
-    hdrs = ["conv2d.h"],
+    srcs = [
+        "conv2d.cc",
+        "convolution.cc",
+    ],
+    hdrs = [
+        "conv2d.h",
+        "convolution.h",
+    ],
     implementation_deps = [
         ":backend_set",
         ":conv_backend",
         ":conv_trace",
+        ":convolution_geometry",
+        ":sub_convolutions",
         "//ops/cpu:native_conv",
         "//ops/cpu:planning",
     ] + select({
@@ -50,7 +58,10 @@ strider_library(
 
 strider_library(
     name = "conv_options",
-    hdrs = ["conv_options.h"],
+    hdrs = [
+        "conv_options.h",
+        "convolution_options.h",
+    ],
     visibility = ["//:internal"],
 )
 
@@ -68,6 +79,28 @@ strider_library(
 )
 
 strider_library(
+    name = "convolution_geometry",
+    srcs = ["convolution_geometry.cc"],
+    hdrs = ["convolution_geometry.h"],
+    deps = [
+        ":conv_geometry",
+        ":conv_options",
+        "//core",
+    ],
+)
+
+strider_library(
+    name = "sub_convolutions",
+    srcs = ["sub_convolutions.cc"],
+    hdrs = ["sub_convolutions.h"],
+    deps = [
+        ":conv_geometry",
+        ":convolution_geometry",
+        "//core",
+    ],
+)
+
+strider_library(
     name = "packing_cache",
     hdrs = ["packing_cache.h"],
     deps = ["//profiler:scope"],
@@ -79,6 +112,7 @@ strider_library(
     hdrs = ["conv_trace.h"],
     deps = [
         ":conv_geometry",
+        ":convolution_geometry",
         "//core",
         "//profiler:scope",
     ],

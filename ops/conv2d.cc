@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "strider/core/status_macros.h"
-#include "strider/core/view_checks.h"
 #include "strider/ops/conv_backend.h"
 #include "strider/ops/conv_trace.h"
 #include "strider/ops/cpu/epilogue_setup.h"
@@ -26,20 +25,6 @@ constexpr Backends::Row kBackends[] = {
     {Backend::kCuda, internal::MakeCudaFloatConv},
 #endif
 };
-
-absl::Status CheckRun(const ConvFilter& filter, Device device,
-                      const ConstTensorView& input, const TensorView& output,
-                      const ConstTensorView* residual,
-                      const Activation& clamp) {
-  STRIDER_RETURN_IF_ERROR(CheckView("input", input, DType::kFloat32, device));
-  STRIDER_RETURN_IF_ERROR(CheckView("output", output, DType::kFloat32, device));
-  if (residual != nullptr) {
-    STRIDER_RETURN_IF_ERROR(
-        CheckView("residual", *residual, DType::kFloat32, device));
-  }
-  STRIDER_RETURN_IF_ERROR(filter.CheckRun(input, output, residual));
-  return internal::CheckActivation(clamp);
-}
 
 }  // namespace
 
@@ -96,8 +81,9 @@ absl::Status Conv2d::Run(Context& context, const ConstTensorView& input,
   profiler::Scope scope("conv2d", profiler::Category::kOperator);
   const FloatWeights& weights = impl_->weights;
   const ConstTensorView* residual = post.residual ? &*post.residual : nullptr;
-  STRIDER_RETURN_IF_ERROR(CheckRun(weights.filter, context.device(), input,
-                                   output, residual, post.activation));
+  STRIDER_RETURN_IF_ERROR(
+      internal::CheckFloatViews(context.device(), input, output, post));
+  STRIDER_RETURN_IF_ERROR(weights.filter.CheckRun(input, output, residual));
   STRIDER_ASSIGN_OR_RETURN(const FloatConv* conv,
                            impl_->backends.For(context.backend()));
 
@@ -105,9 +91,10 @@ absl::Status Conv2d::Run(Context& context, const ConstTensorView& input,
   absl::Status status = conv->Run(
       context, {input, output, post, scope.recording() ? &kernel : nullptr});
   if (scope.recording()) {
-    internal::Describe({weights.filter, input, weights.values, weights.has_bias,
-                        residual, output.shape(), context.backend(), kernel},
-                       scope);
+    Describe(weights.filter,
+             {input, DType::kFloat32, weights.has_bias, residual,
+              output.shape(), context.backend(), kernel},
+             scope);
   }
   return status;
 }

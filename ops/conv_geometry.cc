@@ -9,7 +9,6 @@
 namespace strider::internal {
 namespace {
 
-// With this bound on each option, no sum or product of two overflows.
 constexpr int64_t kMaxOption = std::numeric_limits<int32_t>::max();
 
 absl::Status CheckOption(const char* option, const char* direction,
@@ -19,25 +18,9 @@ absl::Status CheckOption(const char* option, const char* direction,
                  min, " to ", kMaxOption);
 }
 
-struct AxisNames {
-  const char* size;
-  const char* before;
-  const char* after;
-};
-
 absl::StatusOr<FilterAxis> ResolveAxis(const AxisNames& names, FilterAxis axis,
                                        bool same) {
-  STRIDER_RETURN_IF_ERROR(CheckOption("kernel", names.size, axis.kernel, 1));
-  STRIDER_RETURN_IF_ERROR(CheckOption("stride", names.size, axis.stride, 1));
-  STRIDER_RETURN_IF_ERROR(
-      CheckOption("dilation", names.size, axis.dilation, 1));
-  STRIDER_RETURN_IF_ERROR(
-      CheckOption("padding", names.before, axis.pad_before, 0));
-  STRIDER_RETURN_IF_ERROR(
-      CheckOption("padding", names.after, axis.pad_after, 0));
-  STRIDER_RETURN_IF_ERROR(
-      CheckOption("dilated kernel", names.size, axis.span(), 1));
-  if (axis.kernel == 1) axis.dilation = 1;
+  STRIDER_ASSIGN_OR_RETURN(axis, CheckedAxis(names, axis));
   if (!same) return axis;
   if (axis.padded()) {
     return Invalid("padding ", names.before, " and ", names.after, " are ",
@@ -46,6 +29,25 @@ absl::StatusOr<FilterAxis> ResolveAxis(const AxisNames& names, FilterAxis axis,
   }
   axis.pad_before = (axis.span() - 1) / 2;
   axis.pad_after = axis.span() - 1 - axis.pad_before;
+  return axis;
+}
+
+}  // namespace
+
+absl::StatusOr<FilterAxis> CheckedAxis(const AxisNames& names, FilterAxis axis,
+                                       bool signed_pads) {
+  const int64_t min_pad = signed_pads ? -kMaxOption : 0;
+  STRIDER_RETURN_IF_ERROR(CheckOption("kernel", names.size, axis.kernel, 1));
+  STRIDER_RETURN_IF_ERROR(CheckOption("stride", names.size, axis.stride, 1));
+  STRIDER_RETURN_IF_ERROR(
+      CheckOption("dilation", names.size, axis.dilation, 1));
+  STRIDER_RETURN_IF_ERROR(
+      CheckOption("padding", names.before, axis.pad_before, min_pad));
+  STRIDER_RETURN_IF_ERROR(
+      CheckOption("padding", names.after, axis.pad_after, min_pad));
+  STRIDER_RETURN_IF_ERROR(
+      CheckOption("dilated kernel", names.size, axis.span(), 1));
+  if (axis.kernel == 1) axis.dilation = 1;
   return axis;
 }
 
@@ -59,16 +61,23 @@ absl::StatusOr<int64_t> OutputSize(const char* name, const FilterAxis& axis,
                    axis.dilation > 1 ? " (dilated)" : "",
                    " is larger than the padded input ", name, " ", padded);
   }
-  return (padded - axis.span()) / axis.stride + 1;
+  return axis.Outputs(input);
 }
 
-// `role` names the shape in the error.
 absl::Status CheckSize(const char* role, const Shape& shape) {
   const absl::Status status = shape.ByteSize(DType::kFloat32).status();
   return status.ok() ? status : Invalid(role, " ", status.message());
 }
 
-}  // namespace
+absl::Status CheckBias(const std::optional<ConstTensorView>& bias,
+                       int64_t channels) {
+  if (!bias) return absl::OkStatus();
+  STRIDER_RETURN_IF_ERROR(CheckView("bias", *bias, DType::kFloat32));
+  if (bias->shape() == Shape{channels}) return absl::OkStatus();
+  return Invalid("bias has shape ", bias->shape(),
+                 " but must have one value for each of the ", channels,
+                 " output channels");
+}
 
 absl::StatusOr<ConvFilter> ConvFilter::Create(
     const ConvOptions& options, const ConstTensorView& weights,
@@ -85,29 +94,34 @@ absl::StatusOr<ConvFilter> ConvFilter::Create(
                    " but must be positive and divide the ", shape[0],
                    " output channels");
   }
-  if (bias) {
-    STRIDER_RETURN_IF_ERROR(CheckView("bias", *bias, DType::kFloat32));
-    if (bias->shape() != Shape{shape[0]}) {
-      return Invalid("bias has shape ", bias->shape(),
-                     " but must have one value for each of the ", shape[0],
-                     " output channels");
-    }
-  }
+  STRIDER_RETURN_IF_ERROR(CheckBias(bias, shape[0]));
   ConvFilter filter = {.groups = options.groups,
                        .group_inputs = shape[1],
                        .group_outputs = shape[0] / options.groups};
   const Padding& pad = options.padding;
   STRIDER_ASSIGN_OR_RETURN(
-      filter.y, ResolveAxis({"height", "top", "bottom"},
+      filter.y, ResolveAxis(kAxisNames[1],
                             {shape[2], options.stride.height,
                              options.dilation.height, pad.top, pad.bottom},
                             pad.same));
   STRIDER_ASSIGN_OR_RETURN(
-      filter.x, ResolveAxis({"width", "left", "right"},
+      filter.x, ResolveAxis(kAxisNames[2],
                             {shape[3], options.stride.width,
                              options.dilation.width, pad.left, pad.right},
                             pad.same));
   return filter;
+}
+
+Shape ConvFilter::Images(const Shape& input) const {
+  return {input[0] * z.Outputs(SizeAlong(input, 0)), out_channels(),
+          y.Outputs(SizeAlong(input, 1)), x.Outputs(SizeAlong(input, 2))};
+}
+
+absl::Status ConvFilter::CheckInput(const Shape& input) const {
+  STRIDER_RETURN_IF_ERROR(CheckSize("input", input));
+  if (input[1] == in_channels()) return absl::OkStatus();
+  return Invalid("input has ", input[1], " channels but the weights need ",
+                 in_channels(), " (groups is ", groups, ")");
 }
 
 absl::StatusOr<Shape> ConvFilter::OutputShape(const Shape& input) const {
@@ -115,11 +129,7 @@ absl::StatusOr<Shape> ConvFilter::OutputShape(const Shape& input) const {
     return Invalid("input has shape ", input,
                    " but must have 4 dimensions: N, C, H, W");
   }
-  STRIDER_RETURN_IF_ERROR(CheckSize("input", input));
-  if (input[1] != in_channels()) {
-    return Invalid("input has ", input[1], " channels but the weights need ",
-                   in_channels(), " (groups is ", groups, ")");
-  }
+  STRIDER_RETURN_IF_ERROR(CheckInput(input));
   STRIDER_ASSIGN_OR_RETURN(const int64_t height,
                            OutputSize("height", y, input[2]));
   STRIDER_ASSIGN_OR_RETURN(const int64_t width,
@@ -133,6 +143,12 @@ absl::Status ConvFilter::CheckRun(const ConstTensorView& input,
                                   const ConstTensorView& output,
                                   const ConstTensorView* residual) const {
   STRIDER_ASSIGN_OR_RETURN(const Shape expected, OutputShape(input.shape()));
+  return CheckOperands(input, output, expected, residual);
+}
+
+absl::Status CheckOperands(const ConstTensorView& input,
+                           const ConstTensorView& output, const Shape& expected,
+                           const ConstTensorView* residual) {
   if (output.shape() != expected) {
     return Invalid("output has shape ", output.shape(), " but must have shape ",
                    expected, " for an input of ", input.shape());
@@ -149,6 +165,18 @@ absl::Status CheckActivation(const Activation& activation) {
   if (activation.min <= activation.max) return absl::OkStatus();
   return Invalid("activation has min ", activation.min, " and max ",
                  activation.max, " but must have min <= max");
+}
+
+absl::Status CheckFloatViews(Device device, const ConstTensorView& input,
+                             const ConstTensorView& output,
+                             const PostOps& post) {
+  STRIDER_RETURN_IF_ERROR(CheckView("input", input, DType::kFloat32, device));
+  STRIDER_RETURN_IF_ERROR(CheckView("output", output, DType::kFloat32, device));
+  if (post.residual) {
+    STRIDER_RETURN_IF_ERROR(
+        CheckView("residual", *post.residual, DType::kFloat32, device));
+  }
+  return CheckActivation(post.activation);
 }
 
 }  // namespace strider::internal

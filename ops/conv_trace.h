@@ -8,14 +8,14 @@
 #include "strider/core/backend.h"
 #include "strider/core/tensor.h"
 #include "strider/ops/conv_geometry.h"
+#include "strider/ops/convolution_geometry.h"
 #include "strider/profiler/scope.h"
 
 namespace strider::internal {
 
 struct ConvTrace {
-  const ConvFilter& filter;
   const ConstTensorView& input;
-  const ConstTensorView& weights;
+  DType weight_type;
   bool has_bias;
   const ConstTensorView* residual;  // May be null.
   const Shape& output;
@@ -24,7 +24,14 @@ struct ConvTrace {
 };
 
 // The inputs are listed as PyTorch's are: input, weight, bias, residual.
-void Describe(const ConvTrace& conv, profiler::Scope& scope);
+void Describe(const ConvolutionGeometry& geometry, const ConvTrace& conv,
+              profiler::Scope& scope);
+// Of a 2-D operator.
+void Describe(const ConvFilter& filter, const ConvTrace& conv,
+              profiler::Scope& scope);
+
+// PyTorch's, such as "conv3d" or "conv_transpose1d".
+const char* OperatorName(const ConvolutionGeometry& geometry);
 
 }  // namespace strider::internal
 

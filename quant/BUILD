@@ -14,10 +14,12 @@ strider_library(
     srcs = [
         "quantize.cc",
         "quantized_conv2d.cc",
+        "quantized_convolution.cc",
     ],
     hdrs = [
         "quantize.h",
         "quantized_conv2d.h",
+        "quantized_convolution.h",
     ],
     implementation_deps = [
         ":conv_backend",
@@ -25,6 +27,8 @@ strider_library(
         "//core/simd:dispatch",
         "//ops:backend_set",
         "//ops:conv_trace",
+        "//ops:convolution_geometry",
+        "//ops:sub_convolutions",
         "//quant/cpu:kernel_tables",
         "//quant/cpu:native_conv",
         "//quant/cpu:quantize_kernels",
@@ -44,10 +48,12 @@ strider_library(
 
 strider_library(
     name = "conv_backend",
+    srcs = ["conv_backend.cc"],
     hdrs = [
         "conv_backend.h",
         "quantized_conv2d.h",
     ],
+    implementation_deps = [":qparams_checks"],
     visibility = ["//quant:__subpackages__"],
     deps = [
         ":qparams",

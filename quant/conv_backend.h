@@ -22,6 +22,11 @@ struct Int8ConvRun {
   std::string* kernel_name;  // Receives what KernelName() gives, unless null.
 };
 
+// Checks each tensor of a run by itself, with its parameters.
+absl::Status CheckInt8Views(Device device, const QuantizedInput& input,
+                            const QuantizedOutput& output,
+                            const QuantizedPostOps& post);
+
 using Int8Conv = BackendConv<QuantizedInput, Int8ConvRun>;
 
 // Each is defined only where its backend is linked.

@@ -74,6 +74,15 @@ absl::Status CheckQuantized(const char* role, const ConstTensorView& values,
   return absl::OkStatus();
 }
 
+absl::Status CheckQuantizedWeights(const ConstTensorView& weights,
+                                   const Quantization& quantization, int axis) {
+  if (quantization.axis && ChannelAxis(quantization, weights.shape()) != axis) {
+    return Invalid("weight channel axis is ", *quantization.axis,
+                   " but must be ", axis, ", the output channels");
+  }
+  return CheckQuantized("weight", weights, quantization);
+}
+
 int ChannelAxis(const Quantization& quantization, const Shape& shape) {
   const int axis = quantization.axis.value_or(0);
   return axis < 0 ? axis + shape.rank() : axis;

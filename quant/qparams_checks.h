@@ -30,6 +30,10 @@ absl::Status CheckQuantized(const char* role, const ConstTensorView& values,
 absl::Status CheckQuantized(const char* role, const ConstTensorView& values,
                             const Quantization& quantization);
 
+// Of a convolution, whose output channels lie along `axis`.
+absl::Status CheckQuantizedWeights(const ConstTensorView& weights,
+                                   const Quantization& quantization, int axis);
+
 // The axis of a checked per-channel quantization, counted from the first.
 int ChannelAxis(const Quantization& quantization, const Shape& shape);
 

@@ -1,6 +1,5 @@
 #include "strider/quant/quantized_conv2d.h"
 
-#include <cmath>
 #include <utility>
 
 #include "strider/core/status_macros.h"
@@ -32,16 +31,6 @@ const char* OperatorName(const QuantizedPostOps& post) {
   if (post.residual)
     return post.relu ? "quantized::conv2d_add_relu" : "quantized::conv2d_add";
   return post.relu ? "quantized::conv2d_relu" : "quantized::conv2d";
-}
-
-absl::Status CheckResidual(const QuantizedInput& residual, Device device) {
-  STRIDER_RETURN_IF_ERROR(
-      CheckQuantized("residual", residual.values, residual.params, device));
-  if (std::isinf(residual.params.scale * 255)) {
-    return Invalid("residual scale is ", residual.params.scale,
-                   " but 255 times it must be finite");
-  }
-  return absl::OkStatus();
 }
 
 }  // namespace
@@ -115,12 +104,7 @@ absl::Status QuantizedConv2d::Run(Context& context, const QuantizedInput& input,
   const ConstTensorView* residual =
       post.residual ? &post.residual->values : nullptr;
   STRIDER_RETURN_IF_ERROR(
-      CheckQuantized("input", input.values, input.params, context.device()));
-  STRIDER_RETURN_IF_ERROR(
-      CheckQuantized("output", output.values, output.params, context.device()));
-  if (post.residual) {
-    STRIDER_RETURN_IF_ERROR(CheckResidual(*post.residual, context.device()));
-  }
+      internal::CheckInt8Views(context.device(), input, output, post));
   STRIDER_RETURN_IF_ERROR(
       weights.filter.CheckRun(input.values, output.values, residual));
   STRIDER_RETURN_IF_ERROR(
@@ -132,10 +116,10 @@ absl::Status QuantizedConv2d::Run(Context& context, const QuantizedInput& input,
   absl::Status status = conv->Run(
       context, {input, output, post, scope.recording() ? &kernel : nullptr});
   if (scope.recording()) {
-    internal::Describe(
-        {weights.filter, input.values, weights.values, impl_->has_bias,
-         residual, output.values.shape(), context.backend(), kernel},
-        scope);
+    Describe(weights.filter,
+             {input.values, DType::kInt8, impl_->has_bias, residual,
+              output.values.shape(), context.backend(), kernel},
+             scope);
   }
   return status;
 }

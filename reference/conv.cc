@@ -70,9 +70,10 @@ absl::StatusOr<Element> ElementAt(const Conv& conv, const Index& at) {
       OutputShape(conv.options, conv.input.shape(), conv.weights.shape()));
   STRIDER_ASSIGN_OR_RETURN(const Geometry geometry,
                            GeometryOf(conv, shape, DType::kFloat32));
-  if (std::min({at.image, at.channel, at.row, at.column}) < 0 ||
-      at.image >= shape[0] || at.channel >= shape[1] || at.row >= shape[2] ||
-      at.column >= shape[3]) {
+  const Index end = EndOf(shape);
+  if (std::min({at.image, at.channel, at.row, at.column, at.slice}) < 0 ||
+      at.image >= end.image || at.channel >= end.channel || at.row >= end.row ||
+      at.column >= end.column || at.slice >= end.slice) {
     return absl::OutOfRangeError(at.ToString() + " is outside " +
                                  shape.ToString());
   }

@@ -15,7 +15,6 @@
 
 #include "absl/status/statusor.h"
 #include "strider/core/tensor.h"
-#include "strider/ops/conv_options.h"
 #include "strider/reference/geometry.h"
 
 namespace strider::reference {
@@ -23,7 +22,7 @@ namespace strider::reference {
 // clamp(convolution(input) + bias + residual, min, max), where NaN stays NaN.
 // Each tensor is float32 and may have either layout.
 struct Conv {
-  ConvOptions options;
+  Options options;
   ConstTensorView input;
   ConstTensorView weights;
   std::optional<ConstTensorView> bias;

@@ -29,7 +29,8 @@ absl::StatusOr<Geometry> GeometryOf(const QuantizedConv& conv,
       Geometry::Create(conv.options, conv.input, conv.weights, conv.bias,
                        conv.residual, output.shape()));
   if (std::ssize(conv.quantization.params) !=
-      (conv.quantization.axis ? output.shape()[1] : 1)) {
+      (conv.quantization.axis ? conv.weights.shape()[geometry.weight_axis()]
+                              : 1)) {
     return Invalid(
         "the weights need one scale, or one for each output channel");
   }
@@ -59,7 +60,9 @@ int64_t Sum(const QuantizedConv& conv, const Geometry& geometry,
 int Evaluate(const QuantizedConv& conv, const Geometry& geometry,
              const Index& at, DType output_type) {
   const QParams& weight =
-      conv.quantization.params[conv.quantization.axis ? at.channel : 0];
+      conv.quantization
+          .params[conv.quantization.axis ? geometry.WeightChannel(at.channel)
+                                         : 0];
   const auto sum = static_cast<float>(
       conv.input.dtype() == DType::kUInt8
           ? Sum<uint8_t>(conv, geometry, at, weight.zero_point)

@@ -15,7 +15,6 @@
 
 #include "absl/status/statusor.h"
 #include "strider/core/tensor.h"
-#include "strider/ops/conv_options.h"
 #include "strider/quant/qparams.h"
 #include "strider/reference/geometry.h"
 
@@ -23,11 +22,11 @@ namespace strider::reference {
 
 // Input, residual and output may each be uint8 or int8, in either layout.
 struct QuantizedConv {
-  ConvOptions options;
+  Options options;
   ConstTensorView input;
   QParams input_params;
   ConstTensorView weights;              // Int8.
-  Quantization quantization;            // Per tensor or per output channel.
+  Quantization quantization;            // Per tensor or per weight channel.
   std::optional<ConstTensorView> bias;  // Float32.
   std::optional<ConstTensorView> residual;
   QParams residual_params;

@@ -22,6 +22,18 @@ strider_library(
 )
 
 strider_library(
+    name = "tensor_maps",
+    srcs = ["tensor_maps.cc"],
+    hdrs = ["tensor_maps.h"],
+    deps = [
+        ":planning",
+        "//core",
+        "//core:transpose",
+        "//ops:conv_geometry",
+    ],
+)
+
+strider_library(
     name = "kernel_table",
     hdrs = ["float_kernels.h"],
     deps = [

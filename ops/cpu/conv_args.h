@@ -21,8 +21,12 @@ struct Conversion {
   uint8_t padding_byte = 0;  // Every byte of an operand in the padding.
 };
 
-// The tensors have passed ConvFilter::CheckRun().
+// The tensors are checked, and of rank 3 to 5; see tensor_maps.h.
 struct ConvArgs {
+  bool empty() const {
+    return filter.Images(input.shape()).num_elements() == 0;
+  }
+
   // `offset` bytes into the output and the residual, with no step.
   Destination DestinationAt(int64_t offset) const {
     return {static_cast<std::byte*>(output.raw_data()) + offset,

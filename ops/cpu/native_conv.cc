@@ -74,8 +74,7 @@ class NativeFloatConv final : public FloatConv {
 
  private:
   absl::StatusOr<const Form*> FormFor(Isa isa, const Shape& input) const {
-    STRIDER_ASSIGN_OR_RETURN(const Shape output,
-                             weights_.filter.OutputShape(input));
+    const Shape output = weights_.filter.Images(input);
     const auto& kernels = KernelsFor<FloatKernels>(isa);
     return Get(kernels,
                choice_.For(output, KernelsFor<FloatFastConvKernels>(isa),

@@ -68,14 +68,21 @@ absl::StatusOr<Int8Weights> Int8Weights::Create(
   STRIDER_ASSIGN_OR_RETURN(
       const ConvFilter filter,
       ConvFilter::Create(options, weights, DType::kInt8, bias));
-  if (quantization.axis && ChannelAxis(quantization, weights.shape()) != 0) {
-    return Invalid("weight channel axis is ", *quantization.axis,
-                   " but must be 0, the output channels");
-  }
-  STRIDER_RETURN_IF_ERROR(CheckQuantized("weight", weights, quantization));
+  STRIDER_RETURN_IF_ERROR(CheckQuantizedWeights(weights, quantization, 0));
+  STRIDER_ASSIGN_OR_RETURN(Tensor values,
+                           Tensor::CopyOf(weights, Layout::kChannelsLast));
+  return Create(filter, options.algorithm, std::move(values), quantization,
+                bias ? bias->data<float>() : nullptr);
+}
+
+absl::StatusOr<Int8Weights> Int8Weights::Create(const ConvFilter& filter,
+                                                ConvAlgorithm algorithm,
+                                                Tensor values,
+                                                Quantization quantization,
+                                                const float* bias) {
   const int64_t channels = filter.out_channels();
   const auto bias_of = [&](int64_t c) {
-    return bias ? bias->data<float>()[c] : 0.0F;
+    return bias != nullptr ? bias[c] : 0.0F;
   };
   for (int64_t c = 0; c < channels; ++c) {
     if (!IsFinite(bias_of(c))) {
@@ -84,10 +91,8 @@ absl::StatusOr<Int8Weights> Int8Weights::Create(
     }
   }
 
-  STRIDER_ASSIGN_OR_RETURN(Tensor values,
-                           Tensor::CopyOf(weights, Layout::kChannelsLast));
-  Int8Weights result = {filter, options.algorithm, std::move(values),
-                        quantization};
+  Int8Weights result = {filter, algorithm, std::move(values),
+                        std::move(quantization)};
   STRIDER_ASSIGN_OR_RETURN(result.bias,
                            MakeChannelArray<float>(channels, bias_of));
   STRIDER_ASSIGN_OR_RETURN(result.scales,

@@ -21,6 +21,13 @@ struct Int8Weights {
       const ConvOptions& options, const ConstTensorView& weights,
       const Quantization& quantization,
       const std::optional<ConstTensorView>& bias);
+  // The same, from channels-last values whose geometry and quantization have
+  // been checked. `bias` may be null.
+  static absl::StatusOr<Int8Weights> Create(const ConvFilter& filter,
+                                            ConvAlgorithm algorithm,
+                                            Tensor values,
+                                            Quantization quantization,
+                                            const float* bias);
 
   const QParams& params(int64_t channel) const {
     return quantization.params[quantization.axis ? channel : 0];

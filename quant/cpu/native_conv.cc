@@ -84,8 +84,7 @@ class NativeInt8Conv final : public Int8Conv {
 
   absl::Status Prepare(const Context& context,
                        const Shape& input) const override {
-    STRIDER_ASSIGN_OR_RETURN(const Shape output,
-                             weights_.filter.OutputShape(input));
+    const Shape output = weights_.filter.Images(input);
     STRIDER_RETURN_IF_ERROR(Pack(context.isa(), output, kNarrowInput));
     return Pack(context.isa(), output, kAnyInput);
   }
@@ -131,15 +130,13 @@ class NativeInt8Conv final : public Int8Conv {
   absl::StatusOr<const Int8Form*> FormFor(Isa isa, const QuantizedInput& input,
                                           Context* threads) const {
     const ConvFilter& filter = weights_.filter;
-    STRIDER_ASSIGN_OR_RETURN(const Shape output,
-                             filter.OutputShape(input.values.shape()));
+    const Shape output = filter.Images(input.values.shape());
     STRIDER_ASSIGN_OR_RETURN(Int8Method method,
                              forms_.Fastest(isa, output, kNarrowInput));
     if (method.max_input == kAnyInput) return forms_.Get(method);
     const int32_t padding =
         input.params.zero_point - QuantizedMin(input.values.dtype());
-    bool wide =
-        (filter.y.padded() || filter.x.padded()) && padding > kNarrowInput;
+    bool wide = filter.padded() && padding > kNarrowInput;
     if (!wide) {
       STRIDER_ASSIGN_OR_RETURN(
           wide, AnyAbove(DotProductKernelsFor<Int8Kernels>(isa), input.values,

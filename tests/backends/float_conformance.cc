@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <utility>
+#include <vector>
 
 #include "strider/ops/conv2d.h"
+#include "strider/ops/convolution.h"
 #include "strider/reference/conv.h"
 #include "strider/tests/backends/backend_test.h"
 
@@ -184,6 +187,34 @@ TEST_P(FloatConformance, NanReachesOnlyTheWindowsThatHoldIt) {
         << value;
   }
   EXPECT_EQ(reached, 5 * 3 * 3);
+}
+
+TEST_P(FloatConformance, RunsOneDimensionAndRunsOrRefusesTheOtherForms) {
+  Context context = NewContext();
+  Random random(8);
+  const ConvAxis axis = {.stride = 2, .pad_before = 1, .pad_after = 1};
+  const std::vector<std::pair<ConvolutionCase, const char*>> cases = {
+      {{{{axis}}, {2, 4, 30}, {6, 4, 3}}, nullptr},
+      {{{{axis}, 1, true}, {2, 4, 30}, {4, 6, 3}}, "transposed"},
+      {{{{axis, axis, axis}}, {1, 2, 4, 4, 4}, {6, 2, 3, 3, 3}}, "3-D"}};
+  for (const auto& [shapes, form] : cases) {
+    const Tensor weights = random.Floats(shapes.weights);
+    const Tensor values = random.Floats(shapes.input);
+    Placed input(context, values, Layout::kChannelsLast, random);
+    Placed output(context, random.Floats(shapes.OutputShape()),
+                  Layout::kChannelsLast, random);
+    const absl::Status status = Convolution::Create(shapes.options, weights)
+                                    ->Run(context, input.view(), output.view());
+    if (form != nullptr && GetParam() != Backend::kNative) {
+      EXPECT_TRUE(IsRefusal(status, GetParam()));
+      EXPECT_TRUE(Fails(status, form));
+      continue;
+    }
+    ASSERT_OK(status);
+    EXPECT_TRUE(
+        reference::Compare({shapes.options, values, weights}, output.Read())
+            ->ok());
+  }
 }
 
 TEST_P(FloatConformance, BadArgumentsAreErrors) {

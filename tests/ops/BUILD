@@ -2,6 +2,10 @@ load("//bazel:defs.bzl", "strider_test")
 
 strider_test(
     name = "conv2d_test",
+    srcs = [
+        "conv2d_test.cc",
+        "convolution_test.cc",
+    ],
     deps = [
         "//ops",
         "//reference",

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "strider/ops/conv2d.h"
+#include "strider/ops/convolution.h"
 #include "strider/ops/cpu/fast_conv/schemes.h"
 #include "strider/reference/conv.h"
 #include "strider/tests/support/conv_cases.h"
@@ -22,9 +23,10 @@ using testing::Each;
 using testing::Pair;
 
 // One convolution with its data and fusions.
+template <typename Case, typename Operator>
 class Trial {
  public:
-  Trial(const ConvCase& shapes, Random& random)
+  Trial(const Case& shapes, Random& random)
       : shapes_(shapes),
         input_(random.Floats(shapes.input)),
         weights_(random.Floats(shapes.weights, 1, random.AnyLayout())),
@@ -39,9 +41,9 @@ class Trial {
       if (shapes.harsh) weight *= 3;
     }
     if (shapes.harsh) activation_ = Activation::Clamp(0, 6);
-    if (!random.OneIn(3)) bias_ = random.Floats({shapes.weights[0]});
+    if (!random.OneIn(3)) bias_ = random.Floats({shapes.OutputShape()[1]});
     if (random.OneIn(2)) residual_ = random.Floats(shapes.OutputShape());
-    conv_ = Conv2d::Create(shapes.options, weights_, bias_).value();
+    conv_ = Operator::Create(shapes.options, weights_, bias_).value();
   }
 
   std::string Kernel(const Context& context) const {
@@ -79,16 +81,18 @@ class Trial {
   }
 
  private:
-  ConvCase shapes_;
+  Case shapes_;
   Tensor input_;
   Tensor weights_;
   Activation activation_;
   std::optional<Tensor> bias_;
   std::optional<Tensor> residual_;
-  std::optional<Conv2d> conv_;
+  std::optional<Operator> conv_;
 };
 
-using Conv2dRandomTest = ConvFixture<Trial>;
+using Conv2dRandomTest = ConvFixture<Trial<ConvCase, Conv2d>>;
+using ConvolutionRandomTest =
+    ConvFixture<Trial<ConvolutionCase, Convolution>, ConvolutionCase>;
 
 TEST_F(Conv2dRandomTest, RandomConfigurationsMatchTheReference) {
   std::map<Isa, std::set<std::string>> kernels;
@@ -150,6 +154,29 @@ TEST_F(Conv2dRandomTest, EverySlidingKernelMatchesTheReference) {
   Random random(3);
   random.KeepChannelsLast();
   for (const ConvCase& shapes : DepthwiseConvCases()) Check(shapes, random);
+}
+
+TEST_F(ConvolutionRandomTest, RandomConfigurationsMatchTheReference) {
+  for (int seed = 0; seed < RandomCaseCount() / 2 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    Random random(seed);
+    Check(ConvolutionCase::Draw(random), random);
+  }
+}
+
+TEST_F(ConvolutionRandomTest, SchemesMatchTheReference) {
+  Random random(6);
+  for (int i = 0; i < RandomCaseCount() / 10 && !HasFailure(); ++i) {
+    EXPECT_THAT(Check(ConvolutionCase::DrawForScheme(random), random),
+                Each(Pair(_, testing::MatchesRegex("(winograd|strassen).*"))));
+  }
+}
+
+TEST_F(ConvolutionRandomTest, NotableLayersMatchTheReference) {
+  Random random(7);
+  random.KeepChannelsLast();
+  for (const ConvolutionCase& shapes : ConvolutionCase::Notable())
+    Check(shapes, random);
 }
 
 }  // namespace

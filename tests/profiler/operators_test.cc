@@ -10,6 +10,7 @@
 
 #include "gtest/gtest.h"
 #include "strider/ops/conv2d.h"
+#include "strider/ops/convolution.h"
 #include "strider/quant/quantize.h"
 #include "strider/quant/quantized_conv2d.h"
 #include "strider/tests/profiler/recording.h"
@@ -90,6 +91,27 @@ class OperatorsTest : public RecordingTest {
   const Shape output_ = {1, 6, 5, 11};
   Context context_ = Context::Create({.threads = 2}).value();
 };
+
+TEST_F(OperatorsTest, ATransposedConvolutionIsOneSpan) {
+  const Convolution conv =
+      Convolution::Create({{{2, 1, 3, -1}}, 1, /*transposed=*/true},
+                          Zeros(DType::kFloat32, {4, 6, 5}))
+          .value();
+  const Tensor input = Zeros(DType::kFloat32, {1, 4, 7});
+  Tensor output = Zeros(DType::kFloat32, {1, 6, 15});
+  const Trace trace =
+      RecordAll([&] { EXPECT_OK(conv.Run(context_, input, output)); });
+
+  const Span span = SpanNamed(trace, "conv_transpose1d");
+  const Args args = ArgsOf(trace, span);
+  EXPECT_EQ(std::get<Dims>(args.at("stride")), Dims{2});
+  EXPECT_EQ(std::get<Dims>(args.at("padding")), (Dims{3, -1}));
+  EXPECT_EQ(std::get<std::string>(args.at("kernel")),
+            conv.KernelName(context_, input.shape()).value());
+  EXPECT_EQ(InputsOf(trace, span),
+            (Inputs{{{1, 4, 7}, "float32"}, {{4, 6, 5}, "float32"}}));
+  EXPECT_EQ(span.flops, 2 * 7 * 4 * 6 * 5);
+}
 
 TEST_F(OperatorsTest, Conv2dGivesItsGeometryKernelAndFlops) {
   const Conv2d conv = Conv2d::Create(kOptions, Zeros(DType::kFloat32, weights_),

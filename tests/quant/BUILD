@@ -21,6 +21,10 @@ strider_test(
 
 strider_test(
     name = "quantized_conv2d_test",
+    srcs = [
+        "quantized_conv2d_test.cc",
+        "quantized_convolution_test.cc",
+    ],
     deps = [
         "//quant",
         "//tests/support:guarded_tensor",

@@ -11,6 +11,7 @@
 
 #include "strider/ops/cpu/fast_conv/schemes.h"
 #include "strider/quant/quantized_conv2d.h"
+#include "strider/quant/quantized_convolution.h"
 #include "strider/reference/quantized_conv.h"
 #include "strider/tests/support/conv_cases.h"
 #include "strider/tests/support/conv_fixture.h"
@@ -56,9 +57,10 @@ struct Activations {
 };
 
 // One convolution with its data, scales and fusions.
+template <typename Case, typename Operator>
 class Trial {
  public:
-  Trial(const ConvCase& shapes, Random& random)
+  Trial(const Case& shapes, Random& random)
       : shapes_(shapes),
         extreme_(random.OneIn(4)),
         // With ties, values are small enough that halves are not rounded away.
@@ -75,9 +77,8 @@ class Trial {
       residual_ =
           Activations::Draw(random, shapes.OutputShape(), 256, extreme_);
     ties_ ? PlaceTies(random) : FitOutputScale(random);
-    conv_ =
-        QuantizedConv2d::Create(shapes.options, weights_, quantization_, bias_)
-            .value();
+    conv_ = Operator::Create(shapes.options, weights_, quantization_, bias_)
+                .value();
   }
 
   std::string Kernel(const Context& context) const {
@@ -140,27 +141,34 @@ class Trial {
 
   void DrawQuantization(Random& random) {
     const bool affine = !ties_ && random.OneIn(4);
-    std::vector<QParams> params(random.OneIn(3) ? 1 : shapes_.weights[0]);
+    const int axis = shapes_.channel_axis();
+    std::vector<QParams> params(random.OneIn(3) ? 1 : shapes_.weights[axis]);
     for (QParams& channel : params) {
       channel = {random.Real(0.005F, 0.01F),
                  affine ? static_cast<int32_t>(random.Int(-128, 127)) : 0};
     }
     quantization_ = params.size() == 1 ? Quantization::PerTensor(params[0])
-                                       : Quantization::PerChannel(params);
+                                       : Quantization::PerChannel(params, axis);
     output_.zero_point =
         MinOf(output_type_) + static_cast<int32_t>(random.Int(0, 255));
   }
 
   // Spreads the outputs over their range, where a wrong sum shows.
   void FitOutputScale(Random& random) {
-    const auto depth = static_cast<float>(shapes_.weights.num_elements()) /
-                       static_cast<float>(shapes_.weights[0]);
+    const Shape output = shapes_.OutputShape();
+    auto depth = static_cast<float>(shapes_.weights.num_elements()) /
+                 static_cast<float>(output[1]);
+    // If it is transposed, an input's products are shared among more outputs.
+    for (int i = 2; shapes_.channel_axis() == 1 && i < output.rank(); ++i)
+      depth *=
+          static_cast<float>(shapes_.input[i]) / static_cast<float>(output[i]);
+    depth = std::max(depth, 1.0F);
     const float sum = (extreme_ ? depth : std::sqrt(depth)) * 80 * 60;
     output_.scale = sum * input_.params.scale * 0.0075F / random.Real(20, 120);
     if (residual_)
       residual_->params.scale = output_.scale * random.Real(0.1F, 1);
     if (!random.OneIn(3))
-      bias_ = random.Floats({shapes_.weights[0]}, 30 * output_.scale);
+      bias_ = random.Floats({output[1]}, 30 * output_.scale);
   }
 
   // Every output lies on a half, or within a few ulps of one, so that any other
@@ -174,7 +182,7 @@ class Trial {
     if (residual_)
       residual_->params = {output_.scale,
                            MinOf(residual_->values.dtype()) + 128};
-    bias_ = random.Floats({shapes_.weights[0]});
+    bias_ = random.Floats({shapes_.OutputShape()[1]});
     for (float& bias : bias_->elements<float>()) {
       bias = output_.scale * (static_cast<float>(random.Int(-20, 20)) + 0.5F);
     }
@@ -184,7 +192,7 @@ class Trial {
     }
   }
 
-  ConvCase shapes_;
+  Case shapes_;
   bool extreme_;
   bool ties_;
   Activations input_;
@@ -195,10 +203,12 @@ class Trial {
   QParams output_;
   std::optional<Tensor> bias_;
   std::optional<Activations> residual_;
-  std::optional<QuantizedConv2d> conv_;
+  std::optional<Operator> conv_;
 };
 
-using QuantizedConv2dRandomTest = ConvFixture<Trial>;
+using QuantizedConv2dRandomTest = ConvFixture<Trial<ConvCase, QuantizedConv2d>>;
+using QuantizedConvolutionRandomTest =
+    ConvFixture<Trial<ConvolutionCase, QuantizedConvolution>, ConvolutionCase>;
 
 TEST_F(QuantizedConv2dRandomTest, RandomConfigurationsEqualTheReference) {
   std::map<Isa, std::set<std::string>> kernels;
@@ -284,6 +294,29 @@ TEST_F(QuantizedConv2dRandomTest, EverySlidingKernelEqualsTheReference) {
   Random random(3);
   random.KeepChannelsLast();
   for (const ConvCase& shapes : DepthwiseConvCases()) Check(shapes, random);
+}
+
+TEST_F(QuantizedConvolutionRandomTest, RandomConfigurationsEqualTheReference) {
+  for (int seed = 0; seed < RandomCaseCount() / 2 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    Random random(seed);
+    Check(ConvolutionCase::Draw(random), random);
+  }
+}
+
+TEST_F(QuantizedConvolutionRandomTest, SchemesEqualTheReference) {
+  Random random(6);
+  for (int i = 0; i < RandomCaseCount() / 10 && !HasFailure(); ++i) {
+    EXPECT_THAT(Check(ConvolutionCase::DrawForScheme(random), random),
+                Each(Pair(_, testing::MatchesRegex("(winograd|strassen).*"))));
+  }
+}
+
+TEST_F(QuantizedConvolutionRandomTest, NotableLayersEqualTheReference) {
+  Random random(7);
+  random.KeepChannelsLast();
+  for (const ConvolutionCase& shapes : ConvolutionCase::Notable())
+    Check(shapes, random);
 }
 
 }  // namespace

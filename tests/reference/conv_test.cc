@@ -27,7 +27,7 @@ std::vector<T> Outputs(const Problem& conv, const Shape& shape,
 
 TEST(ReferenceConv, PutsOddSamePaddingAtTheBottomAndRight) {
   const Floats x = {1, 2, 3, 4}, w = {1, 1, 1, 1};
-  const Conv conv = {{.padding = Padding::Same()},
+  const Conv conv = {ConvOptions{.padding = Padding::Same()},
                      {x.data(), {1, 1, 2, 2}},
                      {w.data(), {1, 1, 2, 2}}};
   EXPECT_EQ(Outputs<float>(conv, {1, 1, 2, 2}), (Floats{10, 6, 7, 4}));
@@ -36,13 +36,42 @@ TEST(ReferenceConv, PutsOddSamePaddingAtTheBottomAndRight) {
 TEST(ReferenceConv, FollowsStrideDilationGroupsAndLayout) {
   // The channels are 1..5 and 10..50.
   const Floats x = {1, 10, 2, 20, 3, 30, 4, 40, 5, 50}, w = {1, 2, -1, 3};
-  const Conv conv = {{{1, 2}, {.left = 1}, {1, 2}, 2},
+  const Conv conv = {ConvOptions{{1, 2}, {.left = 1}, {1, 2}, 2},
                      {x.data(), {1, 2, 1, 5}, Layout::kChannelsLast},
                      {w.data(), {2, 1, 1, 2}}};
   EXPECT_EQ(Outputs<float>(conv, {1, 2, 1, 2}), (Floats{4, 10, 60, 100}));
   EXPECT_EQ(Outputs<float>(conv, {1, 2, 1, 2}, Layout::kChannelsLast),
             (Floats{4, 60, 10, 100}));
   EXPECT_TRUE(Fails(Compare(conv, {x.data(), {1, 2, 1, 5}}), "1x2x1x2"));
+}
+
+TEST(ReferenceConv, SlidesAlongTheDepthFirst) {
+  const Floats x = {1, 2, 3, 4, 5, 6}, w = {1, 10};
+  const Conv conv = {ConvolutionOptions{{{.pad_after = 1}, {}, {}}},
+                     {x.data(), {1, 1, 3, 1, 2}},
+                     {w.data(), {1, 1, 2, 1, 1}}};
+  EXPECT_EQ(Outputs<float>(conv, {1, 1, 3, 1, 2}),
+            (Floats{31, 42, 53, 64, 5, 6}));
+}
+
+TEST(ReferenceConv, TransposedSpreadsEachInputAndThenCrops) {
+  // In full, the two outputs are 1 2 13 20 30 and 4 5 46 50 60.
+  const Floats x = {1, 10}, w = {1, 2, 3, 4, 5, 6};
+  const ConvAxis axis = {.stride = 2, .pad_before = 1, .pad_after = -1};
+  const Conv conv = {ConvolutionOptions{.axes = {axis}, .transposed = true},
+                     {x.data(), {1, 1, 2}},
+                     {w.data(), {1, 2, 3}}};
+  EXPECT_EQ(Outputs<float>(conv, {1, 2, 5}),
+            (Floats{2, 13, 20, 30, 0, 5, 46, 50, 60, 0}));
+}
+
+TEST(ReferenceConv, TransposedWeightsAreByInputChannel) {
+  const Floats x = {1, 10, 100, 1000}, w = {1, 2, 3, 4, 5, 6, 7, 8};
+  const Conv conv = {
+      ConvolutionOptions{.axes = {{}}, .groups = 2, .transposed = true},
+      {x.data(), {1, 4, 1}},
+      {w.data(), {4, 2, 1}}};
+  EXPECT_EQ(Outputs<float>(conv, {1, 4, 1}), (Floats{31, 42, 7500, 8600}));
 }
 
 TEST(ReferenceConv, JudgesEachElementAfterBiasResidualAndClamp) {

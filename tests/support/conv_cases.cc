@@ -74,6 +74,39 @@ bool HasAtMostProducts(const ConvCase& shapes, int64_t limit) {
              limit;
 }
 
+// Fills in the shapes, with sides of up to `side` or as large as are quick.
+ConvolutionCase Sized(Random& random, ConvolutionOptions options,
+                      const Channels& channels, std::vector<int64_t> kernel,
+                      int64_t side) {
+  options.groups = channels.groups;
+  const int64_t inputs = channels.groups * channels.inputs;
+  std::vector<int64_t> weights = {channels.groups * channels.outputs,
+                                  channels.inputs};
+  if (options.transposed) weights = {inputs, channels.outputs};
+  weights.insert(weights.end(), kernel.begin(), kernel.end());
+  std::vector<int64_t> input = {random.OneOf<int64_t>({1, 1, 2, 3}), inputs};
+  input.resize(weights.size(), 1);
+  ConvolutionCase result = {options, Shape(input), Shape(weights)};
+  for (;; side = side * 3 / 4 + 1) {
+    for (int i = 2; i < result.input.rank(); ++i) {
+      // The least that leaves an output.
+      const ConvAxis& axis = options.axes[i - 2];
+      const int64_t reach = axis.dilation * (weights[i] - 1);
+      const int64_t pads = axis.pad_before + axis.pad_after;
+      const int64_t least = options.transposed
+                                ? (pads - reach + axis.stride - 1) / axis.stride
+                                : reach - pads;
+      result.input[i] = std::max<int64_t>(least, 0) + random.Int(1, side);
+    }
+    const Shape met = options.transposed ? result.input : result.OutputShape();
+    const int64_t products =
+        met.num_elements() / met[1] * result.weights.num_elements();
+    if (side <= 4 || (products <= 1'000'000 &&
+                      result.OutputShape().num_elements() <= 40'000))
+      return result;
+  }
+}
+
 }  // namespace
 
 Tensor Random::Floats(const Shape& shape, float magnitude, Layout layout) {
@@ -151,6 +184,116 @@ std::string ConvCase::ToString() const {
       pad.same ? "same"
                : absl::StrFormat("%d,%d,%d,%d", pad.top, pad.bottom, pad.left,
                                  pad.right));
+}
+
+ConvolutionCase ConvolutionCase::Draw(Random& random) {
+  ConvolutionOptions options = {.transposed = !random.OneIn(3)};
+  const int64_t rank =
+      options.transposed ? random.Int(1, 3) : random.OneOf({1, 3, 3});
+  Channels channels = DrawChannels(random);
+  if (random.OneIn(5)) channels = {1, random.Int(1, 20), 16 * random.Int(1, 3)};
+  std::vector<int64_t> kernel;
+  const bool tidy = options.transposed && random.OneIn(3);
+  for (int64_t i = 0; i < rank; ++i) {
+    const int64_t most = rank == 1 ? 9 : rank == 2 ? 4 : 3;
+    ConvAxis axis = {.stride = options.transposed || random.OneIn(3)
+                                   ? random.Int(1, most)
+                                   : 1};
+    kernel.push_back(random.Int(1, rank == 3 ? 3 : 2 * most));
+    if (tidy) {
+      // As networks have them: the output is the input times the stride.
+      kernel.back() = axis.stride * random.Int(1, rank == 3 ? 1 : 2);
+      axis.pad_before = (kernel.back() - axis.stride) / 2;
+      axis.pad_after = kernel.back() - axis.stride - axis.pad_before;
+    } else {
+      if (random.OneIn(4)) axis.dilation = random.Int(2, 4);
+      const int64_t least = options.transposed ? -3 : 0;
+      if (!random.OneIn(3)) axis.pad_before = random.Int(least, most);
+      if (!random.OneIn(3)) axis.pad_after = random.Int(least, most);
+    }
+    options.axes.push_back(axis);
+  }
+  if (random.OneIn(2)) options.algorithm = ConvAlgorithm::kDirect;
+  return Sized(random, options, channels, kernel, rank == 1 ? 200 : 24);
+}
+
+ConvolutionCase ConvolutionCase::DrawForScheme(Random& random) {
+  const bool pointwise = random.OneIn(4);
+  ConvolutionOptions options = {.transposed = random.OneIn(2),
+                                .algorithm = pointwise
+                                                 ? ConvAlgorithm::kStrassen
+                                                 : ConvAlgorithm::kWinograd};
+  Channels channels = DrawChannels(random);
+  if (pointwise) {
+    channels = {1, 2 * random.Int(1, 40), 2 * random.Int(1, 20)};
+  } else if (random.OneIn(2)) {
+    channels = {random.Int(1, 2), 16 * random.Int(1, 2), 8 * random.Int(1, 4)};
+  }
+  const int64_t rank = options.transposed ? random.Int(2, 3) : 3;
+  const int64_t halving = pointwise ? 1 : random.Int(1, 2);
+  std::vector<int64_t> kernel;
+  for (int64_t i = 0; i < rank; ++i) {
+    const bool depth = i == rank - 3;
+    const int64_t taps = pointwise ? 1 : depth ? random.Int(1, 3) : 3;
+    const int64_t least = options.transposed ? -2 : 0;
+    ConvAxis axis = {
+        .stride = options.transposed || depth ? random.Int(1, 2) : halving,
+        .pad_before = random.Int(least, 4),
+        .pad_after = random.Int(least, 4)};
+    if (axis.stride == 1 && halving == 1) axis.dilation = random.Int(1, 2);
+    kernel.push_back(options.transposed ? taps * axis.stride : taps);
+    options.axes.push_back(axis);
+  }
+  return Sized(random, options, channels, kernel, 20);
+}
+
+std::vector<ConvolutionCase> ConvolutionCase::Notable() {
+  const ConvAxis same = {.pad_before = 1, .pad_after = 1};
+  const ConvAxis twice = {.stride = 2};
+  const ConvAxis smooth = {.stride = 2, .pad_before = 1, .pad_after = 1};
+  const ConvAxis vocoder = {.stride = 8, .pad_before = 4, .pad_after = 4};
+  const ConvAxis far = {.stride = 3, .dilation = 1 << 30, .pad_after = 1 << 30};
+  return {
+      {{{twice, twice}, 1, true}, {2, 64, 13, 30}, {64, 32, 2, 2}},
+      {{{twice, twice}, 1, true}, {1, 24, 40, 100}, {24, 24, 2, 2}},
+      {{{twice, twice}, 1, true}, {1, 24, 100, 90}, {24, 1, 2, 2}},
+      {{{smooth, smooth}, 1, true}, {1, 16, 20, 26}, {16, 40, 4, 4}},
+      {{{smooth, smooth}, 1, true}, {1, 16, 50, 60}, {16, 3, 4, 4}},
+      {{{smooth, smooth}, 32, true}, {1, 32, 20, 26}, {32, 1, 4, 4}},
+      {{{same, same}, 32, true}, {1, 32, 20, 26}, {32, 1, 3, 3}},
+      {{{vocoder}, 1, true}, {1, 32, 150}, {32, 48, 16}},
+      {{{twice, twice, twice}, 1, true}, {1, 32, 3, 9, 24}, {32, 16, 2, 2, 2}},
+      {{{same, same, same}}, {1, 1, 8, 24, 48}, {16, 1, 3, 3, 3}},
+      {{{same, same, same}}, {2, 16, 3, 24, 24}, {16, 16, 3, 3, 3}},
+      {{{{}, {}, {}}}, {2, 16, 5, 6, 7}, {3, 16, 1, 1, 1}},
+      {{{smooth}}, {1, 40, 3000}, {24, 40, 3}},
+      {{{same}, 32}, {1, 32, 5000}, {32, 1, 3}},
+      // More phases than a tile has channels, most of them only the bias.
+      {{{{.stride = 200}, {.stride = 100}}, 1, true},
+       {1, 2, 2, 2},
+       {2, 2, 90, 1}},
+      {{{far}, 1, true}, {1, 4, 5}, {4, 4, 2}},
+      // The sum is as long as Winograd takes.
+      {{{same, same, same}, 1, false, ConvAlgorithm::kWinograd},
+       {1, 672, 2, 8, 8},
+       {4, 672, 3, 3, 3}}};
+}
+
+Shape ConvolutionCase::OutputShape() const {
+  return reference::OutputShape(options, input, weights).value();
+}
+
+std::string ConvolutionCase::ToString() const {
+  std::string text =
+      absl::StrFormat("input %s, %sweights %s, groups %d", input.ToString(),
+                      options.transposed ? "transposed " : "",
+                      weights.ToString(), options.groups);
+  for (const ConvAxis& axis : options.axes) {
+    absl::StrAppendFormat(&text, "; stride %d, dilation %d, pads %d and %d",
+                          axis.stride, axis.dilation, axis.pad_before,
+                          axis.pad_after);
+  }
+  return text;
 }
 
 std::vector<ConvCase> ExtremeConvCases() {

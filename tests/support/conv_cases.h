@@ -12,6 +12,7 @@
 
 #include "strider/core/tensor.h"
 #include "strider/ops/conv_options.h"
+#include "strider/ops/convolution_options.h"
 
 namespace strider::test {
 
@@ -59,11 +60,34 @@ struct ConvCase {
 
   Shape OutputShape() const;
   std::string ToString() const;
+  // That of the weights' output channels.
+  static int channel_axis() { return 0; }
 
   ConvOptions options;
   Shape input;
   Shape weights;
   // Float only: large sums under a ReLU6, where relative errors are largest.
+  bool harsh = false;
+};
+
+// The same, for the operators of any rank.
+struct ConvolutionCase {
+  // Ordinary in 1-D and 3-D, and transposed in every rank.
+  static ConvolutionCase Draw(Random& random);
+
+  // Demands Winograd or Strassen, in 3-D or of every phase.
+  static ConvolutionCase DrawForScheme(Random& random);
+
+  // Layers of real networks, made smaller, and some that push a limit.
+  static std::vector<ConvolutionCase> Notable();
+
+  Shape OutputShape() const;
+  std::string ToString() const;
+  int channel_axis() const { return options.transposed ? 1 : 0; }
+
+  ConvolutionOptions options;
+  Shape input;
+  Shape weights;
   bool harsh = false;
 };
 

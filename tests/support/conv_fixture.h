@@ -18,8 +18,8 @@
 
 namespace strider::test {
 
-// A `Trial` is one convolution with its data, made from (ConvCase, Random).
-template <typename Trial>
+// A `Trial` is one convolution with its data, made from (Case, Random).
+template <typename Trial, typename Case = ConvCase>
 class ConvFixture : public testing::Test {
  protected:
   ConvFixture() {
@@ -32,7 +32,7 @@ class ConvFixture : public testing::Test {
   // Checks one trial on every instruction set, and returns the family of the
   // kernel that each chose. A second run changes the threads, the layouts and
   // the end of the tensors that is guarded.
-  std::map<Isa, std::string> Check(const ConvCase& shapes, Random& random) {
+  std::map<Isa, std::string> Check(const Case& shapes, Random& random) {
     SCOPED_TRACE(shapes.ToString());
     const Trial trial(shapes, random);
     const Random start = random;

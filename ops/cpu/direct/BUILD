@@ -43,6 +43,7 @@ strider_library(
         "//core:transpose",
         "//ops:conv_geometry",
         "//ops/cpu:planning",
+        "//ops/cpu:tensor_maps",
         "//profiler:scope",
     ],
 )

@@ -4,12 +4,13 @@
 #include <cstring>
 #include <limits>
 #include <optional>
+#include <utility>
 
 #include "strider/core/arithmetic.h"
 #include "strider/core/cpu.h"
-#include "strider/core/transpose.h"
 #include "strider/ops/cpu/direct/panel_loop.h"
 #include "strider/ops/cpu/direct/tiling.h"
+#include "strider/ops/cpu/tensor_maps.h"
 #include "strider/profiler/scope.h"
 
 namespace strider::internal {
@@ -22,41 +23,43 @@ constexpr int64_t kMinStreamedPixels = 64;
 // and staging gains nothing from prefetching it ahead.
 constexpr int64_t kMinPrefetchedCaches = 8;
 
+// Kernels store straight to an output that is spread out, a row a call, unless
+// the rows are shorter than this.
+constexpr int64_t kMinSpreadColumns = 12;
+
 // The spans of a tile's changes of layout, in traces.
 constexpr const char* kToChannelsLast = "to channels-last";
 constexpr const char* kToContiguous = "to contiguous";
+constexpr const char* kGatherPhases = "gather phases";
+constexpr const char* kScatterPhases = "scatter phases";
+
+bool IsPointwise(const ConvFilter& filter) {
+  return filter.z.kernel == 1 && filter.y.pointwise() && filter.x.pointwise();
+}
 
 // Where no window spans two rows or skips one, an image is one long row, which
 // tiles more evenly.
 bool IsFlat(const ConvFilter& filter) {
-  return filter.taps() == 1 && filter.y.stride == 1 && filter.x.stride == 1 &&
-         !filter.y.padded() && !filter.x.padded();
+  return IsPointwise(filter) && filter.writes_whole_output();
 }
 
-// The height and width that tiling sees.
-Size2d MapSize(const ConvFilter& filter, const Shape& shape) {
-  if (IsFlat(filter)) return {1, shape[2] * shape[3]};
-  return {shape[2], shape[3]};
+// The input and the size of the output, as tiling sees them.
+InputMap SourceOf(const ConvArgs& args) {
+  InputMap source(args.filter, args.input);
+  if (IsFlat(args.filter)) source.width *= std::exchange(source.height, 1);
+  return source;
 }
-
-PatchSource SourceOf(const ConvFilter& filter, const ConstTensorView& input) {
-  const Shape& shape = input.shape();
-  const Size2d size = MapSize(filter, shape);
-  return {.data = static_cast<const std::byte*>(input.raw_data()),
-          .element_bytes = SizeOf(input.dtype()),
-          .height = size.height,
-          .width = size.width,
-          .image_stride = shape.Stride(0, input.layout()),
-          .channel_stride = shape[1] == 1 ? 1 : shape.Stride(1, input.layout()),
-          .row_stride = shape.Stride(2, input.layout()),
-          .column_stride = shape.Stride(3, input.layout())};
+Size2d ImageSize(const ConvFilter& filter, const OutputMap& output) {
+  if (IsFlat(filter)) return {1, output.rows() * output.columns()};
+  return {output.rows(), output.columns()};
 }
 
 // Where a tile's windows lie, in the input itself or in a patch. In bytes.
 struct Windows {
   const std::byte* first;
-  int64_t image_step;
+  int64_t image_step;  // In a patch.
   Size2d output_step;
+  int64_t slice_step;  // From tap to tap, as is the next.
   Size2d tap_step;
 };
 
@@ -67,14 +70,15 @@ class DirectConv {
         filter_(args.filter),
         packed_(packed),
         layout_(packed.layout),
-        source_(SourceOf(filter_, args.input)),
-        output_size_(MapSize(filter_, args.output.shape())),
-        output_element_bytes_(SizeOf(args.output.dtype())),
+        input_(static_cast<const std::byte*>(args.input.raw_data())),
+        source_(SourceOf(args)),
+        output_(filter_, args.input.shape(), args.output),
+        output_size_(ImageSize(filter_, output_)),
+        output_element_bytes_(output_.tensor().element_bytes),
         stages_input_(!CanReadInPlace()),
-        stages_output_(filter_.out_channels() > 1 &&
-                       args.output.shape().Stride(1, args.output.layout()) > 1),
+        stages_output_(!CanWriteInPlace()),
         tiling_(filter_, layout_,
-                {.images = args.output.shape()[0],
+                {.images = output_.images(),
                  .rows = output_size_.height,
                  .columns = output_size_.width,
                  .staged_output_element_bytes =
@@ -110,67 +114,74 @@ class DirectConv {
                         .k_offsets = k_offsets,
                         .k_steps = layout_.k_steps,
                         .epilogue = args_.epilogue};
-    const Range channels = OutputChannels(tile);
-
-    if (!stages_output_) {
-      const int64_t step = filter_.out_channels() * output_element_bytes_;
-      whole.destination = args_.DestinationAt(
-          (tile.images.begin * image_pixels() + FirstPixel(tile)) * step +
-          channels.begin * output_element_bytes_);
-      whole.destination.step = step;
-      return RunPanels(packed_, tile, whole, output_element_bytes_,
-                       UpcomingAfter(tile));
-    }
-
-    Destination& staged = whole.destination;
-    staged = {.output = scratch + output_offset_,
-              .step = channels.size * output_element_bytes_};
-    const int64_t pixels = tile.rows.size * tile.columns.size;
-    const auto for_each_image = [&](const char* name, auto&& move) {
-      const profiler::Scope scope(name, profiler::Category::kOperator);
-      for (int64_t i = 0; i < tile.images.size; ++i) {
-        const int64_t plane =
-            (tile.images.begin + i) * filter_.out_channels() + channels.begin;
-        move(args_.DestinationAt((plane * image_pixels() + FirstPixel(tile)) *
-                                 output_element_bytes_),
-             staged.output + i * pixels * staged.step);
-      }
-    };
-    if (args_.residual != nullptr) {
-      staged.residual = staged.output;
-      for_each_image(
-          kToChannelsLast, [&](const Destination& planes, std::byte* image) {
-            Transpose(output_element_bytes_, channels.size, pixels,
-                      planes.residual, image_pixels(), image, channels.size);
-          });
-    }
-    RunPanels(packed_, tile, whole, output_element_bytes_, UpcomingAfter(tile));
-    for_each_image(
-        kToContiguous, [&](const Destination& planes, const std::byte* image) {
-          Transpose(output_element_bytes_, pixels, channels.size, image,
-                    channels.size, planes.output, image_pixels());
-        });
+    stages_output_ ? RunStaged(tile, whole, scratch + output_offset_)
+                   : RunInPlace(tile, whole);
   }
 
  private:
+  OutputBlock BlockOf(const Tile& tile, int64_t image) const {
+    return {tile.images.begin + image, tile.rows, tile.columns,
+            OutputChannels(tile)};
+  }
+
+  void RunInPlace(const Tile& tile, KernelArgs& whole) const {
+    const OutputMap* spread = output_.whole() ? nullptr : &output_;
+    whole.destination = args_.DestinationAt(
+        spread != nullptr ? 0 : output_.CornerOf(BlockOf(tile, 0)));
+    whole.destination.step = output_.column_step();
+    RunPanels(packed_, tile, whole, output_element_bytes_, spread,
+              UpcomingAfter(tile));
+  }
+
+  void RunStaged(const Tile& tile, KernelArgs& whole, std::byte* stage) const {
+    const Destination real = args_.DestinationAt(0);
+    const int64_t step = OutputChannels(tile).size * output_element_bytes_;
+    const int64_t image_bytes = tile.rows.size * tile.columns.size * step;
+    whole.destination = {.output = stage, .step = step};
+    if (real.residual != nullptr) {
+      whole.destination.residual = stage;
+      const profiler::Scope scope(
+          output_.whole() ? kToChannelsLast : kGatherPhases,
+          profiler::Category::kOperator);
+      for (int64_t i = 0; i < tile.images.size; ++i)
+        output_.Gather(BlockOf(tile, i), real.residual,
+                       stage + i * image_bytes);
+    }
+    RunPanels(packed_, tile, whole, output_element_bytes_, nullptr,
+              UpcomingAfter(tile));
+    const profiler::Scope scope(
+        output_.whole() ? kToContiguous : kScatterPhases,
+        profiler::Category::kOperator);
+    for (int64_t i = 0; i < tile.images.size; ++i)
+      output_.Scatter(BlockOf(tile, i), stage + i * image_bytes, real.output);
+  }
+
+  bool CanWriteInPlace() const {
+    if (output_.tensor().channel_step != output_element_bytes_) return false;
+    return output_.whole() || (layout_.adjacent_outputs && !output_.ragged() &&
+                               output_.columns() >= kMinSpreadColumns);
+  }
+
+  bool input_is_channels_last() const {
+    return source_.channel_step == source_.element_bytes;
+  }
+
   bool CanReadInPlace() const {
-    const bool as_kernels_read = args_.conversion.is_identity &&
-                                 source_.channel_stride == 1 &&
-                                 layout_.input_repeats == 1 &&
-                                 !filter_.y.padded() && !filter_.x.padded();
+    const bool as_kernels_read =
+        args_.conversion.is_identity && input_is_channels_last() &&
+        layout_.input_repeats == 1 && !filter_.padded();
     const bool whole_lanes =
         layout_.lanewise
             ? layout_.panels.back().channels == layout_.panels.back().width
             : layout_.run_elements * layout_.element_bytes % kLaneBytes == 0;
     const bool offsets_fit =
-        as_kernels_read &&
-        filter_.y.span() * source_.row_stride * source_.element_bytes <=
-            std::numeric_limits<int32_t>::max();
+        as_kernels_read && (filter_.z.span() - 1) * source_.slice_step +
+                                   filter_.y.span() * source_.row_step <=
+                               std::numeric_limits<int32_t>::max();
     // Pixels a page apart share one set of the first-level cache. Given enough
     // panels, a copy that spreads them pays for itself.
     const bool collides =
-        source_.column_stride * source_.element_bytes % 4096 == 0 &&
-        layout_.panels_per_slice >= 16;
+        source_.column_step % 4096 == 0 && layout_.panels_per_slice >= 16;
     return as_kernels_read && whole_lanes && offsets_fit && !collides;
   }
 
@@ -178,17 +189,21 @@ class DirectConv {
     const int64_t pixel_bytes = filter_.in_channels() * source_.element_bytes;
     if (!stages_input_) {
       const bool streamed =
-          IsFlat(filter_) && filter_.groups == 1 &&
-          image_pixels() * args_.output.shape()[0] >= kMinStreamedPixels;
-      return {streamed ? pixel_bytes : 0, source_.data};
+          IsPointwise(filter_) && filter_.z.pointwise() &&
+          filter_.groups == 1 &&
+          output_.images() * output_.rows() * output_.columns() >=
+              kMinStreamedPixels;
+      return {streamed ? pixel_bytes : 0, input_};
     }
-    const int64_t image_bytes = source_.height * source_.width * pixel_bytes;
-    if (source_.channel_stride != 1 ||
+    // Earlier images have read the other taps' slices.
+    const int64_t slice =
+        source_.SliceAt(tile.images.end() - 1, filter_.z.kernel - 1);
+    if (!input_is_channels_last() || slice == kOutside ||
         tile.columns.size != output_size_.width ||
         filter_.y.stride > filter_.y.kernel ||
-        image_bytes * args_.input.shape()[0] <
+        source_.batch * source_.batch_step <
             kMinPrefetchedCaches * L2CacheBytes()) {
-      return {.start = source_.data};
+      return {.start = input_};
     }
     // As many rows again as this tile's, of which each tile beside it takes a
     // share. Reading whole pixels in order is what memory does best.
@@ -200,18 +215,10 @@ class DirectConv {
                             filter_.y.pad_before + filter_.y.span();
     const int64_t share = bytes / std::ssize(layout_.panels);
     return {
-        .start = source_.data + (tile.images.end() - 1) * image_bytes +
+        .start = input_ + slice +
                  std::clamp<int64_t>(end_row, 0, source_.height) * row_bytes +
                  tile.panels.begin * share,
         .bytes = tile.panels.size * share};
-  }
-
-  int64_t image_pixels() const {
-    return output_size_.height * output_size_.width;
-  }
-
-  int64_t FirstPixel(const Tile& tile) const {
-    return tile.rows.begin * output_size_.width + tile.columns.begin;
   }
 
   Range OutputChannels(const Tile& tile) const {
@@ -226,62 +233,72 @@ class DirectConv {
             tile.slices.size * layout_.slice_inputs};
   }
 
+  // A pad can only be negative here.
   Windows InPlace(const Tile& tile) const {
-    const int64_t bytes = source_.element_bytes;
-    const int64_t row = source_.row_stride * bytes;
-    const int64_t column = source_.column_stride * bytes;
+    const int64_t row = source_.row_step;
+    const int64_t column = source_.column_step;
     // A stride beyond the input is never taken, and could overflow.
     const Size2d step = {std::min(filter_.y.stride, source_.height) * row,
                          std::min(filter_.x.stride, source_.width) * column};
     return {
-        .first =
-            source_.data + tile.images.begin * source_.image_stride * bytes +
-            tile.rows.begin * step.height + tile.columns.begin * step.width +
-            InputChannels(tile).begin * bytes,
-        .image_step = source_.image_stride * bytes,
+        .first = input_ + tile.rows.begin * step.height -
+                 filter_.y.pad_before * row + tile.columns.begin * step.width -
+                 filter_.x.pad_before * column +
+                 InputChannels(tile).begin * source_.element_bytes +
+                 source_.SliceAt(tile.images.begin, 0),
         .output_step = step,
+        .slice_step = filter_.z.dilation * source_.slice_step,
         .tap_step = {filter_.y.dilation * row, filter_.x.dilation * column}};
   }
 
+  // Each image has a plane of the patch for each tap along the depth.
   Windows Stage(const Tile& tile, std::byte* patch) const {
     std::optional<profiler::Scope> scope;
-    if (source_.channel_stride != 1)
+    if (!input_is_channels_last())
       scope.emplace(kToChannelsLast, profiler::Category::kOperator);
     const PatchAxis rows(filter_.y, tile.rows.size);
     const PatchAxis columns(filter_.x, tile.columns.size);
     const int64_t pixel = tiling_.patch_pixel_bytes();
     const int64_t row = columns.size * pixel;
-    const int64_t image = rows.size * row;
+    const int64_t plane = rows.size * row;
+    const int64_t taps = filter_.z.kernel;
+    const int64_t image = taps * plane;
     const Range channels = InputChannels(tile);
     // Nothing is stored from the unused lanes, but stale denormals would be
     // slow.
     if (layout_.lanewise && channels.size % layout_.panels.back().width != 0) {
       std::memset(patch, 0, tile.images.size * image);
     }
-    for (int64_t i = 0; i < tile.images.size; ++i) {
+    for (int64_t i = 0; i < tile.images.size * taps; ++i) {
+      const int64_t slice =
+          source_.SliceAt(tile.images.begin + i / taps, i % taps);
       StagePatch(filter_, source_, args_.conversion,
-                 {.image = tile.images.begin + i,
+                 {.slice = slice != kOutside ? input_ + slice : nullptr,
                   .rows = tile.rows,
                   .columns = tile.columns,
                   .channels = channels,
                   .repeats = layout_.input_repeats,
                   .element_bytes = layout_.element_bytes,
                   .pixel_bytes = pixel},
-                 patch + i * image);
+                 patch + i * plane);
     }
     return {
         .first = patch,
         .image_step = image,
         .output_step = {rows.output_step * row, columns.output_step * pixel},
+        .slice_step = plane,
         .tap_step = {rows.tap_step * row, columns.tap_step * pixel}};
   }
 
-  static void ListOffsets(const Tile& tile, Windows windows, int64_t* offsets) {
+  void ListOffsets(const Tile& tile, Windows windows, int64_t* offsets) const {
     const int64_t columns = tile.columns.size;
     for (int64_t image = 0; image < tile.images.size; ++image) {
+      const int64_t start =
+          stages_input_ ? image * windows.image_step
+                        : source_.SliceAt(tile.images.begin + image, 0) -
+                              source_.SliceAt(tile.images.begin, 0);
       for (int64_t row = 0; row < tile.rows.size; ++row) {
-        const int64_t first =
-            image * windows.image_step + row * windows.output_step.height;
+        const int64_t first = start + row * windows.output_step.height;
         for (int64_t column = 0; column < columns; ++column) {
           *offsets++ = first + column * windows.output_step.width;
         }
@@ -292,12 +309,15 @@ class DirectConv {
   void ListKOffsets(Windows windows, int32_t* k_offsets) const {
     const int64_t columns = layout_.joined_columns ? 1 : filter_.x.kernel;
     const int64_t run_bytes = layout_.run_elements * layout_.element_bytes;
-    for (int64_t row = 0; row < filter_.y.kernel; ++row) {
-      for (int64_t column = 0; column < columns; ++column) {
-        const int64_t run =
-            row * windows.tap_step.height + column * windows.tap_step.width;
-        for (int64_t at = run; at < run + run_bytes; at += kLaneBytes)
-          *k_offsets++ = static_cast<int32_t>(at);
+    for (int64_t slice = 0; slice < filter_.z.kernel; ++slice) {
+      for (int64_t row = 0; row < filter_.y.kernel; ++row) {
+        for (int64_t column = 0; column < columns; ++column) {
+          const int64_t run = slice * windows.slice_step +
+                              row * windows.tap_step.height +
+                              column * windows.tap_step.width;
+          for (int64_t at = run; at < run + run_bytes; at += kLaneBytes)
+            *k_offsets++ = static_cast<int32_t>(at);
+        }
       }
     }
   }
@@ -306,7 +326,9 @@ class DirectConv {
   const ConvFilter& filter_;
   const PackedFilter& packed_;
   const PanelLayout& layout_;
-  const PatchSource source_;
+  const std::byte* const input_;
+  const InputMap source_;
+  const OutputMap output_;
   const Size2d output_size_;
   const int64_t output_element_bytes_;
   const bool stages_input_;
@@ -320,7 +342,7 @@ class DirectConv {
 
 absl::Status RunConv(Context& context, const ConvArgs& args,
                      const PackedFilter& packed) {
-  if (args.output.shape()[0] == 0) return absl::OkStatus();
+  if (args.empty()) return absl::OkStatus();
   if (CanSlide(args, packed)) return RunSlidingConv(context, args, packed);
   const DirectConv conv(args, packed, context.threads());
   return context.ParallelFor(

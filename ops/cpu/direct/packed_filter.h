@@ -36,7 +36,8 @@ struct PackedFilter {
 };
 
 // Both packers read `weight(out_channel, index)`, where the index counts the
-// channel's weights in channels-last order: [row][column][input channel].
+// channel's weights in channels-last order: [slice][row][column][input
+// channel].
 
 template <typename T, typename Source>
 void PackGemmPanel(const ConvFilter& filter, int64_t run, const Panel& panel,

@@ -27,11 +27,26 @@ int64_t BlockPanels(const PanelLayout& layout) {
   return std::max<int64_t>(1, cache / panel_bytes);
 }
 
+// Pixels that are evenly spaced in the destination.
+struct Stretch {
+  int64_t offset;
+  int64_t pixels;
+};
+
+Stretch RestOfRow(const OutputMap& map, const Tile& tile, int64_t pixel) {
+  const int64_t row = pixel / tile.columns.size;
+  const int64_t column = pixel % tile.columns.size;
+  return {map.ImageAt(tile.images.begin + row / tile.rows.size) +
+              (tile.rows.begin + row % tile.rows.size) * map.row_step() +
+              (tile.columns.begin + column) * map.column_step(),
+          tile.columns.size - column};
+}
+
 }  // namespace
 
 void RunPanels(const PackedFilter& packed, const Tile& tile,
                const KernelArgs& whole, int64_t output_element_bytes,
-               const Upcoming& upcoming) {
+               const OutputMap* spread, const Upcoming& upcoming) {
   const PanelLayout& layout = packed.layout;
   const int64_t call_pixels = CallPixels(layout);
   const int64_t block_panels = BlockPanels(layout);
@@ -65,7 +80,9 @@ void RunPanels(const PackedFilter& packed, const Tile& tile,
     call.ahead.bytes_per_k_step =
         CeilDiv(call.ahead.bytes_per_row * kTypicalTileRows, whole.k_steps);
     for (int64_t pixel = 0; pixel < whole.rows; pixel += call.rows) {
-      const int64_t left = whole.rows - pixel;
+      const auto [start, left] =
+          spread != nullptr ? RestOfRow(*spread, tile, pixel)
+                            : Stretch{pixel * to.step, whole.rows - pixel};
       call.rows = left < call_pixels * 3 / 2 ? left : call_pixels;
       call.row_offsets = whole.row_offsets + pixel;
       if (streamed != 0)
@@ -73,8 +90,9 @@ void RunPanels(const PackedFilter& packed, const Tile& tile,
       for (int64_t p = block; p < block + panels; ++p) {
         const Panel& panel = layout.panels[p];
         const int64_t at =
-            pixel * to.step +
-            (panel.first_channel - first_channel) * output_element_bytes;
+            start + (spread != nullptr ? spread->ChannelAt(panel.first_channel)
+                                       : (panel.first_channel - first_channel) *
+                                             output_element_bytes);
         call.input =
             whole.input + (panel.slice - tile.slices.begin) * slice_bytes;
         call.weights = packed.weights.data() + panel.weight_offset;

@@ -9,6 +9,7 @@
 #include "strider/ops/cpu/direct/packed_filter.h"
 #include "strider/ops/cpu/direct/tiling.h"
 #include "strider/ops/cpu/gemm/kernel.h"
+#include "strider/ops/cpu/tensor_maps.h"
 
 namespace strider::internal {
 
@@ -24,9 +25,11 @@ struct Upcoming {
 
 // `whole` has all the tile's pixels, with the input at its first slice and the
 // destination at its first channel; what belongs to a panel is filled in here.
+// Given a map, the destination is at the tensor's start, and its step holds
+// only along a row.
 void RunPanels(const PackedFilter& packed, const Tile& tile,
                const KernelArgs& whole, int64_t output_element_bytes,
-               const Upcoming& upcoming);
+               const OutputMap* spread, const Upcoming& upcoming);
 
 }  // namespace strider::internal
 

@@ -68,9 +68,16 @@ PanelLayout PanelLayout::ForGemm(const ConvFilter& filter,
       .slice_inputs = filter.group_inputs};
   layout.k_steps = filter.depth() / layout.run_elements *
                    CeilDiv(layout.run_elements * element_bytes, kLaneBytes);
-  for (int64_t group = 0; group < filter.groups; ++group) {
-    const int64_t end = (group + 1) * filter.group_outputs;
-    for (int64_t first = group * filter.group_outputs; first < end;) {
+  // Joined phases of different rows lie apart in the output. Where no lane is
+  // lost by it, no panel spans two.
+  const int64_t adjacent =
+      filter.group_outputs / (filter.z.phases * filter.y.phases);
+  layout.adjacent_outputs =
+      adjacent == filter.group_outputs || adjacent % kernels.lanes == 0;
+  const int64_t run = layout.adjacent_outputs ? adjacent : filter.group_outputs;
+  for (int64_t end = run; end <= filter.out_channels(); end += run) {
+    const int64_t group = (end - 1) / filter.group_outputs;
+    for (int64_t first = end - run; first < end;) {
       const int64_t vectors =
           NextPanelVectors(kernels, CeilDiv(end - first, kernels.lanes));
       const int64_t channels = std::min(vectors * kernels.lanes, end - first);
@@ -100,6 +107,7 @@ PanelLayout PanelLayout::ForLanewise(const ConvFilter& filter,
       .input_repeats = filter.group_outputs / filter.group_inputs,
       .slice_inputs = width,
       .panels_per_slice = 1,
+      .adjacent_outputs = true,
       .sliding = SlidingKernelFor(filter, kernels)};
   for (int64_t first = 0; first < filter.out_channels(); first += width) {
     AddPanel({kernel, first / width, first,

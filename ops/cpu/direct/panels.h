@@ -50,6 +50,8 @@ struct PanelLayout {
   int64_t input_repeats;
   int64_t slice_inputs;  // Input channels as kernels see them, repeats and all.
   int64_t panels_per_slice;
+  // Whether each panel's channels are adjacent in a channels-last output.
+  bool adjacent_outputs;
   SlidingKernel sliding;  // Null unless one suits the filter.
   std::vector<Panel> panels;
   int64_t weight_bytes;

@@ -15,15 +15,15 @@ constexpr int64_t kSquare = 64;
 // Evenly spaced pixels of one row, in the input and in the patch.
 struct Strip {
   const std::byte* from;  // At channel 0.
-  int64_t from_stride;    // In elements.
+  int64_t from_step;      // In bytes, as is the other.
   std::byte* to;
-  int64_t to_step;  // In bytes.
+  int64_t to_step;
   int64_t pixels;
 };
 
 class Stager {
  public:
-  Stager(const FilterAxis& x, const PatchSource& source,
+  Stager(const FilterAxis& x, const Volume& source,
          const Conversion& conversion, const PatchSpec& spec)
       : x_(x),
         columns_(x, spec.columns.size),
@@ -34,11 +34,9 @@ class Stager {
   int64_t row_bytes() const { return columns_.size * spec_.pixel_bytes; }
 
   void StageRow(int64_t row, std::byte* to) const {
-    if (row < 0 || row >= source_.height) return Pad(to, columns_.size);
-    const std::byte* from =
-        source_.data +
-        source_.element_bytes *
-            (spec_.image * source_.image_stride + row * source_.row_stride);
+    if (spec_.slice == nullptr || row < 0 || row >= source_.height)
+      return Pad(to, columns_.size);
+    const std::byte* from = spec_.slice + row * source_.row_step;
     const int64_t first = spec_.columns.begin * x_.stride - x_.pad_before;
     if (!columns_.gathered) {
       const Range inside = Inside(first, 1, columns_.size, source_.width);
@@ -66,14 +64,14 @@ class Stager {
     if (inside.size == 0) return;
     const int64_t column = first + inside.begin * stride;
     const Strip strip = {
-        .from = row + column * source_.column_stride * source_.element_bytes,
-        .from_stride = (inside.size > 1 ? stride : 1) * source_.column_stride,
+        .from = row + column * source_.column_step,
+        .from_step = (inside.size > 1 ? stride : 1) * source_.column_step,
         .to = to + inside.begin * to_stride * spec_.pixel_bytes,
         .to_step = to_stride * spec_.pixel_bytes,
         .pixels = inside.size};
-    if (source_.channel_stride == 1 && spec_.repeats == 1) {
+    if (source_.channel_step == source_.element_bytes && spec_.repeats == 1) {
       Convert(strip.from + spec_.channels.begin * source_.element_bytes,
-              strip.from_stride, strip.to, strip.to_step, strip.pixels,
+              strip.from_step, strip.to, strip.to_step, strip.pixels,
               spec_.channels.size);
     } else if (source_.element_bytes == 1) {
       Rearrange<uint8_t>(strip);
@@ -85,14 +83,17 @@ class Stager {
   template <typename T>
   void Rearrange(const Strip& strip) const {
     T square[kSquare * kSquare];
+    constexpr int64_t kBytes = sizeof(T);
+    const int64_t stride = strip.from_step / kBytes;
     for (int64_t c = 0; c < spec_.channels.size; c += kSquare) {
       const Range channels = {spec_.channels.begin + c,
                               std::min(kSquare, spec_.channels.size - c)};
       for (int64_t p = 0; p < strip.pixels; p += kSquare) {
         const int64_t pixels = std::min(kSquare, strip.pixels - p);
-        Gather(reinterpret_cast<const T*>(strip.from) + p * strip.from_stride,
-               strip.from_stride, pixels, channels, square);
-        Convert(reinterpret_cast<const std::byte*>(square), channels.size,
+        Gather(reinterpret_cast<const T*>(strip.from) + p * stride, stride,
+               pixels, channels, square);
+        Convert(reinterpret_cast<const std::byte*>(square),
+                channels.size * kBytes,
                 strip.to + p * strip.to_step + c * spec_.element_bytes,
                 strip.to_step, pixels, channels.size);
       }
@@ -102,25 +103,26 @@ class Stager {
   template <typename T>
   void Gather(const T* from, int64_t stride, int64_t pixels, Range channels,
               T* to) const {
+    const int64_t channel_stride = source_.channel_step / int64_t{sizeof(T)};
     if (stride == 1 && spec_.repeats == 1) {
       return Transpose(sizeof(T), channels.size, pixels,
-                       from + channels.begin * source_.channel_stride,
-                       source_.channel_stride, to, channels.size);
+                       from + channels.begin * channel_stride, channel_stride,
+                       to, channels.size);
     }
     for (int64_t c = 0; c < channels.size; ++c) {
       const T* channel =
-          from + (channels.begin + c) / spec_.repeats * source_.channel_stride;
+          from + (channels.begin + c) / spec_.repeats * channel_stride;
       for (int64_t p = 0; p < pixels; ++p)
         to[p * channels.size + c] = channel[p * stride];
     }
   }
 
-  void Convert(const std::byte* from, int64_t from_stride, std::byte* to,
+  void Convert(const std::byte* from, int64_t from_step, std::byte* to,
                int64_t to_step, int64_t pixels, int64_t channels) const {
-    const bool one_run =
-        from_stride == channels && to_step == channels * spec_.element_bytes;
+    const bool one_run = from_step == channels * source_.element_bytes &&
+                         to_step == channels * spec_.element_bytes;
     conversion_.convert({.from = from,
-                         .from_step = from_stride * source_.element_bytes,
+                         .from_step = from_step,
                          .to = to,
                          .to_step = to_step,
                          .rows = one_run ? 1 : pixels,
@@ -131,7 +133,7 @@ class Stager {
 
   const FilterAxis& x_;
   const PatchAxis columns_;
-  const PatchSource& source_;
+  const Volume& source_;
   const Conversion& conversion_;
   const PatchSpec& spec_;
 };
@@ -146,7 +148,7 @@ PatchAxis::PatchAxis(const FilterAxis& filter, int64_t outputs) {
   tap_step = gathered ? 1 : filter.dilation;
 }
 
-void StagePatch(const ConvFilter& filter, const PatchSource& source,
+void StagePatch(const ConvFilter& filter, const Volume& source,
                 const Conversion& conversion, const PatchSpec& spec,
                 std::byte* patch) {
   const Stager stager(filter.x, source, conversion, spec);

@@ -11,6 +11,7 @@
 #include "strider/ops/conv_geometry.h"
 #include "strider/ops/cpu/conv_args.h"
 #include "strider/ops/cpu/range.h"
+#include "strider/ops/cpu/tensor_maps.h"
 
 namespace strider::internal {
 
@@ -26,23 +27,10 @@ struct PatchAxis {
   int64_t tap_step;
 };
 
-// The input tensor, in either layout.
-struct PatchSource {
-  const std::byte* data;
-  int64_t element_bytes;
-  int64_t height;
-  int64_t width;
-  // In elements.
-  int64_t image_stride;
-  int64_t channel_stride;
-  int64_t row_stride;
-  int64_t column_stride;
-};
-
-// One image's patch.
+// One slice's patch.
 struct PatchSpec {
-  int64_t image;
-  Range rows;  // Of the output, as are the columns.
+  const std::byte* slice;  // Of the input. Null if it is padding.
+  Range rows;              // Of the output, as are the columns.
   Range columns;
   Range channels;  // Channel c of the patch is the input's c / repeats.
   int64_t repeats;
@@ -51,7 +39,7 @@ struct PatchSpec {
 };
 
 // Fills `patch` with PatchAxis(y).size rows of PatchAxis(x).size pixels.
-void StagePatch(const ConvFilter& filter, const PatchSource& source,
+void StagePatch(const ConvFilter& filter, const Volume& source,
                 const Conversion& conversion, const PatchSpec& spec,
                 std::byte* patch);
 

@@ -57,7 +57,9 @@ SlidingRow PhaseOfRow(const ConvArgs& args, const PackedFilter& packed,
 }  // namespace
 
 bool CanSlide(const ConvArgs& args, const PackedFilter& packed) {
-  return packed.layout.sliding != nullptr &&
+  const ConvFilter& filter = args.filter;
+  return packed.layout.sliding != nullptr && args.input.shape().rank() == 4 &&
+         filter.writes_whole_output() && filter.x.pad_before >= 0 &&
          args.input.layout() == Layout::kChannelsLast &&
          args.output.layout() == Layout::kChannelsLast;
 }

@@ -79,7 +79,8 @@ int64_t Tiling::max_pixels() const {
 }
 
 int64_t Tiling::max_patch_bytes() const {
-  return images_.max_size() * PatchAxis(filter_.y, rows_.max_size()).size *
+  return images_.max_size() * filter_.z.kernel *
+         PatchAxis(filter_.y, rows_.max_size()).size *
          PatchAxis(filter_.x, columns_.max_size()).size * patch_pixel_bytes();
 }
 

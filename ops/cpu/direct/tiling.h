@@ -13,7 +13,7 @@
 
 namespace strider::internal {
 
-// Its pixels are consecutive in the output: it has whole rows if it has
+// Its pixels are consecutive among those computed: it has whole rows if it has
 // several, and whole images likewise. Its panels are consecutive too.
 struct Tile {
   Range images;

@@ -33,6 +33,7 @@ strider_library(
         "//ops:conv_geometry",
         "//ops:conv_options",
         "//ops/cpu:planning",
+        "//ops/cpu:tensor_maps",
     ],
 )
 

@@ -51,7 +51,10 @@ bool Matches(const AxisRule& rule, const FilterAxis& axis) {
 }
 
 bool Computes(const Scheme& scheme, const ConvFilter& filter) {
-  if (filter.group_inputs / scheme.parts() > kMaxDepth) return false;
+  // A slice's inputs are padded to whole vectors, of up to 32.
+  const int64_t depth =
+      filter.z.kernel * RoundUp(filter.group_inputs / scheme.parts(), 32);
+  if (depth > kMaxDepth || filter.phases() > 1) return false;
   if (scheme.parts() == 1)
     return Matches(scheme.y, filter.y) && Matches(scheme.x, filter.x);
   return filter.taps() == 1 && filter.groups == 1 &&
@@ -68,7 +71,7 @@ std::string Requirements(ConvAlgorithm algorithm) {
   return absl::StrCat(
       "needs 3x3 at stride 1 or (undilated) 2, or 5x5, 1x7 or 7x1 at stride 1, "
       "and at most ",
-      kMaxDepth, " input channels a group");
+      kMaxDepth, " input channels a group, over all its slices in 3-D");
 }
 
 bool Allows(ConvAlgorithm algorithm, const Scheme& scheme,
@@ -88,11 +91,11 @@ double DirectCycles(const ConvFilter& filter, const Shape& output,
   const double pixels = Real(output[0] * output[2] * output[3]);
   const double k_steps = Real(CeilDiv(filter.depth(), rate.elements_per_lane));
   const double staged_vectors =
-      filter.taps() == 1
-          ? 0
-          : pixels *
-                Real(filter.y.stride * filter.x.stride * filter.in_channels()) /
-                Real(lanes * rate.elements_per_lane);
+      filter.taps() == 1 ? 0
+                         : pixels *
+                               Real(filter.z.kernel * filter.y.stride *
+                                    filter.x.stride * filter.in_channels()) /
+                               Real(lanes * rate.elements_per_lane);
   return staged_vectors * kStagingCycles +
          Real(filter.groups * CeilDiv(filter.group_outputs, lanes)) *
              std::max(
@@ -135,7 +138,7 @@ double SchemeCycles(const ConvFilter& filter, const Shape& output,
   const double unscaling = kernels.integer && scheme.parts() == 1
                                ? tiles * scheme.outputs() * kUnscaleCycles
                                : 0;
-  return tiles * kTileCycles +
+  return tiles * Real(filter.z.kernel) * kTileCycles +
          Real(filter.groups) *
              (Real(shape.output_vectors) *
                   (products + positions * result + unscaling) +

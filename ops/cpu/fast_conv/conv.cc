@@ -15,7 +15,7 @@ class FastConv {
         shape_(packed.shape),
         element_bytes_(SizeOf(args.input.dtype())),
         grid_(args.filter, *packed.scheme, args.input, args.output),
-        tasks_(args.filter.groups, packed, grid_.size(), threads),
+        tasks_(args.filter, packed, grid_.size(), threads),
         workspace_(args, packed, grid_, tasks_) {}
 
   int64_t tasks() const { return tasks_.size(); }
@@ -104,7 +104,7 @@ class FastConv {
 
 absl::Status RunConv(Context& context, const ConvArgs& args,
                      const FastConvFilter& packed) {
-  if (args.output.shape()[0] == 0) return absl::OkStatus();
+  if (args.empty()) return absl::OkStatus();
   const FastConv conv(args, packed, context.threads());
   return context.ParallelFor(
       {.name = "conv2d cells",

@@ -76,12 +76,15 @@ class Packer {
     auto* to = packed_.weights.data<Operand>();
     const int64_t panel = packed_.kernels->panel_vectors * shape_.lanes;
     const int64_t depth = shape_.input_vectors * shape_.input_lanes;
+    const int64_t slice_depth = shape_.slice_vectors * shape_.input_lanes;
     for (int64_t group = 0; group < filter_.groups; ++group) {
       for (int64_t first = 0; first < shape_.outputs; first += panel) {
         const int64_t channels = std::min(panel, shape_.outputs - first);
         const int64_t width = RoundUp(channels, shape_.lanes);
-        for (int64_t k = 0; k < shape_.inputs; ++k) {
-          PackInput(group * shape_.outputs + first, channels, k,
+        for (int64_t k = 0; k < depth; ++k) {
+          const Input input = {k / slice_depth, k % slice_depth};
+          if (input.channel >= shape_.inputs) continue;
+          PackInput(group * shape_.outputs + first, channels, input,
                     to + k / kPerLane * kPerLane * width + k % kPerLane,
                     depth * width);
         }
@@ -97,12 +100,22 @@ class Packer {
   using Real = std::conditional_t<kInteger, float, double>;
   using Row = std::array<Real, kMaxPanelChannels>;
 
-  Real Tap(int64_t channel, int row, int column, int64_t input) const {
-    if (scheme_.parts() == 1)
-      return weight_(channel, row * scheme_.x.taps + column, input);
+  struct Input {
+    int64_t slice;
+    int64_t channel;
+  };
+
+  Real Tap(int64_t channel, int row, int column, Input input) const {
+    if (scheme_.parts() == 1) {
+      return weight_(
+          channel,
+          (input.slice * scheme_.y.taps + row) * scheme_.x.taps + column,
+          input.channel);
+    }
     // The weights' rows are input channels, and their columns output channels.
-    return weight_(channel + scheme_.PartOf(row, column) * shape_.outputs, 0,
-                   input + scheme_.PartOf(row / 2, column / 2) * shape_.inputs);
+    return weight_(
+        channel + scheme_.PartOf(row, column) * shape_.outputs, 0,
+        input.channel + scheme_.PartOf(row / 2, column / 2) * shape_.inputs);
   }
 
   static void Combine(const std::array<double, kMaxTaps>& factors, int taps,
@@ -116,7 +129,7 @@ class Packer {
   }
 
   // One input channel of one panel, so that the loops run along its channels.
-  void PackInput(int64_t first, int64_t channels, int64_t input, Operand* to,
+  void PackInput(int64_t first, int64_t channels, Input input, Operand* to,
                  int64_t position_stride) const {
     Row taps[kMaxTaps][kMaxTaps];
     for (int r = 0; r < scheme_.y.taps; ++r) {
@@ -148,16 +161,24 @@ class Packer {
   const TapFactors across_;
 };
 
+// Of floats. A whole sum includes the lanes that pad each slice.
+int64_t SummedVectors(const ConvFilter& filter, const Scheme& scheme,
+                      const ProductShape& shape) {
+  const int64_t length = RunningSumLength(scheme, filter);
+  return length == filter.z.kernel * shape.inputs
+             ? shape.input_vectors
+             : CeilDiv(length, shape.lanes);
+}
+
 template <typename Operand, typename Source>
 absl::StatusOr<FastConvFilter> PackAs(const ConvFilter& filter,
                                       const Scheme& scheme,
                                       const FastConvKernels& kernels,
                                       const Source& weight) {
   FastConvFilter packed = {&scheme, &kernels, {filter, scheme, kernels}};
-  packed.summed_vectors =
-      kernels.integer
-          ? packed.shape.input_vectors
-          : CeilDiv(RunningSumLength(scheme, filter), kernels.lanes);
+  packed.summed_vectors = kernels.integer
+                              ? packed.shape.input_vectors
+                              : SummedVectors(filter, scheme, packed.shape);
   STRIDER_ASSIGN_OR_RETURN(
       packed.weights,
       Buffer::Allocate(filter.groups * packed.shape.output_vectors *

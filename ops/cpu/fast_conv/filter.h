@@ -18,7 +18,8 @@
 
 namespace strider::internal {
 
-// The sizes of the product at each position, for each group.
+// The sizes of the product at each position, for each group. In 3-D its inputs
+// are those of each tap along the depth in turn, in whole vectors.
 struct ProductShape {
   ProductShape(const ConvFilter& filter, const Scheme& scheme,
                const FastConvKernels& kernels)
@@ -26,7 +27,8 @@ struct ProductShape {
         outputs(filter.group_outputs / scheme.parts()),
         lanes(kernels.lanes),
         input_lanes(kernels.integer ? 2 * lanes : lanes),
-        input_vectors(CeilDiv(inputs, input_lanes)),
+        slice_vectors(CeilDiv(inputs, input_lanes)),
+        input_vectors(filter.z.kernel * slice_vectors),
         output_vectors(CeilDiv(outputs, lanes)),
         vector_bytes(lanes * kLaneBytes),
         vector_weight_bytes(scheme.weight_positions() * input_vectors * lanes *
@@ -37,10 +39,11 @@ struct ProductShape {
     return vector / output_vectors * outputs + vector % output_vectors * lanes;
   }
 
-  int64_t inputs;
+  int64_t inputs;  // Of one slice.
   int64_t outputs;
   int64_t lanes;
   int64_t input_lanes;
+  int64_t slice_vectors;
   int64_t input_vectors;
   int64_t output_vectors;
   int64_t vector_bytes;

@@ -22,11 +22,15 @@ constexpr double kMaxError = 6.7e-6;
 constexpr double kTinyWeight = 1.0 / 256;
 constexpr int64_t kAtMostOneTinyIn = 4;
 
+int64_t WholeSumLength(const Scheme& scheme, const ConvFilter& filter) {
+  return filter.z.kernel * filter.group_inputs / scheme.parts();
+}
+
 // The relative error on the hardest ordinary data: normal inputs and weights
 // under a ReLU6, which stops the outputs from growing with the error. It grows
 // with the root of a running sum's length; the factor is measured.
 double ErrorOf(const Scheme& scheme, const ConvFilter& filter, int64_t length) {
-  const int64_t sums = CeilDiv(filter.group_inputs / scheme.parts(), length);
+  const int64_t sums = CeilDiv(WholeSumLength(scheme, filter), length);
   return 6.7e-9 * scheme.magnification * std::sqrt(length + sums - 1) *
          std::pow(filter.depth(), 0.25);
 }
@@ -67,7 +71,7 @@ bool IsEven(const float* weights, const Balance& balance) {
 }  // namespace
 
 int64_t RunningSumLength(const Scheme& scheme, const ConvFilter& filter) {
-  const int64_t whole = filter.group_inputs / scheme.parts();
+  const int64_t whole = WholeSumLength(scheme, filter);
   return ErrorOf(scheme, filter, whole) > kErrorForShortSums
              ? std::min(whole, kShortSum)
              : whole;

@@ -28,15 +28,19 @@ constexpr int64_t kTasksPerThread = 4;
 
 }  // namespace
 
-FastConvTasks::FastConvTasks(int64_t group_count, const FastConvFilter& packed,
-                             int64_t tile_count, int threads)
-    : tiles{tile_count}, groups{group_count} {
+FastConvTasks::FastConvTasks(const ConvFilter& filter,
+                             const FastConvFilter& packed, int64_t tile_count,
+                             int threads)
+    : tiles{tile_count}, groups{filter.groups} {
   const ProductShape& shape = packed.shape;
   const int64_t panel = packed.kernels->panel_vectors;
   panels = {CeilDiv(shape.output_vectors, panel)};
-  groups.parts =
-      CeilDiv(group_count,
-              CeilDiv(kTaskChannels, shape.input_vectors * shape.input_lanes));
+  // A transform takes several groups only if their vectors are consecutive.
+  groups.parts = filter.z.kernel > 1
+                     ? filter.groups
+                     : CeilDiv(filter.groups,
+                               CeilDiv(kTaskChannels, shape.input_vectors *
+                                                          shape.input_lanes));
   const int64_t output_vectors = groups.max_size() * shape.output_vectors;
   block_vectors = std::min(RoundUp(CeilDiv(kBlockChannels, shape.lanes), panel),
                            output_vectors);

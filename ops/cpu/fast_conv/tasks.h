@@ -19,7 +19,7 @@ struct FastConvTask {
 };
 
 struct FastConvTasks {
-  FastConvTasks(int64_t group_count, const FastConvFilter& packed,
+  FastConvTasks(const ConvFilter& filter, const FastConvFilter& packed,
                 int64_t tile_count, int threads);
 
   int64_t size() const { return tiles.parts * groups.parts * panels.parts; }

@@ -10,12 +10,14 @@
 #include "strider/ops/conv_geometry.h"
 #include "strider/ops/cpu/fast_conv/schemes.h"
 #include "strider/ops/cpu/range.h"
+#include "strider/ops/cpu/tensor_maps.h"
 
 namespace strider::internal {
 
 // A Winograd tile is a rectangle. A dilated filter is an undilated one on each
 // of several interleaved grids, so its tiles take every dilation-th pixel. A
 // Strassen tile is two or four consecutive pixels. No tile spans two images.
+// `output` is as ConvFilter::Images() gives it.
 int64_t TilesPerImage(const ConvFilter& filter, const Scheme& scheme,
                       const Shape& output);
 
@@ -28,8 +30,9 @@ class TileGrid {
   int64_t size() const { return size_; }
 
   // Row by row, the offset in bytes of the first channel of each of the tile's
-  // inputs and outputs; negative outside the tensor.
-  void Locate(int64_t tile, int64_t* inputs, int64_t* outputs) const;
+  // inputs and outputs; negative outside the tensor. `tap` is along the depth.
+  void Locate(int64_t tile, int64_t tap, int64_t* inputs,
+              int64_t* outputs) const;
 
   // Winograd tiles that lie wholly inside both tensors differ only in the
   // offsets of their first input and output, which this gives.
@@ -37,7 +40,7 @@ class TileGrid {
     int64_t input;
     int64_t output;
   };
-  std::optional<Corner> CornerIfInside(int64_t tile) const;
+  std::optional<Corner> CornerIfInside(int64_t tile, int64_t tap) const;
 
   // Roughly the pixels that these tiles reach and earlier ones do not.
   struct Pixels {
@@ -49,16 +52,14 @@ class TileGrid {
   Pixels NewOutputs(Range tiles) const;
 
  private:
-  // In bytes.
+  // Any one image of a tensor. In bytes.
   struct Map {
-    explicit Map(const ConstTensorView& tensor);
-
-    int64_t At(int64_t image, int64_t row, int64_t column) const;
+    // `start` is the image's offset, or kOutside.
+    int64_t At(int64_t start, int64_t row, int64_t column) const;
 
     int64_t channels;
     int64_t height;
     int64_t width;
-    int64_t image_step;
     int64_t channel_step;
     int64_t row_step;
     int64_t column_step;
@@ -67,13 +68,15 @@ class TileGrid {
   // The offset of the pixel after the last that the first `tiles` tiles reach.
   int64_t Reach(int64_t tiles, bool in_input) const;
   Size2d FirstOutputOf(int64_t tile_of_image) const;
-  void ListRectangle(const Map& map, int64_t image, Size2d first, Size2d size,
+  void ListRectangle(const Map& map, int64_t start, Size2d first, Size2d size,
                      int64_t* offsets) const;
-  void LocatePixels(int64_t image, int64_t first, int64_t* inputs,
+  void LocatePixels(Corner start, int64_t first, int64_t* inputs,
                     int64_t* outputs) const;
 
   const ConvFilter& filter_;
   const Scheme& scheme_;
+  const InputMap slices_;
+  const OutputMap images_;
   const Map input_;
   const Map output_;
   const int64_t across_;

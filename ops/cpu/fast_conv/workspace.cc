@@ -33,10 +33,6 @@ void CopyStrided(const std::byte* from, int64_t from_step, std::byte* to,
   }
 }
 
-int64_t ChannelStep(const ConstTensorView& tensor) {
-  return tensor.shape().Stride(1, tensor.layout()) * SizeOf(tensor.dtype());
-}
-
 }  // namespace
 
 Workspace::Workspace(const ConvArgs& args, const FastConvFilter& packed,
@@ -48,13 +44,13 @@ Workspace::Workspace(const ConvArgs& args, const FastConvFilter& packed,
       shape_(packed.shape),
       transforms_(packed.kernels->by_scheme[&scheme_ - kSchemes]),
       element_bytes_(SizeOf(args.input.dtype())),
-      input_channel_step_(ChannelStep(args.input)),
-      output_channel_step_(ChannelStep(args.output)),
+      input_channel_step_(Volume(args.input).channel_step),
+      output_channel_step_(Volume(args.output).channel_step),
       stages_input_(input_channel_step_ != element_bytes_ ||
                     shape_.inputs % shape_.input_lanes != 0),
       stages_output_(output_channel_step_ != element_bytes_ ||
                      shape_.outputs % shape_.lanes != 0),
-      group_input_bytes_(shape_.input_vectors * shape_.input_lanes *
+      group_input_bytes_(shape_.slice_vectors * shape_.input_lanes *
                          element_bytes_),
       transformed_steps_(
           StepsOf(scheme_, tasks.groups.max_size() * shape_.input_vectors *
@@ -81,6 +77,12 @@ Workspace::Workspace(const ConvArgs& args, const FastConvFilter& packed,
 
 void Workspace::TransformInputs(Range tiles, Range groups,
                                 std::byte* scratch) const {
+  for (int64_t tap = 0; tap < args_.filter.z.kernel; ++tap)
+    TransformSlice(tiles, groups, tap, scratch);
+}
+
+void Workspace::TransformSlice(Range tiles, Range groups, int64_t tap,
+                               std::byte* scratch) const {
   const int64_t bytes = groups.size * group_input_bytes_;
   const int size = scheme_.inputs();
   std::byte* padding = scratch + padding_at_;
@@ -94,7 +96,7 @@ void Workspace::TransformInputs(Range tiles, Range groups,
   int64_t offsets[kMaxTileSize];
   const std::byte* inputs[kMaxTileSize];
   InputTransformArgs call = {.inputs = inputs,
-                             .vectors = groups.size * shape_.input_vectors,
+                             .vectors = groups.size * shape_.slice_vectors,
                              .position_step = transformed_steps_.position,
                              .scales = packed_.input_scales.data<float>(),
                              .part_channels = shape_.inputs,
@@ -105,16 +107,17 @@ void Workspace::TransformInputs(Range tiles, Range groups,
   const int output_count = scheme_.outputs();
   for (int64_t tile = 0; tile < tiles.size; ++tile, outputs += output_count) {
     const std::optional<TileGrid::Corner> corner =
-        stages_input_ ? std::nullopt : grid_.CornerIfInside(tiles.begin + tile);
+        stages_input_ ? std::nullopt
+                      : grid_.CornerIfInside(tiles.begin + tile, tap);
     if (corner && listed) {
       call.shift = corner->input - listed->input;
-      for (int i = 0; i < output_count; ++i)
+      for (int i = 0; tap == 0 && i < output_count; ++i)
         outputs[i] = listed_outputs[i] + corner->output - listed->output;
     } else {
       listed = corner;
       listed_outputs = outputs;
       call.shift = 0;
-      grid_.Locate(tiles.begin + tile, offsets, outputs);
+      grid_.Locate(tiles.begin + tile, tap, offsets, outputs);
       for (int i = 0; i < size; ++i)
         inputs[i] = offsets[i] < 0 ? padding : first + offsets[i];
     }
@@ -123,8 +126,9 @@ void Workspace::TransformInputs(Range tiles, Range groups,
       std::byte* stage = scratch + stage_at_ + i * bytes;
       StageInput(std::exchange(inputs[i], stage), groups.size, stage);
     }
-    call.transformed =
-        scratch + transformed_at_ + tile * transformed_steps_.tile;
+    call.transformed = scratch + transformed_at_ +
+                       tile * transformed_steps_.tile +
+                       tap * shape_.slice_vectors * shape_.vector_bytes;
     transforms_.input(call);
   }
 }

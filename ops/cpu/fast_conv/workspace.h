@@ -38,6 +38,9 @@ class Workspace {
   void TransformOutputs(int64_t tiles, Range block, std::byte* scratch) const;
 
  private:
+  // Of the slices that one tap along the depth reads.
+  void TransformSlice(Range tiles, Range groups, int64_t tap,
+                      std::byte* scratch) const;
   // Pixels that are not whole vectors of adjacent channels pass through a copy.
   void StageInput(const std::byte* input, int64_t groups,
                   std::byte* stage) const;
@@ -55,7 +58,7 @@ class Workspace {
   const int64_t output_channel_step_;
   const bool stages_input_;
   const bool stages_output_;
-  const int64_t group_input_bytes_;  // In whole vectors.
+  const int64_t group_input_bytes_;  // Of a slice, in whole vectors.
   const Steps transformed_steps_;
   const Steps product_steps_;
 
