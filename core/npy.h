@@ -16,8 +16,8 @@ namespace strider {
 
 // Reads the one array in a file or pipe into a contiguous tensor. It may be in
 // C or Fortran order and either byte order, with a header of version 1 to 3.
-// uint8, int8, int32 and int64 keep their type. float16, float32 and float64
-// become float32, where a value beyond its range becomes an infinity.
+// bool, uint8, int8, int32 and int64 keep their type. float16, float32 and
+// float64 become float32, where a value beyond its range becomes an infinity.
 absl::StatusOr<Tensor> ReadNpy(const std::string& path);
 
 // Writes `tensor` in its logical order, whatever its layout. On an error, a

@@ -9,15 +9,22 @@ strider_library(
         "npy_header.cc",
     ],
     hdrs = [
+        "npy_float16.h",
         "npy_header.h",
         "npy_rows.h",
     ],
     deps = [
         ":atomic_file",
+        ":float16",
         "//core:npy_declarations",
         "//core:tensor",
         "//core:transpose",
     ],
+)
+
+strider_library(
+    name = "float16",
+    hdrs = ["float16.h"],
 )
 
 strider_library(

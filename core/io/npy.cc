@@ -11,6 +11,8 @@
 #include "absl/strings/str_cat.h"
 #include "strider/core/errors.h"
 #include "strider/core/io/atomic_file.h"
+#include "strider/core/io/float16.h"
+#include "strider/core/io/npy_float16.h"
 #include "strider/core/io/npy_header.h"
 #include "strider/core/io/npy_rows.h"
 #include "strider/core/status_macros.h"
@@ -27,16 +29,6 @@ using npy::StoredType;
 
 static_assert(std::endian::native == std::endian::little);
 
-float HalfToFloat(uint16_t half) {
-  const uint32_t exponent = half >> 10 & 0x1F;
-  const uint32_t fraction = half & 0x3FF;
-  const uint32_t rebiased = exponent == 0x1F ? 0xFF : exponent + 127 - 15;
-  const float magnitude =
-      exponent == 0 ? static_cast<float>(fraction) * 0x1p-24F
-                    : std::bit_cast<float>(rebiased << 23 | fraction << 13);
-  return (half & 0x8000) != 0 ? -magnitude : magnitude;
-}
-
 void Convert(const StoredType& type, const std::byte* from, int64_t count,
              std::byte* to) {
   auto* floats = reinterpret_cast<float*>(to);
@@ -45,6 +37,9 @@ void Convert(const StoredType& type, const std::byte* from, int64_t count,
     std::transform(halves, halves + count, floats, HalfToFloat);
   } else if (type.code == "f8") {
     std::copy_n(reinterpret_cast<const double*>(from), count, floats);
+  } else if (type.dtype == DType::kBool) {
+    std::transform(from, from + count, reinterpret_cast<bool*>(to),
+                   [](std::byte byte) { return byte != std::byte{0}; });
   } else {
     std::memcpy(to, from, count * type.size);
   }
@@ -146,6 +141,43 @@ absl::StatusOr<T> ReadFile(const std::string& path, Reader read) {
   return result;
 }
 
+void WriteHalves(const float* values, int64_t count, std::ostream& out) {
+  constexpr int64_t kPiece = 1 << 12;
+  uint16_t halves[kPiece];
+  for (int64_t done = 0; done < count; done += kPiece) {
+    const int64_t more = std::min(kPiece, count - done);
+    std::transform(values + done, values + done + more, halves, FloatToHalf);
+    out.write(reinterpret_cast<const char*>(halves), more * sizeof(uint16_t));
+  }
+}
+
+absl::Status Write(const std::string& path, const ConstTensorView& tensor,
+                   bool as_float16) {
+  STRIDER_RETURN_IF_ERROR(CheckView("tensor", tensor));
+  const Shape& shape = tensor.shape();
+  if (tensor.layout() != Layout::kContiguous) {
+    STRIDER_ASSIGN_OR_RETURN(const Tensor contiguous,
+                             Tensor::CopyOf(tensor, Layout::kContiguous));
+    return Write(path, contiguous, as_float16);
+  }
+  const absl::StatusOr<std::string> header = npy::FormatHeader(
+      as_float16 ? npy::kFloat16 : npy::StoredTypeOf(tensor.dtype()), shape);
+  if (!header.ok()) {
+    return Invalid("cannot write ", path, ": ", header.status().message());
+  }
+  return WriteFileAtomically(path, [&](std::ostream& out) {
+    out << *header;
+    if (as_float16) {
+      WriteHalves(static_cast<const float*>(tensor.raw_data()),
+                  shape.num_elements(), out);
+    } else {
+      out.write(static_cast<const char*>(tensor.raw_data()),
+                shape.num_elements() * SizeOf(tensor.dtype()));
+    }
+    return absl::OkStatus();
+  });
+}
+
 }  // namespace
 
 absl::StatusOr<Tensor> ReadNpy(const std::string& path) {
@@ -168,24 +200,12 @@ absl::StatusOr<Tensor> internal::ReadNpyRow(const std::string& path,
 }
 
 absl::Status WriteNpy(const std::string& path, const ConstTensorView& tensor) {
-  STRIDER_RETURN_IF_ERROR(CheckView("tensor", tensor));
-  const Shape& shape = tensor.shape();
-  if (tensor.layout() != Layout::kContiguous) {
-    STRIDER_ASSIGN_OR_RETURN(const Tensor contiguous,
-                             Tensor::CopyOf(tensor, Layout::kContiguous));
-    return WriteNpy(path, contiguous);
-  }
-  const absl::StatusOr<std::string> header =
-      npy::FormatHeader(tensor.dtype(), shape);
-  if (!header.ok()) {
-    return Invalid("cannot write ", path, ": ", header.status().message());
-  }
-  return WriteFileAtomically(path, [&](std::ostream& out) {
-    out << *header;
-    out.write(static_cast<const char*>(tensor.raw_data()),
-              shape.num_elements() * SizeOf(tensor.dtype()));
-    return absl::OkStatus();
-  });
+  return Write(path, tensor, /*as_float16=*/false);
+}
+
+absl::Status internal::WriteNpyAsFloat16(const std::string& path,
+                                         const ConstTensorView& tensor) {
+  return Write(path, tensor, tensor.dtype() == DType::kFloat32);
 }
 
 }  // namespace strider

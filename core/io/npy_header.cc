@@ -29,10 +29,10 @@ constexpr uint32_t kMaxHeaderBytes = 1 << 20;
 
 // The first of each DType is the one that is written.
 constexpr StoredType kStoredTypes[] = {
-    {"f4", 4, DType::kFloat32}, {"f2", 2, DType::kFloat32},
+    {"f4", 4, DType::kFloat32}, kFloat16,
     {"f8", 8, DType::kFloat32}, {"u1", 1, DType::kUInt8},
     {"i1", 1, DType::kInt8},    {"i4", 4, DType::kInt32},
-    {"i8", 8, DType::kInt64},
+    {"i8", 8, DType::kInt64},   {"b1", 1, DType::kBool},
 };
 
 absl::Status CheckRank(int64_t rank) {
@@ -65,7 +65,7 @@ absl::StatusOr<StoredType> ParseType(absl::string_view descr) {
   return Invalid("it holds ", code == "O" ? "Python objects" : "elements",
                  " of type '", absl::CHexEscape(descr.substr(0, 20)),
                  "' but must hold float16, float32, float64, uint8, int8, "
-                 "int32 or int64");
+                 "int32, int64 or bool");
 }
 
 absl::StatusOr<Shape> ParseShape(absl::string_view tuple) {
@@ -150,11 +150,13 @@ absl::StatusOr<Header> ReadHeader(std::FILE* file) {
   return header;
 }
 
-absl::StatusOr<std::string> FormatHeader(DType dtype, const Shape& shape) {
+StoredType StoredTypeOf(DType dtype) {
+  return *std::ranges::find(kStoredTypes, dtype, &StoredType::dtype);
+}
+
+absl::StatusOr<std::string> FormatHeader(const StoredType& type,
+                                         const Shape& shape) {
   STRIDER_RETURN_IF_ERROR(CheckRank(shape.rank()));
-  const StoredType& type =
-      *std::find_if(std::begin(kStoredTypes), std::end(kStoredTypes),
-                    [&](const StoredType& t) { return t.dtype == dtype; });
   std::string text = absl::StrCat(
       "{'descr': '", type.size == 1 ? "|" : "<", type.code,
       "', 'fortran_order': False, 'shape': (",

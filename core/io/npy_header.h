@@ -20,6 +20,11 @@ struct StoredType {
   DType dtype;  // What it is read as.
 };
 
+inline constexpr StoredType kFloat16 = {"f2", 2, DType::kFloat32};
+
+// The one that holds a tensor's elements as they are.
+StoredType StoredTypeOf(DType dtype);
+
 struct Header {
   StoredType type;
   bool big_endian;
@@ -32,7 +37,8 @@ struct Header {
 absl::StatusOr<Header> ReadHeader(std::FILE* file);
 
 // Of version 1, padded so that the data starts on a multiple of 64 bytes.
-absl::StatusOr<std::string> FormatHeader(DType dtype, const Shape& shape);
+absl::StatusOr<std::string> FormatHeader(const StoredType& type,
+                                         const Shape& shape);
 
 // Fails unless all the bytes are there.
 absl::Status Read(std::FILE* file, void* to, size_t bytes);

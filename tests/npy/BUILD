@@ -13,6 +13,8 @@ strider_test(
     data = [":fixtures"],
     deps = [
         "//core:npy",
+        "//core/io:float16",
+        "//core/io:npy",
         "//tests/support:status_matchers",
     ],
 )

@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "strider/core/io/float16.h"
+#include "strider/core/io/npy_float16.h"
 #include "strider/tests/support/status_matchers.h"
 
 namespace strider {
@@ -166,6 +168,43 @@ TEST(WriteNpyTest, WritesWhatNumPyWrites) {
     ASSERT_OK(WriteNpy(Scratch(), tensor));
     EXPECT_EQ(Contents(Scratch()), Contents(Fixture(name))) << name;
   }
+}
+
+TEST(WriteNpyTest, BooleansBecomeZeroOrOne) {
+  const std::string header =
+      "{'descr': '|b1', 'fortran_order': False, 'shape': (3,), }";
+  ASSERT_OK_AND_ASSIGN(
+      const Tensor tensor,
+      ReadBytes(WithHeader(header) + std::string("\2\0\1", 3)));
+  EXPECT_EQ(tensor.dtype(), DType::kBool);
+  ASSERT_OK(WriteNpy(Scratch(), tensor));
+  EXPECT_THAT(Contents(Scratch()),
+              testing::AllOf(testing::HasSubstr(header),
+                             testing::EndsWith(std::string("\n\1\0\1", 4))));
+}
+
+TEST(WriteNpyTest, WritesFloat16AsNumPyDoes) {
+  for (const char* name : {"float16", "float16_edges"}) {
+    ASSERT_OK_AND_ASSIGN(const Tensor tensor, ReadNpy(Fixture(name)));
+    ASSERT_OK(internal::WriteNpyAsFloat16(Scratch(), tensor));
+    EXPECT_EQ(Contents(Scratch()), Contents(Fixture(name))) << name;
+  }
+  const std::vector<float> ramp = Ramp<float>(10000);
+  ASSERT_OK(internal::WriteNpyAsFloat16(Scratch(), {ramp.data(), {10000}}));
+  EXPECT_EQ(Values<float>(ReadNpy(Scratch()).value()).back(), 10000);
+}
+
+TEST(Float16Test, RoundsToTheNearestAndTiesToEven) {
+  for (int half = 0; half < 0x7C00; ++half) {
+    const float low = HalfToFloat(half);
+    const float tie =
+        (low + (half == 0x7BFF ? 65536 : HalfToFloat(half + 1))) / 2;
+    ASSERT_EQ(FloatToHalf(-low), half | 0x8000);
+    ASSERT_EQ(FloatToHalf(std::nextafter(tie, 0.F)), half);
+    ASSERT_EQ(FloatToHalf(tie), half + half % 2);
+    ASSERT_EQ(FloatToHalf(std::nextafter(tie, INFINITY)), half + 1);
+  }
+  EXPECT_EQ(FloatToHalf(1e30F), 0x7C00);
 }
 
 TEST(WriteNpyTest, WritesChannelsLastInLogicalOrder) {
