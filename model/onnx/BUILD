@@ -30,14 +30,24 @@ strider_library(
     name = "reader",
     srcs = [
         "file_check.cc",
+        "functions.cc",
+        "import.cc",
         "model_file.cc",
         "scopes.cc",
+        "summary.cc",
         "tensors.cc",
     ],
     hdrs = [
         "convert.h",
+        "functions.h",
+        "import.h",
         "model_file.h",
         "schema.h",
+        "summary.h",
+    ],
+    implementation_deps = [
+        "//core/io:float16",
+        "//model/operators",
     ],
     visibility = ["//cli:__subpackages__"],
     deps = [

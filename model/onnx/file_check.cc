@@ -3,13 +3,13 @@
 #include <iterator>
 
 #include "strider/core/errors.h"
+#include "strider/core/status_macros.h"
 #include "strider/model/onnx/model_file.h"
 #include "strider/model/onnx/schema.h"
 
 namespace strider::model {
 namespace {
 
-constexpr int64_t kMaxNodes = 1'000'000;
 constexpr int64_t kMaxOthers = 4 * kMaxNodes;
 constexpr int kMaxNestedMessages = 100;  // As in protobuf.
 constexpr int kMaxNestedGraphs = 30;     // Each is three messages deeper.
@@ -18,6 +18,7 @@ constexpr int kMaxNestedGraphs = 30;     // Each is three messages deeper.
 enum Content {
   kModel,
   kGraph,
+  kFunction,
   kNode,
   kAttribute,
   kTensor,
@@ -46,6 +47,12 @@ constexpr Part kParts[] = {
     {kModel, ModelProto::kGraph, kGraph, "graphs"},
     {kModel, ModelProto::kOpsetImport, kFlat},
     {kModel, ModelProto::kMetadataProps, kFlat},
+    {kModel, ModelProto::kFunctions, kFunction, "functions", kMaxNodes},
+    {kFunction, FunctionProto::kNode, kNode, "nodes of functions", kMaxNodes},
+    {kFunction, FunctionProto::kInput, kText, "inputs of functions"},
+    {kFunction, FunctionProto::kOutput, kText, "outputs of functions"},
+    {kFunction, FunctionProto::kDefaults, kAttribute, "default attributes"},
+    {kFunction, FunctionProto::kOpsetImport, kFlat},
     {kGraph, GraphProto::kNode, kNode, "nodes", kMaxNodes},
     {kGraph, GraphProto::kInitializer, kTensor, "initializers"},
     {kGraph, GraphProto::kSparseInitializer, kSparse},
@@ -58,6 +65,8 @@ constexpr Part kParts[] = {
     {kNode, NodeProto::kAttribute, kAttribute, "attributes"},
     {kNode, NodeProto::kMetadataProps, kFlat},
     {kAttribute, AttributeProto::kT, kTensor},
+    {kAttribute, AttributeProto::kSparseTensor, kSparse},
+    {kAttribute, AttributeProto::kStrings, kText, "listed strings"},
     {kAttribute, AttributeProto::kG, kGraph, "subgraphs"},
     {kAttribute, AttributeProto::kGraphs, kGraph, "listed subgraphs"},
     {kAttribute, AttributeProto::kTp, kType},
@@ -68,9 +77,12 @@ constexpr Part kParts[] = {
     {kTensor, TensorProto::kFloatData, kNumbers},
     {kTensor, TensorProto::kInt32Data, kNumbers},
     {kTensor, TensorProto::kInt64Data, kNumbers},
+    {kTensor, TensorProto::kDoubleData, kNumbers},
     {kTensor, TensorProto::kExternalData, kFlat},
     {kTensor, TensorProto::kMetadataProps, kFlat},
     {kSparse, SparseTensorProto::kValues, kTensor},
+    {kSparse, SparseTensorProto::kIndices, kTensor},
+    {kSparse, SparseTensorProto::kDims, kNumbers},
     {kInfo, ValueInfoProto::kType, kType},
     {kInfo, ValueInfoProto::kMetadataProps, kFlat},
     {kType, TypeProto::kTensor, kTensorType},
@@ -96,9 +108,10 @@ struct Census {
       if (part == std::end(kParts)) return;
       ++counts[part - kParts];
       if (part->is == kNumbers) {
+        const size_t width = part->tag.type == wire::kFixed64 ? 8 : 4;
         damaged |= part->tag.type == wire::kVarint
                        ? !wire::ForEachVarint(f.value, [](int64_t) {})
-                       : f.value.size() % sizeof(float) != 0;
+                       : f.value.size() % width != 0;
       } else if (part->is != kText) {
         Walk(f.value, part->is, depth + 1, graphs_around);
       }
@@ -113,13 +126,16 @@ struct Census {
 
 }  // namespace
 
+absl::Status CheckGraphDepth(int depth) {
+  if (depth <= kMaxNestedGraphs) return absl::OkStatus();
+  return Invalid("it nests graphs ", depth, " deep, above the limit of ",
+                 kMaxNestedGraphs);
+}
+
 absl::Status CheckFile(std::string_view bytes) {
   Census census;
   census.Walk(bytes, kModel, 0, 0);
-  if (census.deepest > kMaxNestedGraphs) {
-    return Invalid("it nests graphs ", census.deepest,
-                   " deep, above the limit of ", kMaxNestedGraphs);
-  }
+  STRIDER_RETURN_IF_ERROR(CheckGraphDepth(census.deepest));
   for (size_t i = 0; i < std::size(kParts); ++i) {
     if (!kParts[i].name || census.counts[i] <= kParts[i].most) continue;
     return Invalid("its ", census.counts[i], " ", kParts[i].name,

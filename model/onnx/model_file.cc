@@ -8,12 +8,59 @@
 #include <cerrno>
 #include <limits>
 #include <system_error>
+#include <utility>
+#include <vector>
 
 #include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
 #include "strider/model/onnx/schema.h"
 
 namespace strider::model {
+namespace {
+
+using wire::Message;
+
+struct DataFiles {
+  void AddTensor(const Message& tensor) {
+    const std::string name =
+        LookUp(tensor, TensorProto::kExternalData, "location");
+    if (!name.empty()) files.insert(folder / name);
+  }
+
+  void AddSparse(const Message& sparse) {
+    AddTensor(sparse.Child(SparseTensorProto::kValues));
+    AddTensor(sparse.Child(SparseTensorProto::kIndices));
+  }
+
+  void AddAttributes(const std::vector<Message>& attributes) {
+    for (const Message& attribute : attributes) {
+      AddTensor(attribute.Child(AttributeProto::kT));
+      AddSparse(attribute.Child(AttributeProto::kSparseTensor));
+      AddGraph(attribute.Child(AttributeProto::kG));
+    }
+  }
+
+  void AddNodes(const std::vector<Message>& nodes) {
+    for (const Message& node : nodes) {
+      AddAttributes(node.Children(NodeProto::kAttribute));
+    }
+  }
+
+  void AddGraph(const Message& graph) {
+    for (const Message& tensor : graph.Children(GraphProto::kInitializer)) {
+      AddTensor(tensor);
+    }
+    for (const auto& sparse : graph.Children(GraphProto::kSparseInitializer)) {
+      AddSparse(sparse);
+    }
+    AddNodes(graph.Children(GraphProto::kNode));
+  }
+
+  std::filesystem::path folder;
+  std::set<std::filesystem::path> files;
+};
+
+}  // namespace
 
 OpenFile OpenToRead(const std::filesystem::path& path) {
   // Without O_NONBLOCK, opening a pipe would wait for a writer.
@@ -48,6 +95,7 @@ absl::StatusOr<ModelFile> MapModelFile(const std::string& path) {
                      [=](const char*) { munmap(start, size); });
   const std::string_view bytes(file.mapping.get(), size);
   STRIDER_RETURN_IF_ERROR(CheckFile(bytes));
+  file.size = std::ssize(bytes);
   file.model = wire::Message(bytes);
   // Weights are read later, when the working directory may have changed.
   std::error_code error;
@@ -67,25 +115,15 @@ std::string LookUp(const wire::Message& message, wire::Tag entries,
 }
 
 std::set<std::filesystem::path> DataFilesOf(const std::string& path) {
-  std::set<std::filesystem::path> files;
   const absl::StatusOr<ModelFile> file = MapModelFile(path);
-  if (!file.ok()) return files;
-  const auto add = [&](const wire::Message& tensor) {
-    const std::string name =
-        LookUp(tensor, TensorProto::kExternalData, "location");
-    if (!name.empty()) {
-      files.insert(std::filesystem::path(path).parent_path() / name);
-    }
-  };
-  const wire::Message graph = file->model.Child(ModelProto::kGraph);
-  for (const auto& tensor : graph.Children(GraphProto::kInitializer))
-    add(tensor);
-  for (const auto& node : graph.Children(GraphProto::kNode)) {
-    for (const auto& attribute : node.Children(NodeProto::kAttribute)) {
-      add(attribute.Child(AttributeProto::kT));
-    }
+  if (!file.ok()) return {};
+  DataFiles found = {std::filesystem::path(path).parent_path()};
+  found.AddGraph(file->model.Child(ModelProto::kGraph));
+  for (const auto& function : file->model.Children(ModelProto::kFunctions)) {
+    found.AddNodes(function.Children(FunctionProto::kNode));
+    found.AddAttributes(function.Children(FunctionProto::kDefaults));
   }
-  return files;
+  return std::move(found.files);
 }
 
 }  // namespace strider::model

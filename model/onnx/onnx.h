@@ -1,4 +1,5 @@
-// Reads ONNX files of opsets 6 to 21.
+// Reads ONNX files of any opset. Their functions are inlined, and their float16
+// tensors become float32, inputs and outputs included.
 //
 //   absl::StatusOr<Model> model = LoadOnnx("resnet18.onnx");
 //

@@ -15,7 +15,8 @@ namespace strider::model {
 // Takes what QuantizeModel() returned. The file holds all the weights, and so
 // must be under 2 GiB. On an error, a file already at `path` is untouched.
 // Doc strings, metadata and unknown fields are kept, but for those of
-// attributes and of the weights that were replaced.
+// attributes and of the weights that were replaced. Inputs and outputs that
+// were float16 still are, but all between them is float32 or integer.
 absl::Status SaveOnnx(const QuantizedModel& quantized, const std::string& path);
 
 }  // namespace strider::model

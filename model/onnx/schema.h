@@ -29,20 +29,38 @@ struct GraphProto {
 
 struct NodeProto {
   static constexpr wire::Tag kInput{1}, kOutput{2}, kName{3}, kOpType{4},
-      kAttribute{5}, kDomain{7}, kMetadataProps{9}, kDeviceConfigurations{10};
+      kAttribute{5}, kDomain{7}, kOverload{8}, kMetadataProps{9},
+      kDeviceConfigurations{10};
+};
+
+struct FunctionProto {
+  static constexpr wire::Tag kName{1}, kInput{4}, kOutput{5}, kNode{7},
+      kOpsetImport{9}, kDomain{10}, kDefaults{11}, kOverload{13};
 };
 
 struct AttributeProto {
-  enum Kind { kFloat = 1, kInt = 2, kString = 3, kTensor = 4, kIntList = 7 };
+  enum Kind {
+    kFloat = 1,
+    kInt = 2,
+    kString = 3,
+    kTensor = 4,
+    kGraph = 5,
+    kFloatList = 6,
+    kIntList = 7,
+    kStringList = 8
+  };
   static constexpr wire::Tag kName{1}, kF{2, wire::kFixed32},
       kI{3, wire::kVarint}, kS{4}, kT{5}, kG{6}, kFloats{7, wire::kFixed32},
-      kInts{8, wire::kVarint}, kGraphs{11}, kTp{14}, kTypeProtos{15},
-      kType{20, wire::kVarint};
+      kInts{8, wire::kVarint}, kStrings{9}, kGraphs{11}, kTp{14},
+      kTypeProtos{15}, kType{20, wire::kVarint}, kRefAttrName{21},
+      kSparseTensor{22};
 };
 
 struct TensorProto {
-  static constexpr int kUndefined = 0, kBool = 9;  // Element types.
-  static constexpr int kExternal = 1;              // A location.
+  // Element types.
+  static constexpr int kFloat = 1, kInt64 = 7, kString = 8, kBool = 9,
+                       kFloat16 = 10, kDouble = 11;
+  static constexpr int kExternal = 1;  // A location.
   static constexpr wire::Tag kDims{1, wire::kVarint},
       kDataType{2, wire::kVarint}, kSegment{3}, kFloatData{4, wire::kFixed32},
       kInt32Data{5, wire::kVarint}, kStringData{6},
@@ -52,7 +70,7 @@ struct TensorProto {
 };
 
 struct SparseTensorProto {
-  static constexpr wire::Tag kValues{1};
+  static constexpr wire::Tag kValues{1}, kIndices{2}, kDims{3, wire::kVarint};
 };
 
 struct ValueInfoProto {

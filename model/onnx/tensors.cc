@@ -1,10 +1,14 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstring>
+#include <functional>
 #include <system_error>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
+#include "strider/core/io/float16.h"
 #include "strider/core/status_macros.h"
 #include "strider/model/graph/errors.h"
 #include "strider/model/onnx/convert.h"
@@ -15,63 +19,135 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Smaller tensors, such as shapes, are not worth another visit to the file.
-constexpr int kLargeTensor = 1024;
-
 // By ONNX's code.
 constexpr struct {
   const char* name;
-  std::optional<DType> dtype;
+  std::optional<DType> dtype;  // What it becomes.
+  int size = 0;                // In the file.
 } kElementTypes[] = {{"undefined"},
-                     {"float", DType::kFloat32},
-                     {"uint8", DType::kUInt8},
-                     {"int8", DType::kInt8},
+                     {"float32", DType::kFloat32, 4},
+                     {"uint8", DType::kUInt8, 1},
+                     {"int8", DType::kInt8, 1},
                      {"uint16"},
                      {"int16"},
-                     {"int32", DType::kInt32},
-                     {"int64", DType::kInt64},
+                     {"int32", DType::kInt32, 4},
+                     {"int64", DType::kInt64, 8},
                      {"string"},
-                     {"bool"},
-                     {"float16"},
-                     {"double"},
+                     {"bool", DType::kBool, 1},
+                     {"float16", DType::kFloat32, 2},
+                     {"double", DType::kFloat32, 8},
                      {"uint32"},
                      {"uint64"},
                      {"complex64"},
                      {"complex128"},
-                     {"bfloat16"}};
+                     {"bfloat16"},
+                     {"float8e4m3fn"},
+                     {"float8e4m3fnuz"},
+                     {"float8e5m2"},
+                     {"float8e5m2fnuz"},
+                     {"uint4"},
+                     {"int4"},
+                     {"float4e2m1"},
+                     {"float8e8m0"},
+                     {"uint2"},
+                     {"int2"},
+                     {"float6e2m3"},
+                     {"float6e3m2"}};
 
-absl::StatusOr<DType> ImportDType(int64_t code) {
-  if (code < 0 || code >= std::ssize(kElementTypes)) {
-    return Unsupported("element type ", code);
-  }
-  const auto& [name, dtype] = kElementTypes[code];
-  if (!dtype) return Unsupported("element type ", name);
-  return *dtype;
+bool IsKnown(int64_t code) {
+  return code >= 0 && code < std::ssize(kElementTypes);
 }
 
-absl::Status CheckSize(const TensorType& type, int64_t bytes) {
-  if (bytes == type.bytes()) return absl::OkStatus();
-  return Invalid("has ", bytes, " bytes of data but ", type.dtype, " ",
-                 type.shape, " needs ", type.bytes());
+absl::StatusOr<DType> ImportDType(int64_t code) {
+  if (IsKnown(code) && kElementTypes[code].dtype)
+    return *kElementTypes[code].dtype;
+  return Unsupported("element type ", ElementTypeName(code));
+}
+
+// A tensor's type in the file, and in Strider.
+struct Stored {
+  static absl::StatusOr<Stored> Of(int64_t code, const Shape& shape) {
+    STRIDER_ASSIGN_OR_RETURN(const DType dtype, ImportDType(code));
+    if (shape.rank() > kMaxRank) {
+      return Unsupported("rank ", shape.rank(), ", above the limit of ",
+                         kMaxRank);
+    }
+    STRIDER_RETURN_IF_ERROR(shape.ByteSize(dtype).status());
+    return Stored{code, {dtype, shape}};
+  }
+
+  int64_t bytes() const {
+    return type.shape.num_elements() * kElementTypes[code].size;
+  }
+
+  absl::Status CheckSize(int64_t present) const {
+    if (present == bytes()) return absl::OkStatus();
+    return Invalid("has ", present, " bytes of data but ",
+                   ElementTypeName(code), " ", type.shape, " needs ", bytes());
+  }
+
+  int64_t code;
+  TensorType type;
+};
+
+// Writes a tensor's elements as the file has them.
+using Read = std::function<absl::Status(char* to)>;
+
+template <typename From, typename To, typename Convert>
+ConstantPtr Converted(const Stored& stored, Read read, Convert convert) {
+  return MakeConstant(
+      {stored.type,
+       [=, count = stored.type.shape.num_elements()](
+           const TensorView& to) -> absl::Status {
+         STRIDER_ASSIGN_OR_RETURN(Buffer buffer,
+                                  Buffer::Allocate(count * sizeof(From)));
+         STRIDER_RETURN_IF_ERROR(read(reinterpret_cast<char*>(buffer.data())));
+         const auto* from = reinterpret_cast<const From*>(buffer.data());
+         std::transform(from, from + count, static_cast<To*>(to.raw_data()),
+                        convert);
+         return absl::OkStatus();
+       }});
+}
+
+ConstantPtr ReadBy(const Stored& stored, const Read& read) {
+  switch (stored.code) {
+    case TensorProto::kBool:
+      return Converted<uint8_t, bool>(stored, read,
+                                      [](uint8_t byte) { return byte != 0; });
+    case TensorProto::kFloat16:
+      return Converted<uint16_t, float>(stored, read, HalfToFloat);
+    case TensorProto::kDouble:
+      return Converted<double, float>(stored, read, std::identity());
+    default:
+      return MakeConstant({stored.type, [read](const TensorView& to) {
+                             return read(static_cast<char*>(to.raw_data()));
+                           }});
+  }
 }
 
 // A read copies no more than a mapping would, and a file that has shrunk is
 // then an error and not a signal. Without `kept`, each read opens the file.
-ConstantPtr InFile(const TensorType& type, const fs::path& path, int64_t offset,
+ConstantPtr InFile(const Stored& stored, const fs::path& path, int64_t offset,
                    const OpenFile& kept = nullptr) {
-  return MakeConstant(
-      {type, [=, bytes = type.bytes()](const TensorView& to) {
-         const OpenFile file = kept ? kept : OpenToRead(path);
-         char* data = static_cast<char*>(to.raw_data());
-         for (int64_t done = 0, more = 0; done < bytes; done += more) {
-           more = file ? pread(*file, data + done, bytes - done, offset + done)
-                       : 0;
-           if (more > 0) continue;
-           return absl::DataLossError("cannot read weights from " +
-                                      Quoted(path.string()));
-         }
-         return absl::OkStatus();
-       }});
+  return ReadBy(stored, [=, bytes = stored.bytes()](char* to) {
+    const OpenFile file = kept ? kept : OpenToRead(path);
+    for (int64_t done = 0, more = 0; done < bytes; done += more) {
+      more = file ? pread(*file, to + done, bytes - done, offset + done) : 0;
+      if (more > 0) continue;
+      return absl::DataLossError("cannot read weights from " +
+                                 Quoted(path.string()));
+    }
+    return absl::OkStatus();
+  });
+}
+
+absl::StatusOr<ConstantPtr> InMemory(const Stored& stored, std::string bytes) {
+  STRIDER_RETURN_IF_ERROR(stored.CheckSize(std::ssize(bytes)));
+  return ReadBy(stored, [bytes = std::make_shared<const std::string>(
+                             std::move(bytes))](char* to) {
+    bytes->copy(to, bytes->size());
+    return absl::OkStatus();
+  });
 }
 
 bool IsInside(const fs::path& path, const fs::path& folder) {
@@ -107,11 +183,11 @@ absl::StatusOr<fs::path> FindDataFile(const std::string& location,
 }
 
 absl::StatusOr<ConstantPtr> ImportExternal(const wire::Message& tensor,
-                                           const TensorType& type,
+                                           const Stored& stored,
                                            const fs::path& model_path) {
   std::string location;
   int64_t offset = 0;
-  int64_t length = type.bytes();
+  int64_t length = stored.bytes();
   for (const auto& entry : tensor.Children(TensorProto::kExternalData)) {
     const std::string key = entry.Text(StringStringEntryProto::kKey);
     const std::string value = entry.Text(StringStringEntryProto::kValue);
@@ -123,7 +199,7 @@ absl::StatusOr<ConstantPtr> ImportExternal(const wire::Message& tensor,
                      ", not a number of bytes");
     }
   }
-  STRIDER_RETURN_IF_ERROR(CheckSize(type, length));
+  STRIDER_RETURN_IF_ERROR(stored.CheckSize(length));
   STRIDER_ASSIGN_OR_RETURN(const fs::path path,
                            FindDataFile(location, model_path));
   std::error_code error;
@@ -132,106 +208,198 @@ absl::StatusOr<ConstantPtr> ImportExternal(const wire::Message& tensor,
     return Invalid("needs ", length, " bytes at offset ", offset,
                    " but data file ", Quoted(location), " has only ", size);
   }
-  return InFile(type, path, offset);
+  return InFile(stored, path, offset);
 }
 
-template <typename T, typename Values>
-absl::StatusOr<ConstantPtr> ImportValues(const TensorType& type,
-                                         const Values& values) {
-  STRIDER_RETURN_IF_ERROR(CheckSize(type, values.size() * sizeof(T)));
-  STRIDER_ASSIGN_OR_RETURN(Tensor tensor,
-                           Tensor::Allocate(type.dtype, type.shape));
-  std::copy(values.begin(), values.end(),
-            static_cast<T*>(tensor.view().raw_data()));
-  return ConstantOf(std::move(tensor));
+// Takes the low bytes of each value, as many as an element has.
+template <typename T>
+absl::StatusOr<ConstantPtr> ImportValues(const Stored& stored,
+                                         const std::vector<T>& values) {
+  const int size = kElementTypes[stored.code].size;
+  std::string bytes;
+  bytes.reserve(values.size() * size);
+  for (T value : values) {
+    if (stored.code == TensorProto::kBool) value = value != 0;
+    bytes.append(reinterpret_cast<const char*>(&value), size);
+  }
+  return InMemory(stored, std::move(bytes));
 }
 
-// `bytes`, in the file's mapping, are the elements as they lie in memory.
-absl::StatusOr<ConstantPtr> ImportBytes(const TensorType& type,
-                                        std::string_view bytes,
-                                        const ModelFile& file) {
-  if (bytes.size() < kLargeTensor) return ImportValues<char>(type, bytes);
-  STRIDER_RETURN_IF_ERROR(CheckSize(type, std::ssize(bytes)));
-  return InFile(type, file.path, bytes.data() - file.mapping.get(),
-                file.descriptor);
+// The `runs`, in the file's mapping, are the elements as they lie in memory.
+absl::StatusOr<ConstantPtr> ImportRuns(
+    const Stored& stored, const std::vector<std::string_view>& runs,
+    const ModelFile& file) {
+  if (runs.size() == 1 && runs[0].size() >= kLargeTensor) {
+    STRIDER_RETURN_IF_ERROR(stored.CheckSize(std::ssize(runs[0])));
+    return InFile(stored, file.path, runs[0].data() - file.mapping.get(),
+                  file.descriptor);
+  }
+  std::string bytes;
+  for (const std::string_view run : runs) bytes += run;
+  return InMemory(stored, std::move(bytes));
 }
+
+// `indices` has a position for each value, or a row of coordinates.
+absl::Status Scatter(const Constant& values, const Constant& indices,
+                     const TensorView& to) {
+  STRIDER_ASSIGN_OR_RETURN(const Tensor from, values.Load());
+  STRIDER_ASSIGN_OR_RETURN(const Tensor where, indices.Load());
+  const Shape shape =
+      where.shape().rank() == 2 ? to.shape() : Shape{to.shape().num_elements()};
+  const int64_t size = SizeOf(to.dtype());
+  const auto* source = static_cast<const char*>(from.view().raw_data());
+  auto* target = static_cast<char*>(to.raw_data());
+  std::memset(target, 0, shape.num_elements() * size);
+  const int64_t* index = where.data<int64_t>();
+  for (int64_t i = 0; i < from.shape()[0]; ++i) {
+    int64_t position = 0;
+    for (const int64_t extent : shape.dims()) {
+      STRIDER_RETURN_IF_ERROR(
+          CheckRange("an index of a sparse tensor", *index, 0, extent - 1));
+      position = position * extent + *index++;
+    }
+    std::memcpy(target + position * size, source + i * size, size);
+  }
+  return absl::OkStatus();
+}
+
+constexpr std::initializer_list<wire::Tag> kKinds = {
+    TypeProto::kTensor, TypeProto::kSequence, TypeProto::kMap,
+    TypeProto::kSparse, TypeProto::kOptional};
 
 }  // namespace
 
+std::string ElementTypeName(int64_t code) {
+  return IsKnown(code) ? kElementTypes[code].name : absl::StrCat(code);
+}
+
+int64_t ElementTypeNamed(const std::string& name) {
+  if (absl::EqualsIgnoreCase(name, "float")) return TensorProto::kFloat;
+  for (int64_t code = 0; IsKnown(code); ++code) {
+    if (absl::EqualsIgnoreCase(name, kElementTypes[code].name)) return code;
+  }
+  return 0;
+}
+
 absl::StatusOr<ConstantPtr> ImportTensor(const wire::Message& tensor,
                                          const ModelFile& file) {
-  TensorType type = {DType::kUInt8, Shape(tensor.Ints(TensorProto::kDims))};
-  const int64_t code = tensor.Int(TensorProto::kDataType);
-  if (code != TensorProto::kBool) {
-    STRIDER_ASSIGN_OR_RETURN(type.dtype, ImportDType(code));
+  using P = TensorProto;
+  STRIDER_ASSIGN_OR_RETURN(
+      const Stored stored,
+      Stored::Of(tensor.Int(P::kDataType), Shape(tensor.Ints(P::kDims))));
+  if (tensor.Int(P::kDataLocation) == P::kExternal) {
+    return ImportExternal(tensor, stored, file.path);
   }
-  if (type.shape.rank() > kMaxRank) {
-    return Unsupported("rank ", type.shape.rank(), ", above the limit of ",
-                       kMaxRank);
+  if (tensor.Has(P::kRawData)) {
+    return ImportRuns(stored, {tensor.Bytes(P::kRawData)}, file);
   }
-  STRIDER_RETURN_IF_ERROR(type.shape.ByteSize(type.dtype).status());
-  if (tensor.Int(TensorProto::kDataLocation) == TensorProto::kExternal) {
-    return ImportExternal(tensor, type, file.path);
-  }
-  if (tensor.Has(TensorProto::kRawData)) {
-    return ImportBytes(type, tensor.Bytes(TensorProto::kRawData), file);
-  }
-  switch (type.dtype) {
-    case DType::kFloat32: {
-      // One packed run is as good as raw data.
-      const auto runs = tensor.Values(TensorProto::kFloatData);
-      if (runs.size() == 1) return ImportBytes(type, runs[0], file);
-      return ImportValues<float>(type, tensor.Floats(TensorProto::kFloatData));
-    }
-    case DType::kInt64:
-      return ImportValues<int64_t>(type, tensor.Ints(TensorProto::kInt64Data));
-    case DType::kInt32:
-      return ImportValues<int32_t>(type, tensor.Ints(TensorProto::kInt32Data));
-    default:
-      return ImportValues<uint8_t>(type, tensor.Ints(TensorProto::kInt32Data));
+  switch (stored.code) {
+    case P::kFloat:
+      return ImportRuns(stored, tensor.Values(P::kFloatData), file);
+    case P::kDouble:
+      return ImportRuns(stored, tensor.Values(P::kDoubleData), file);
+    case P::kInt64:
+      return ImportValues(stored, tensor.Ints(P::kInt64Data));
+    default:  // Also the bits of float16.
+      return ImportValues(stored, tensor.Ints(P::kInt32Data));
   }
 }
 
-absl::StatusOr<ConstantPtr> ImportConstant(const wire::Message& attribute,
+absl::StatusOr<ConstantPtr> ImportSparse(const wire::Message& sparse,
+                                         const ModelFile& file) {
+  using P = SparseTensorProto;
+  const wire::Message given = sparse.Child(P::kValues);
+  const Shape shape(sparse.Ints(P::kDims));
+  STRIDER_ASSIGN_OR_RETURN(
+      const Stored dense, Stored::Of(given.Int(TensorProto::kDataType), shape));
+  STRIDER_ASSIGN_OR_RETURN(const ConstantPtr values, ImportTensor(given, file));
+  STRIDER_ASSIGN_OR_RETURN(const ConstantPtr indices,
+                           ImportTensor(sparse.Child(P::kIndices), file));
+  const int64_t count = values->type.shape.num_elements();
+  const auto& [dtype, listed] = indices->type;
+  if (values->type.shape.rank() != 1 || dtype != DType::kInt64 ||
+      (listed != Shape{count} && listed != Shape{count, shape.rank()})) {
+    return Invalid(
+        "is sparse with values of ", values->type.shape, " and ", dtype,
+        " indices of ", listed,
+        ", but needs an int64 position or row of coordinates for each value");
+  }
+  return MakeConstant({dense.type, [=](const TensorView& to) {
+                         return Scatter(*values, *indices, to);
+                       }});
+}
+
+absl::StatusOr<ConstantPtr> ImportConstant(std::string_view form,
+                                           const wire::Message& attribute,
                                            const ModelFile& file) {
-  if (attribute.Has(AttributeProto::kT)) {
-    return ImportTensor(attribute.Child(AttributeProto::kT), file);
+  using P = AttributeProto;
+  if (attribute.Has(P::kT)) return ImportTensor(attribute.Child(P::kT), file);
+  if (attribute.Has(P::kSparseTensor)) {
+    return ImportSparse(attribute.Child(P::kSparseTensor), file);
   }
-  const std::string_view name = attribute.Bytes(AttributeProto::kName);
-  std::vector<float> floats = attribute.Floats(AttributeProto::kFloats);
-  std::vector<int64_t> ints = attribute.Ints(AttributeProto::kInts);
+  std::vector<float> floats = attribute.Floats(P::kFloats);
+  std::vector<int64_t> ints = attribute.Ints(P::kInts);
   const int64_t count = std::ssize(floats) + std::ssize(ints);
-  const Shape shape = name.ends_with('s') ? Shape{count} : Shape();
-  if (name == "value_float") floats = {attribute.Float(AttributeProto::kF)};
-  if (name == "value_int") ints = {attribute.Int(AttributeProto::kI)};
-  if (name == "value_float" || name == "value_floats") {
-    return ImportValues<float>({DType::kFloat32, shape}, floats);
+  const Shape shape = form.ends_with('s') ? Shape{count} : Shape();
+  if (form == "value_float") floats = {attribute.Float(P::kF)};
+  if (form == "value_int") ints = {attribute.Int(P::kI)};
+  if (form == "value_float" || form == "value_floats") {
+    return ImportValues({TensorProto::kFloat, {DType::kFloat32, shape}},
+                        floats);
   }
-  if (name == "value_int" || name == "value_ints") {
-    return ImportValues<int64_t>({DType::kInt64, shape}, ints);
+  if (form == "value_int" || form == "value_ints") {
+    return ImportValues({TensorProto::kInt64, {DType::kInt64, shape}}, ints);
   }
-  // Strings and sparse tensors.
-  return ImportDType(TensorProto::kUndefined).status();
+  return ImportDType(form.starts_with("value_string") ? TensorProto::kString
+                                                      : 0)
+      .status();
 }
 
-absl::StatusOr<DeclaredType> ImportType(const wire::Message& value_info) {
-  using Type = TypeProto;
-  const wire::Message type = value_info.Child(ValueInfoProto::kType);
-  const auto kinds = {Type::kTensor, Type::kSequence, Type::kMap, Type::kSparse,
-                      Type::kOptional};
-  if (type.Which(kinds) != Type::kTensor) {
-    return Unsupported("a type other than tensor");
+absl::StatusOr<Attribute> ImportAttribute(const wire::Message& attribute,
+                                          const ModelFile& file) {
+  using P = AttributeProto;
+  if (attribute.Has(P::kT)) return ImportTensor(attribute.Child(P::kT), file);
+  // A writer may leave out a value that is zero, or an old one the type.
+  const int64_t type = attribute.Int(P::kType);
+  if (type == P::kInt || attribute.Has(P::kI)) return attribute.Int(P::kI);
+  if (type == P::kFloat || attribute.Has(P::kF)) return attribute.Float(P::kF);
+  if (type == P::kString || attribute.Has(P::kS)) return attribute.Text(P::kS);
+  std::vector<int64_t> ints = attribute.Ints(P::kInts);
+  if (type == P::kIntList || !ints.empty()) return ints;
+  std::vector<float> floats = attribute.Floats(P::kFloats);
+  if (type == P::kFloatList || !floats.empty()) return floats;
+  const std::vector<std::string_view> strings = attribute.Values(P::kStrings);
+  if (type == P::kStringList || !strings.empty()) {
+    return std::vector<std::string>(strings.begin(), strings.end());
   }
-  const wire::Message tensor = type.Child(Type::kTensor);
-  DeclaredType declared = {.uninterpreted = type.Except(kinds),
-                           .uninterpreted_info = value_info.Except(
-                               {ValueInfoProto::kName, ValueInfoProto::kType})};
-  STRIDER_ASSIGN_OR_RETURN(declared.dtype,
-                           ImportDType(tensor.Int(Type::kElemType)));
-  if (!tensor.Has(Type::kShape)) return declared;
-  declared.axes.emplace();
+  return std::monostate();
+}
+
+std::string TypeNameOf(const wire::Message& value_info) {
+  const wire::Tag kind = value_info.Child(ValueInfoProto::kType).Which(kKinds);
+  if (kind == TypeProto::kSequence) return "sequence";
+  if (kind == TypeProto::kMap) return "map";
+  if (kind == TypeProto::kSparse) return "sparse tensor";
+  if (kind == TypeProto::kOptional) return "optional";
+  const int64_t code = ElementTypeOf(value_info);
+  return code == 0 ? "" : ElementTypeName(code);
+}
+
+int64_t ElementTypeOf(const wire::Message& value_info) {
+  return value_info.Child(ValueInfoProto::kType)
+      .Child(TypeProto::kTensor)
+      .Int(TypeProto::kElemType);
+}
+
+std::optional<std::vector<DeclaredAxis>> ImportAxes(
+    const wire::Message& value_info) {
+  using Type = TypeProto;
+  const wire::Message tensor =
+      value_info.Child(ValueInfoProto::kType).Child(Type::kTensor);
+  if (!tensor.Has(Type::kShape)) return std::nullopt;
+  std::vector<DeclaredAxis> axes;
   for (const auto& dim : tensor.Child(Type::kShape).Children(Type::kDim)) {
-    DeclaredAxis& axis = declared.axes->emplace_back();
+    DeclaredAxis& axis = axes.emplace_back();
     const wire::Tag given = dim.Which({Type::kDimValue, Type::kDimParam});
     // Some exporters write -1 or "?" for an axis that they leave open.
     axis.fixed = given == Type::kDimValue && dim.Int(given) >= 0;
@@ -241,7 +409,22 @@ absl::StatusOr<DeclaredType> ImportType(const wire::Message& value_info) {
     }
     axis.uninterpreted = dim.Except({Type::kDimValue, Type::kDimParam});
   }
-  return declared;
+  return axes;
+}
+
+absl::StatusOr<DeclaredType> ImportType(const wire::Message& value_info) {
+  const wire::Message type = value_info.Child(ValueInfoProto::kType);
+  if (type.Which(kKinds) != TypeProto::kTensor) {
+    return Unsupported("a type other than tensor");
+  }
+  const int64_t code = ElementTypeOf(value_info);
+  STRIDER_ASSIGN_OR_RETURN(const DType dtype, ImportDType(code));
+  return DeclaredType{.dtype = dtype,
+                      .axes = ImportAxes(value_info),
+                      .uninterpreted = type.Except(kKinds),
+                      .uninterpreted_info = value_info.Except(
+                          {ValueInfoProto::kName, ValueInfoProto::kType}),
+                      .is_float16 = code == TensorProto::kFloat16};
 }
 
 }  // namespace strider::model

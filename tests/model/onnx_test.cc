@@ -9,7 +9,9 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "google/protobuf/text_format.h"
 #include "strider/model/executor.h"
+#include "strider/model/graph/graph.h"
 #include "strider/model/profile.h"
 #include "strider/tests/model/onnx_schema.h"
 #include "strider/tests/support/status_matchers.h"
@@ -27,6 +29,19 @@ std::string Field(int number, const std::string& bytes) {
   proto::OperatorSetIdProto holder;
   holder.mutable_unknown_fields()->AddLengthDelimited(number, bytes);
   return holder.SerializeAsString();
+}
+
+std::vector<std::string> Names(const Graph& graph,
+                               const std::vector<ValueId>& ids) {
+  std::vector<std::string> names;
+  names.reserve(ids.size());
+  for (const ValueId id : ids)
+    names.push_back(id == kNoValue ? "" : graph.values[id].name);
+  return names;
+}
+
+const Graph& SubgraphOf(const Node& node, const char* name) {
+  return *std::get<Subgraph>(node.attributes.at(name));
 }
 
 class OnnxTest : public testing::Test {
@@ -86,6 +101,21 @@ class OnnxTest : public testing::Test {
   absl::StatusOr<Model> LoadWith(const std::string& more) const {
     return LoadOnnx(Write("model.onnx", file.SerializeAsString() + more));
   }
+
+  // Adds what `text` has, in protobuf's text format.
+  static void Merge(const std::string& text, google::protobuf::Message& to) {
+    ASSERT_TRUE(google::protobuf::TextFormat::MergeFromString(text, &to));
+  }
+
+  proto::FunctionProto& AddFunction(const std::string& name,
+                                    const std::string& text) {
+    proto::FunctionProto& function = *file.add_functions();
+    function.set_name(name);
+    Merge(text, function);
+    return function;
+  }
+
+  Graph Imported() const { return ModelAccess::GraphOf(Load().value()); }
 
   // The last element of the output, for an input of ones.
   absl::StatusOr<float> Answer(const absl::StatusOr<Model>& model) {
@@ -294,6 +324,7 @@ TEST_F(OnnxTest, TheLastValueCountsAndMessagesMerge) {
                                                    Field(7, Field(1, node))));
   EXPECT_EQ(Answer(model).value(), -1);
   EXPECT_TRUE(Fails(CountModel(model, {{Shape{1}}}), "300"));
+  *graph.add_node() = add;
   EXPECT_TRUE(Fails(LoadWith(Field(7, Field(11, x.SerializeAsString() +
                                                     Field(2, Field(4, ""))))),
                     "a type other than tensor"));
@@ -344,7 +375,7 @@ TEST_F(OnnxTest, ReadsEveryFormOfAConstant) {
   for (int i = 0; i < 300; ++i) value.add_ints(-i);
   EXPECT_EQ(answer("value_ints").value(), -298);
   value.set_s("text");
-  EXPECT_TRUE(Fails(answer("value_string"), "element type undefined"));
+  EXPECT_TRUE(Fails(answer("value_string"), "element type string"));
 }
 
 TEST_F(OnnxTest, LeavesLargeWeightsInTheFileAndSurvivesItsLoss) {
@@ -382,9 +413,272 @@ TEST_F(OnnxTest, AskingForItsShapeDoesNotMakeATensorAModulesOutput) {
   EXPECT_THAT(profile.layers.at(0).out_shapes, ElementsAre(Shape{300}));
 }
 
-TEST_F(OnnxTest, RefusesANewerOpset) {
-  file.mutable_opset_import(0)->set_version(22);
-  EXPECT_TRUE(Fails(Load(), "opset 22", "21"));
+TEST_F(OnnxTest, ReadsAnyOpsetAndNoticesOneThatItDoesNotKnow) {
+  file.set_ir_version(99);
+  for (const int opset : {1, 22, 29, 30}) {
+    file.mutable_opset_import(0)->set_version(opset);
+    EXPECT_EQ(Answer(Load()).value(), 3);
+    EXPECT_EQ(Imported().nodes[0].opset, opset);
+    EXPECT_EQ(Imported().notices.size(), opset == 30 ? 1U : 0U);
+  }
+  EXPECT_THAT(Imported().notices, ElementsAre(HasSubstr("Opset 30 is newer")));
+  file.mutable_opset_import(0)->set_version(-1);
+  EXPECT_TRUE(Fails(Load(), "opset is -1"));
+}
+
+TEST_F(OnnxTest, ReadsTheAttributesOfTheFirstOpset) {
+  file.mutable_opset_import(0)->set_version(1);
+  Merge(R"(attribute { name: "consumed_inputs" ints: [0, 0] })",
+        *graph.mutable_node(0));
+  Merge(R"(attribute { name: "to" s: "FLOAT" })", AddNode("Cast", {"y"}, "z"));
+  graph.mutable_output(0)->set_name("z");
+  EXPECT_EQ(Answer(Load()).value(), 3);
+}
+
+TEST_F(OnnxTest, WidensFloat16AndNarrowsDoubles) {
+  weights.set_data_type(proto::TensorProto::FLOAT16);
+  weights.clear_raw_data();
+  for (int i = 0; i < 300; ++i) weights.add_int32_data(0xC100);  // -2.5
+  EXPECT_EQ(Answer(Load()).value(), -1.5);
+  EXPECT_THAT(Imported().notices,
+              ElementsAre(HasSubstr("float16 is computed in float32")));
+  weights.set_dims(0, 2);
+  weights.add_dims(300);
+  const std::vector<uint16_t> halves(600, 0x3400);  // 0.25
+  weights.set_raw_data(halves.data(), 1200);
+  ASSERT_OK_AND_ASSIGN(const Model model, Load());
+  EXPECT_EQ(Answer(model).value(), 1.25);
+  fs::resize_file(folder / "model.onnx", 0);
+  EXPECT_TRUE(Fails(Answer(model), "cannot read weights"));
+
+  weights.set_data_type(proto::TensorProto::DOUBLE);
+  EXPECT_TRUE(Fails(Load(), "1200 bytes", "double 2x300 needs 4800"));
+  weights.clear_raw_data();
+  for (int i = 0; i < 600; ++i) weights.add_double_data(i);
+  EXPECT_EQ(Answer(Load()).value(), 600);
+  EXPECT_THAT(Imported().notices, ElementsAre(HasSubstr("doubles")));
+}
+
+TEST_F(OnnxTest, AFloat16ConvolutionBetweenCastsRunsAndIsCounted) {
+  graph.Clear();
+  Describe(*graph.add_input(), "x", {1, 3, 8, 8});
+  Merge(R"(
+    node { op_type: "Cast" input: "x" output: "h" attribute { name: "to" i: 10 } }
+    node { op_type: "Conv" input: ["h", "w"] output: "c" }
+    node { op_type: "Cast" input: "c" output: "y" attribute { name: "to" i: 1 } }
+    initializer { name: "w" data_type: 10 dims: [4, 3, 3, 3] }
+    value_info { name: "y" type { tensor_type { elem_type: 10 } } }
+    output { name: "y" type { tensor_type { elem_type: 1 } } })",
+        graph);
+  for (int i = 0; i < 108; ++i)
+    graph.mutable_initializer(0)->add_int32_data(0x3800);  // 0.5
+  ASSERT_OK_AND_ASSIGN(const Model model, Load());
+  EXPECT_EQ(CountModel(model).value().total.macs, 3888);
+  const std::vector<float> ones(192, 1);
+  ASSERT_OK_AND_ASSIGN(const std::vector<Tensor> out,
+                       RunModel(model, context, {{ones.data(), {1, 3, 8, 8}}}));
+  EXPECT_THAT(out[0].elements<float>(), testing::Each(13.5));
+  const Graph& read = ModelAccess::GraphOf(model);
+  EXPECT_FALSE(read.values[read.outputs[0].value].declared->is_float16);
+}
+
+TEST_F(OnnxTest, BooleansAreZeroOrOne) {
+  Merge(R"(initializer { name: "a" data_type: 9 dims: 3 raw_data: "\2\0\1" }
+           initializer { name: "b" data_type: 9 dims: 3 int32_data: [256, 0, 1] })",
+        graph);
+  for (const int id : {1, 2}) {
+    ASSERT_OK_AND_ASSIGN(const Tensor tensor,
+                         Imported().values[id].constant->Load());
+    EXPECT_EQ(tensor.dtype(), DType::kBool);
+    EXPECT_EQ(
+        std::string(static_cast<const char*>(tensor.view().raw_data()), 3),
+        std::string("\1\0\1", 3));
+  }
+}
+
+TEST_F(OnnxTest, RefusesTypesByNameAndTogetherWithOperators) {
+  AddNode("Mystery", {"x"}, "m");
+  Merge("type { tensor_type { elem_type: 11 } }", *graph.mutable_output(0));
+  ASSERT_OK_AND_ASSIGN(const Model model, Load());
+  EXPECT_TRUE(Fails(Answer(model),
+                    "Add (output 'y' has element type double), Mystery"));
+  Merge(R"(input { name: "d" type { tensor_type { elem_type: 11 } } }
+           input { name: "b" type { tensor_type { elem_type: 16 } } })",
+        graph);
+  EXPECT_TRUE(absl::IsUnimplemented(Load().status()));
+  EXPECT_TRUE(Fails(Load(), "'d' is unsupported: element type double",
+                    "'b' is unsupported: element type bfloat16", "Mystery"));
+}
+
+TEST_F(OnnxTest, MakesSparseTensorsDense) {
+  graph.clear_initializer();
+  proto::SparseTensorProto& sparse = *graph.add_sparse_initializer();
+  Merge(R"(values { name: "w" data_type: 1 dims: 2 float_data: [4, 7] }
+           indices { data_type: 7 dims: 2 int64_data: [3, 599] }
+           dims: [2, 300])",
+        sparse);
+  EXPECT_EQ(Answer(Load()).value(), 8);
+  sparse.mutable_indices()->set_int64_data(1, 598);
+  EXPECT_EQ(Answer(Load()).value(), 1);
+  sparse.mutable_indices()->set_int64_data(1, 600);
+  EXPECT_TRUE(Fails(Answer(Load()), "sparse tensor is 600", "599"));
+  sparse.clear_indices();
+  Merge("indices { data_type: 7 dims: 4 int64_data: [0, 3, 1, 299] }", sparse);
+  EXPECT_TRUE(Fails(Load(), "'w'", "indices of 4"));
+  sparse.mutable_indices()->set_dims(0, 2);
+  sparse.mutable_indices()->add_dims(2);
+  *AddNode("Constant", {}, "w").add_attribute()->mutable_sparse_tensor() =
+      sparse;
+  graph.clear_sparse_initializer();
+  EXPECT_EQ(Answer(Load()).value(), 8);
+}
+
+TEST_F(OnnxTest, ReadsListsOfFloatsAndStrings) {
+  Merge(R"(attribute { name: "f" floats: [1.5, 2] }
+           attribute { name: "none" type: FLOATS }
+           attribute { name: "s" strings: ["a", ""] })",
+        *graph.mutable_node(0));
+  const Attributes read = Imported().nodes[0].attributes;
+  EXPECT_THAT(std::get<std::vector<float>>(read.at("f")), ElementsAre(1.5, 2));
+  EXPECT_THAT(std::get<std::vector<float>>(read.at("none")), ElementsAre());
+  EXPECT_THAT(std::get<std::vector<std::string>>(read.at("s")),
+              ElementsAre("a", ""));
+}
+
+TEST_F(OnnxTest, SubgraphsCaptureWhatTheyReadFromOutside) {
+  Merge(R"(node { op_type: "Loop" output: "l" attribute { name: "body" g {
+    input { name: "i" } input { name: "go" } output { name: "go" }
+    output { name: "r" type { tensor_type { elem_type: 1 } } }
+    node { op_type: "If" input: "go" output: "r"
+      attribute { name: "then_branch" g { output { name: "later" } } }
+      attribute { name: "else_branch" g {
+        initializer { name: "x" data_type: 1 float_data: 1 }
+        node { op_type: "Add" input: ["t", "w"] output: "e" }
+        node { op_type: "Mul" input: ["x", "i"] output: "t" }
+        output { name: "e" } } } } } } })",
+        graph);
+  EXPECT_TRUE(Fails(Load(), "'then_branch'", "'later' is used but never"));
+  AddNode("Neg", {"x"}, "later");
+  const Graph read = Imported();
+  const Node& loop = read.nodes.back();
+  EXPECT_THAT(Names(read, loop.inputs), ElementsAre("", "", "w", "later"));
+  EXPECT_EQ(loop.captures, 2);
+  const Graph& body = SubgraphOf(loop, "body");
+  EXPECT_THAT(Names(body, body.inputs), ElementsAre("i", "go", "w", "later"));
+  EXPECT_TRUE(body.values[body.outputs[1].value].declared);
+  const Node& choice = body.nodes[0];
+  EXPECT_THAT(Names(body, choice.inputs), ElementsAre("go", "i", "w", "later"));
+  EXPECT_EQ(choice.captures, 3);
+  for (const char* name : {"then_branch", "else_branch"}) {
+    const Graph& branch = SubgraphOf(choice, name);
+    EXPECT_THAT(Names(branch, branch.inputs), ElementsAre("i", "w", "later"));
+  }
+  EXPECT_EQ(SubgraphOf(choice, "else_branch").nodes[0].op, "Mul");
+  graph.mutable_node(2)->set_input(0, "l");
+  EXPECT_TRUE(Fails(Load(), "cycle"));
+}
+
+TEST_F(OnnxTest, InlinesFunctionsWithTheirArgumentsAndOverloads) {
+  // a * k, clipped if a bound is given. It also returns `a`, and b again.
+  proto::FunctionProto& scale = AddFunction("Scale", R"(
+    domain: "f" input: ["a", "top"] output: ["b", "a", "b"]
+    opset_import { version: 13 }
+    node { op_type: "Constant" output: "k" attribute { name: "value_float" ref_attr_name: "by" } }
+    node { op_type: "Mul" input: ["a", "k"] output: "w" }
+    node { op_type: "Clip" input: ["w", "", "top"] output: "b" })");
+  proto::AttributeProto fallback;
+  Merge(R"(name: "by" f: 10)", fallback);
+  scale.mutable_unknown_fields()->AddLengthDelimited(
+      11, fallback.SerializeAsString());
+  AddFunction(
+      "Scale",
+      R"(domain: "f" input: "a" output: "b" node { op_type: "Neg" input: "a" output: "b" })")
+      .mutable_unknown_fields()
+      ->AddLengthDelimited(13, "negative");
+  AddFunction("Outer", R"(domain: "f" input: ["p", "q"] output: "r"
+    node { op_type: "Scale" domain: "f" input: ["p", "q"] output: ["", "same", "t"]
+           attribute { name: "by" ref_attr_name: "factor" } }
+    node { op_type: "Add" input: ["t", "same"] output: "r" })");
+  Merge(R"(initializer { name: "top" data_type: 1 float_data: 4 })", graph);
+  graph.mutable_output(0)->set_name("z");
+  proto::NodeProto& call = AddNode("Outer", {"y"}, "z");
+  call.set_domain("f");
+  EXPECT_EQ(Answer(Load()).value(), 33);
+  Merge(R"(attribute { name: "factor" f: 2 })", call);
+  EXPECT_EQ(Answer(Load()).value(), 9);
+  call.add_input("top");
+  EXPECT_EQ(Answer(Load()).value(), 7);
+  call.set_op_type("Scale");
+  EXPECT_EQ(Answer(Load()).value(), 4);
+  EXPECT_EQ(Imported().nodes.back().opset, 13);
+  call.mutable_unknown_fields()->AddLengthDelimited(8, "negative");
+  EXPECT_TRUE(Fails(Load(), "function 'Scale'", "called with 2 inputs"));
+  call.mutable_input()->RemoveLast();
+  EXPECT_EQ(Answer(Load()).value(), -3);
+}
+
+TEST_F(OnnxTest, FunctionsAndSubgraphsNestEitherWay) {
+  AddFunction("Leak", R"(input: "a" output: "b"
+    node { op_type: "LeakyRelu" input: "a" output: "b" attribute { name: "alpha" ref_attr_name: "slope" } })");
+  AddFunction("Maybe", R"(input: ["c", "v"] output: "r"
+    node { op_type: "If" input: "c" output: "r" attribute { name: "then_branch" g {
+      node { op_type: "Leak" input: "v" output: "o" attribute { name: "slope" ref_attr_name: "s" } }
+      output { name: "o" } } } })");
+  Merge(R"(attribute { name: "s" f: 0.5 })", AddNode("Maybe", {"x", "y"}, "z"));
+  const Graph read = Imported();
+  EXPECT_THAT(Names(read, read.nodes[1].inputs), ElementsAre("x", "y"));
+  const Graph& branch = SubgraphOf(read.nodes[1], "then_branch");
+  EXPECT_EQ(branch.nodes.at(0).inputs, branch.inputs);
+  EXPECT_EQ(std::get<float>(branch.nodes[0].attributes.at("alpha")), 0.5);
+}
+
+TEST_F(OnnxTest, ACallIsAModule) {
+  graph.Clear();
+  Describe(*graph.add_input(), "x", {1, 1, 2, 2});
+  AddFunction("Block", R"(input: ["a", "w"] output: "c"
+    node { op_type: "Conv" name: "Conv_0" input: ["a", "w"] output: "b" }
+    node { op_type: "Relu" name: "Relu_1" input: "b" output: "c" })");
+  Merge(R"(
+    initializer { name: "stem.conv.weight" data_type: 1 dims: [1, 1, 1, 1] float_data: -1 }
+    initializer { name: "blocks.0.conv.weight" data_type: 1 dims: [1, 1, 1, 1] float_data: 2 }
+    initializer { name: "w" data_type: 1 dims: [1, 1, 1, 1] float_data: 3 }
+    node { op_type: "Block" name: "/stem/act/Block" input: ["x", "stem.conv.weight"] output: "a" }
+    node { op_type: "Block" name: "Block_7" input: ["a", "blocks.0.conv.weight"] output: "b" }
+    node { op_type: "Block" name: "head" input: ["b", "w"] output: "y" }
+    output { name: "y" })",
+        graph);
+  ASSERT_OK_AND_ASSIGN(const Model model, Load());
+  std::string names;
+  ASSERT_OK_AND_ASSIGN(const Profile profile, CountModel(model));
+  for (const Row& row : profile.layers) names += row.name + " ";
+  EXPECT_EQ(
+      names,
+      "stem.conv stem.relu blocks.0.conv blocks.0.relu head.conv head.relu ");
+  const float x[] = {1, -1, -2, 3};
+  ASSERT_OK_AND_ASSIGN(const std::vector<Tensor> out,
+                       RunModel(model, context, {{x, {1, 1, 2, 2}}}));
+  EXPECT_THAT(out[0].elements<float>(), ElementsAre(0, 6, 12, 0));
+}
+
+TEST_F(OnnxTest, RefusesFunctionsThatExpandWithoutMeasure) {
+  // Each calls the next `times` times, and the last calls `last`.
+  const auto chain = [&](int length, int times, const std::string& last) {
+    file.clear_functions();
+    for (int i = 0; i < length; ++i) {
+      proto::FunctionProto& function = AddFunction(absl::StrCat("F", i), "");
+      for (int j = 0; j < times; ++j) {
+        function.add_node()->set_op_type(
+            i + 1 < length ? absl::StrCat("F", i + 1) : last);
+      }
+    }
+    return Load();
+  };
+  graph.add_node()->set_op_type("F0");
+  EXPECT_TRUE(Fails(chain(3, 1, "F1"), "function 'F1' calls itself"));
+  EXPECT_OK(chain(64, 1, "Neg"));
+  EXPECT_TRUE(Fails(chain(65, 1, "Neg"), "65 deep", "limit of 64"));
+  EXPECT_TRUE(Fails(chain(60, 2, "Neg"), "inlined", "limit of 1000000"));
+  EXPECT_TRUE(Fails(chain(16, 2, std::string(4000, 'n')), "limit of 128 MiB"));
 }
 
 }  // namespace

@@ -6,7 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "google/protobuf/text_format.h"
+#include "strider/model/graph/graph.h"
 #include "strider/model/onnx/onnx.h"
 #include "strider/tests/model/onnx_schema.h"
 #include "strider/tests/support/status_matchers.h"
@@ -14,6 +17,7 @@
 namespace strider::model {
 namespace {
 
+using testing::ElementsAre;
 using testing::IsEmpty;
 
 // The product is quantized. What follows it stays in float.
@@ -141,6 +145,111 @@ TEST(SaveTest, CarriesWhatItDoesNotInterpret) {
   EXPECT_THAT(saved.functions(), IsEmpty());
   EXPECT_THAT(saved.training_info(), IsEmpty());
   EXPECT_THAT(saved.graph().quantization_annotation(), IsEmpty());
+}
+
+// Saves the model of `text` as it loads, or as `edit` leaves it.
+proto::ModelProto Resaved(const std::string& text,
+                          void (*edit)(Graph&) = nullptr) {
+  proto::ModelProto file;
+  EXPECT_TRUE(google::protobuf::TextFormat::ParseFromString(text, &file));
+  const std::string path = testing::TempDir() + "/resaved.onnx";
+  std::ofstream(path, std::ios::binary) << file.SerializeAsString();
+  Graph graph = ModelAccess::GraphOf(LoadOnnx(path).value());
+  if (edit != nullptr) edit(graph);
+  EXPECT_OK(SaveOnnx({.model = ModelAccess::ModelOf(std::move(graph))}, path));
+  EXPECT_OK(LoadOnnx(path));
+  std::ifstream saved(path, std::ios::binary);
+  EXPECT_TRUE(file.ParseFromIstream(&saved));
+  return file;
+}
+
+// Such as "Add a b > c", each followed by the nodes of its subgraphs.
+std::vector<std::string> Lines(const proto::GraphProto& graph) {
+  std::vector<std::string> lines;
+  for (const proto::NodeProto& node : graph.node()) {
+    lines.push_back(absl::StrCat(node.op_type(), " ",
+                                 absl::StrJoin(node.input(), " "), " > ",
+                                 node.output(0)));
+    for (const proto::AttributeProto& attribute : node.attribute()) {
+      for (const std::string& line : Lines(attribute.g()))
+        lines.push_back("  " + line);
+    }
+  }
+  return lines;
+}
+
+std::string Scalar(const char* role, const char* name, int type) {
+  return absl::StrCat(role, " { name: '", name,
+                      "' type { tensor_type { elem_type: ", type,
+                      " shape {} } } } ");
+}
+
+TEST(SaveTest, TheFormatIsAsNewAsTheOpset) {
+  for (const auto& [opset, version] : {std::pair{13, 7},
+                                       {18, 8},
+                                       {20, 9},
+                                       {22, 10},
+                                       {23, 11},
+                                       {24, 12},
+                                       {25, 13},
+                                       {27, 13},
+                                       {28, 14},
+                                       {29, 14}}) {
+    const proto::ModelProto saved = Resaved(
+        absl::StrCat("opset_import { version: ", opset, " } graph { ",
+                     Scalar("input", "x", 1), Scalar("output", "y", 1),
+                     "node { op_type: 'Neg' input: 'x' output: 'y' } }"));
+    EXPECT_EQ(saved.opset_import(0).version(), opset);
+    EXPECT_EQ(saved.ir_version(), version);
+  }
+}
+
+TEST(SaveTest, KeepsAFloat16Interface) {
+  const proto::GraphProto saved =
+      Resaved(absl::StrCat(
+                  "opset_import { version: 17 } graph { ",
+                  Scalar("input", "x", 10), Scalar("output", "y", 10),
+                  Scalar("output", "x", 10),
+                  "initializer { name: 'w' data_type: 10 int32_data: 0x4000 }",
+                  "node { op_type: 'Add' input: ['x', 'w'] output: 'y' } }"))
+          .graph();
+  EXPECT_THAT(Lines(saved),
+              ElementsAre("Cast x > x_float32", "Add x_float32 w > y_1",
+                          "Cast y_1 > y"));
+  EXPECT_EQ(saved.node(0).attribute(0).i(), proto::TensorProto::FLOAT);
+  EXPECT_EQ(saved.node(2).attribute(0).i(), proto::TensorProto::FLOAT16);
+  EXPECT_EQ(saved.initializer(0).data_type(), proto::TensorProto::FLOAT);
+  for (const auto& info : {saved.input(0), saved.output(0), saved.output(1)}) {
+    EXPECT_EQ(info.type().tensor_type().elem_type(),
+              proto::TensorProto::FLOAT16);
+  }
+}
+
+TEST(SaveTest, WritesSubgraphsUnderTheNamesAroundThem) {
+  const std::string text =
+      absl::StrCat("opset_import { version: 17 } graph { ",
+                   Scalar("input", "x", 1), Scalar("output", "y", 1), R"(
+      initializer { name: "c" data_type: 9 int32_data: 1 }
+      node { op_type: "Neg" input: "x" output: "t"
+             attribute { name: "f" type: FLOATS floats: [1, 2] }
+             attribute { name: "s" type: STRINGS strings: "a" } }
+      node { op_type: "If" input: "c" output: "y"
+        attribute { name: "else_branch" g { output { name: "x" } } }
+        attribute { name: "then_branch" g {
+          node { op_type: "Abs" input: "x" output: "t" } output { name: "t" } } } } })");
+  // As the quantizer does when it puts conversions before a node.
+  const proto::GraphProto saved = Resaved(text, [](Graph& graph) {
+                                    graph.nodes[1].inputs.back() =
+                                        graph.nodes[0].outputs[0];
+                                  }).graph();
+  EXPECT_THAT(Lines(saved), ElementsAre("Neg x > t", "If c > y",
+                                        "  Identity t > x_1", "  Abs t > t_1"));
+  EXPECT_THAT(saved.node(1).attribute(0).g().input(), IsEmpty());
+  EXPECT_EQ(saved.node(1).attribute(0).g().output(0).name(), "x_1");
+  EXPECT_THAT(saved.node(0).attribute(0).floats(), ElementsAre(1, 2));
+  EXPECT_THAT(saved.node(0).attribute(1).strings(), ElementsAre("a"));
+  EXPECT_EQ(saved.initializer(0).data_type(), proto::TensorProto::BOOL);
+  EXPECT_EQ(saved.initializer(0).raw_data(), "\1");
 }
 
 }  // namespace
