@@ -14,6 +14,7 @@ Command DefineProfile(CLI::App& app);
 Command DefineCompare(CLI::App& app);
 Command DefineRun(CLI::App& app);
 Command DefineQuantize(CLI::App& app);
+Command DefineInfo(CLI::App& app);
 Command DefineList(CLI::App& app);
 
 }  // namespace strider::cli

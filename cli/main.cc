@@ -43,6 +43,8 @@ constexpr Subcommand kSubcommands[] = {
     {"run", "Run a model on the tensors in .npy files", DefineRun},
     {"quantize", "Make an int8 model, and show what each layer gained and cost",
      DefineQuantize},
+    {"info", "Describe a model, and say what of it Strider cannot run",
+     DefineInfo},
     {"list", "Name the built-in models and the backends", DefineList},
 };
 

@@ -103,11 +103,18 @@ std::vector<std::string> ExpandGroups(const std::vector<std::string>& names) {
   return expanded;
 }
 
-absl::StatusOr<model::Model> OpenModel(const std::string& name,
-                                       const std::vector<Shape>& inputs) {
+absl::Status CheckOneModel(const std::string& name, const char* command) {
+  const size_t count = ExpandGroups({name}).size();
+  if (count == 1) return absl::OkStatus();
+  return Invalid(name, " is a group of ", count, " models, but ", command,
+                 " takes one");
+}
+
+absl::StatusOr<std::optional<model::Model>> OpenBuiltIn(
+    const std::string& name, const std::vector<Shape>& inputs) {
   absl::StatusOr<model::Model> built_in = model::BuiltInModel(
       name, inputs.size() == 1 ? std::optional(inputs[0]) : std::nullopt);
-  if (built_in.ok()) return built_in;
+  if (built_in.ok()) return *built_in;
   if (!absl::IsNotFound(built_in.status())) {
     return About(name, built_in.status());
   }
@@ -119,6 +126,14 @@ absl::StatusOr<model::Model> OpenModel(const std::string& name,
                      "' is neither a file nor a built-in model; `strider list` "
                      "names those"));
   }
+  return std::nullopt;
+}
+
+absl::StatusOr<model::Model> OpenModel(const std::string& name,
+                                       const std::vector<Shape>& inputs) {
+  STRIDER_ASSIGN_OR_RETURN(const std::optional<model::Model> built_in,
+                           OpenBuiltIn(name, inputs));
+  if (built_in) return *built_in;
   return model::LoadOnnx(name);
 }
 

@@ -30,6 +30,13 @@ absl::StatusOr<Context> ContextFor(const EngineFlags& flags);
 // `names`, with each group of built-in models replaced by its members.
 std::vector<std::string> ExpandGroups(const std::vector<std::string>& names);
 
+// Refuses the name of a group, for a `command` that takes one model.
+absl::Status CheckOneModel(const std::string& name, const char* command);
+
+// A built-in model, or nothing if `name` may be a file's.
+absl::StatusOr<std::optional<model::Model>> OpenBuiltIn(
+    const std::string& name, const std::vector<Shape>& inputs);
+
 // A built-in model, or else an ONNX file. `inputs` may be empty.
 absl::StatusOr<model::Model> OpenModel(const std::string& name,
                                        const std::vector<Shape>& inputs);

@@ -9,11 +9,14 @@
 #include "absl/strings/str_join.h"
 #include "strider/cli/commands.h"
 #include "strider/cli/common/model_flags.h"
+#include "strider/cli/common/report_flags.h"
 #include "strider/cli/common/terminal.h"
 #include "strider/core/errors.h"
+#include "strider/core/io/npy_float16.h"
 #include "strider/core/npy.h"
 #include "strider/core/status_macros.h"
 #include "strider/model/executor.h"
+#include "strider/model/graph/graph.h"
 
 namespace strider::cli {
 namespace {
@@ -47,6 +50,10 @@ absl::Status CheckOutputFiles(const RunFlags& flags) {
     }
     std::error_code error;
     if (fs::is_other(path, error)) continue;
+    for (const std::string& input : flags.inputs) {
+      if (!fs::equivalent(input, path, error)) continue;
+      return Invalid("--output is ", path, " but must not be an input's file");
+    }
     const fs::path file = fs::weakly_canonical(fs::path(".") / path, error);
     if (!error && !seen.insert(file).second) {
       return Invalid("--output names ", path, " more than once");
@@ -56,10 +63,7 @@ absl::Status CheckOutputFiles(const RunFlags& flags) {
 }
 
 absl::StatusOr<std::string> RunOnFiles(const RunFlags& flags) {
-  if (const size_t count = ExpandGroups({flags.model}).size(); count > 1) {
-    return Invalid(flags.model, " is a group of ", count,
-                   " models, but run takes one");
-  }
+  STRIDER_RETURN_IF_ERROR(CheckOneModel(flags.model, "run"));
   STRIDER_ASSIGN_OR_RETURN(Context context, ContextFor(flags.engine));
   STRIDER_RETURN_IF_ERROR(CheckOutputFiles(flags));
   std::vector<Tensor> inputs;
@@ -76,15 +80,23 @@ absl::StatusOr<std::string> RunOnFiles(const RunFlags& flags) {
   STRIDER_RETURN_IF_ERROR(
       CheckCount("output", model.output_names(), flags.outputs));
 
-  ProgressLine line;
-  line.Show(model.name() + ": running");
-  const absl::StatusOr<std::vector<Tensor>> outputs =
-      RunModel(model, context,
-               std::vector<ConstTensorView>(inputs.begin(), inputs.end()));
+  const absl::StatusOr<std::vector<Tensor>> outputs = [&] {
+    ProgressLine line;
+    line.Show(model.name() + ": running");
+    return RunModel(model, context,
+                    std::vector<ConstTensorView>(inputs.begin(), inputs.end()));
+  }();
   STRIDER_RETURN_IF_ERROR(About(flags.model, outputs.status()));
+  const model::Graph& graph = model::ModelAccess::GraphOf(model);
   for (size_t i = 0; i < outputs->size(); ++i) {
-    STRIDER_RETURN_IF_ERROR(WriteNpy(flags.outputs[i], (*outputs)[i]));
+    const auto& declared = graph.values[graph.outputs[i].value].declared;
+    const auto write = declared && declared->is_float16
+                           ? internal::WriteNpyAsFloat16
+                           : WriteNpy;
+    STRIDER_RETURN_IF_ERROR(write(flags.outputs[i], (*outputs)[i]));
   }
+  // Last, as a failure is to print a single line.
+  for (const std::string& notice : graph.notices) Note(notice);
   return "";
 }
 
