@@ -22,7 +22,7 @@ from networks.catalog import Files, Network
 TOLERANCE = 1e-4
 MIN_INT8_SHARE = 0.9
 # Only kernels that read bytes name the type that they multiply in.
-INT8_KERNEL = re.compile(r"_(i8|i16|f32)\b")
+INT8_KERNEL = re.compile(r"_(i8|i16|f32)")
 
 Parts = dict[str, np.ndarray]
 

@@ -16,6 +16,16 @@ OPSETS = range(11, 29)  # Up to the newest that the pinned ONNX Runtime runs.
 OTHER_OPSETS = {"Upsample": range(7, 10), "QDQ": OPSETS[2:]}
 MAX_NODES = 8  # A recipe that is begun may add a few more.
 ATTEMPTS = 50
+# Those with tuned kernels or many forms get several turns.
+TURNS = {
+    "QDQ": 12,
+    "ConvTranspose": 6,
+    "Resize": 6,
+    "Conv": 4,
+    "AveragePool": 2,
+    "MaxPool": 2,
+    "Attention": 2,
+}
 
 
 @cache
@@ -56,7 +66,8 @@ class Drawn:
 def draw(seed: int, index: int, operators: Sequence[str]) -> Drawn:
     """Each operator in turn is sure to appear, so that a few graphs cover all."""
     random = np.random.default_rng([seed, index])
-    featured = operators[index % len(operators)]
+    turns = [op for op in operators for _ in range(TURNS.get(op, 1))]
+    featured = turns[index % len(turns)]
     for _ in range(ATTEMPTS):
         opset = int(random.choice(opsets_of(featured)))
         usable = {op: RECIPES[op] for op in operators if opset in opsets_of(op)}

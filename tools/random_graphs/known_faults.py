@@ -19,6 +19,8 @@ def peer_errs(node: onnx.NodeProto, opset: int) -> bool:
             return given.get("coordinate_transformation_mode") == b"tf_crop_and_resize"
         case "AveragePool" | "MaxPool":  # Its padding ignores the dilations.
             return b"SAME" in given.get("auto_pad", b"") and "dilations" in given
+        case "QLinearAveragePool":  # Unlike in float, it counts beyond the padding.
+            return bool(given.get("ceil_mode") and given.get("count_include_pad"))
     return False
 
 

@@ -8,6 +8,7 @@ tie, is drawn again; exact ties are kept.
 
 import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -119,6 +120,10 @@ def evaluate(
     steps: int,
 ) -> list[Value]:
     """The node's outputs, or Redraw."""
+    if node.op_type.endswith("Normalization"):
+        # A small variance magnifies the rounding within the node, even of exact inputs.
+        operands = [replace(operands[0]), *operands[1:]]
+        add_noise(operands[0], random)
     rounded = [value for value in operands if value.shadows]
     exact = [value for value in operands if not value.shadows]
     names = [name for name in node.output if name]

@@ -62,6 +62,11 @@ def weight_parameters(g: Graph, channels: int, depth: int) -> Parameters:
     return scale, g.constant(np.full(shape, zero.array.flat[0]))
 
 
+def small_weights(g: Graph, shape: Shape, dtype: str) -> np.ndarray:
+    """With int8 of more than 7 bits, ONNX Runtime saturates on x86 without VNNI."""
+    return data(g, shape, dtype) // (2 if dtype == "int8" else 1)
+
+
 def bias(g: Graph, channels: int) -> np.ndarray:
     return g.random.integers(-2000, 2000, channels, np.int32)
 
@@ -83,7 +88,7 @@ def dequantized(g: Graph, x: Value) -> Value:
     return g.add("DequantizeLinear", x, *parameters(g, x.dtype))
 
 
-def qdq_product(g: Graph, x: Value) -> Value:
+def qdq_product(g: Graph, x: Value, x_scale: Value) -> Value:
     op = g.pick("Conv", "Conv", "ConvTranspose", "MatMul")
     attributes: dict[str, Any] = {}
     if op == "MatMul":
@@ -97,16 +102,23 @@ def qdq_product(g: Graph, x: Value) -> Value:
     scale, zero = weight_parameters(g, shape[axis], math.prod(shape) // shape[axis])
     integers = g.constant(data(g, shape, zero.dtype))
     filters = g.add("DequantizeLinear", integers, scale, zero, axis=axis)
-    return g.add(op, x, filters, **attributes)
+    offsets = None
+    if op != "MatMul" and g.chance(0.7):
+        groups = (attributes["group"] or 1) if op == "ConvTranspose" else 1
+        steps = np.tile(x_scale.array * scale.array, [groups] * scale.rank)
+        counts = g.constant(bias(g, groups * shape[axis]))
+        offsets = g.add("DequantizeLinear", counts, g.constant(steps), axis=0)
+    return g.add(op, x, filters, offsets, **attributes)
 
 
 def qdq(g: Graph, op: str) -> None:
     """A layer between DequantizeLinear and QuantizeLinear, to be run in int8."""
     integers = tensor(g, BYTES, IMAGES)
-    x = dequantized(g, integers)
+    scale, zero = parameters(g, integers.dtype)
+    x = g.add("DequantizeLinear", integers, scale, zero)
     kind = g.pick("product", "product", "product", "Add", "Mul", "Concat", "any", "any")
     if kind == "product":
-        y = qdq_product(g, x)
+        y = qdq_product(g, x, scale)
         if g.chance(0.3):
             y = g.add(
                 "Add", y, dequantized(g, g.input(data(g, y.shape, integers.dtype)))
@@ -154,7 +166,7 @@ def qlinear_conv(g: Graph, op: str) -> None:
     scale, zero = weight_parameters(g, shape[0], math.prod(shape[1:]))
     g.add_last(
         op,
-        *(x, *parameters(g, x.dtype), data(g, shape, zero.dtype), scale, zero),
+        *(x, *parameters(g, x.dtype), small_weights(g, shape, zero.dtype), scale, zero),
         *(*parameters(g, x.dtype), g.maybe(bias(g, shape[0]))),
         off_by=1,
         **attributes,
@@ -184,7 +196,7 @@ def qgemm(g: Graph, op: str) -> None:
     a, trans_a, trans_b = tensor(g, BYTES, (2,)), g.flag(), g.flag()
     depth, columns = a.shape[0 if trans_a else 1], channel_count(g)
     scale, zero = weight_parameters(g, columns, depth)
-    b = data(g, [columns, depth] if trans_b else [depth, columns], zero.dtype)
+    b = small_weights(g, [columns, depth] if trans_b else [depth, columns], zero.dtype)
     output = parameters(g, a.dtype) if g.chance(0.7) else ()
     g.add_last(
         op,
