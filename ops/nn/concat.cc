@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cstring>
 
 #include "strider/core/arithmetic.h"
 #include "strider/core/status_macros.h"
@@ -49,14 +48,16 @@ absl::Status JoinRows(Context& context, int axis,
   return context.ParallelFor(
       {.name = "concat", .tasks = CeilDiv(rows, height)},
       [&](int64_t task, std::byte*) {
-        const int64_t end = std::min(rows, (task + 1) * height);
-        auto* to = static_cast<std::byte*>(output.raw_data());
+        const int64_t first = task * height;
+        int64_t to = first * row_bytes;
         for (const ConstTensorView& input : inputs) {
-          const auto* from = static_cast<const std::byte*>(input.raw_data());
           const int64_t run = input.shape()[axis] * step_bytes;
-          for (int64_t row = task * height; run > 0 && row < end; ++row) {
-            std::memcpy(to + row * row_bytes, from + row * run, run);
-          }
+          if (run == 0) continue;
+          internal::CopyBlock(
+              1, input.raw_data(), output.raw_data(),
+              {.start = {{to, first * run}},
+               .rows = {std::min(height, rows - first), {row_bytes, run}},
+               .columns = {run, {1, 1}}});
           to += run;
         }
       });

@@ -52,6 +52,7 @@ absl::Status Pool(Context& context, const char* name,
     to[axis] = output.shape().Stride(axis, output.layout());
   }
   const PoolKernel kernel = KernelsFor<PoolKernels>(context.isa()).*which;
+  const bool planar = from[3] == 1 && to[3] == 1 && !x.adaptive;
   const int64_t rows = batch * y.output;
   const int64_t across = CeilDiv(x.output, kTaskColumns);
   const int64_t height = CeilDiv(internal::kTaskElements / 2,
@@ -62,9 +63,17 @@ absl::Status Pool(Context& context, const char* name,
         const int64_t column = task % across * kTaskColumns;
         const int64_t pixels = std::min(kTaskColumns, x.output - column);
         PoolWindow windows[kTaskColumns];
+        int64_t most_taps = 0;
         for (int64_t i = 0; i < pixels; ++i) {
           windows[i] = x.Window(column + i, from[3]);
+          most_taps = std::max(most_taps, windows[i].taps);
         }
+        const auto is_whole = [&](const PoolWindow& window) {
+          return planar && window.taps == x.kernel;
+        };
+        PoolWindow* regular = std::find_if(windows, windows + pixels, is_whole);
+        PoolWindow* rest =
+            std::find_if_not(regular, windows + pixels, is_whole);
         const int64_t first = task / across * height;
         for (int64_t i = first; i < std::min(rows, first + height); ++i) {
           const int64_t image = i / y.output;
@@ -80,7 +89,11 @@ absl::Status Pool(Context& context, const char* name,
                   .tap_step_x = x.TapStep(from[3]),
                   .y = y.Window(row, from[2]),
                   .x = windows,
-                  .pixels = pixels});
+                  .pixels = pixels,
+                  .most_taps_x = most_taps,
+                  .regular_begin = regular - windows,
+                  .regular_end = rest - windows,
+                  .stride = x.stride});
         }
       });
 }

@@ -1,6 +1,6 @@
 // Mean, layer norm and softmax. Each is written once, over a Group whose lanes
 // run either along one group's lines or across neighbouring groups, whichever
-// is adjacent in memory.
+// is adjacent in memory. Lines is a faster Group for the commonest case.
 
 #include "strider/core/simd/simd.h"
 #include "strider/ops/nn/cpu/kernels.h"
@@ -19,6 +19,10 @@ using internal::Offsets;
 // Independent chains of additions, enough to hide their latency.
 constexpr int kVectors = 4;
 constexpr int64_t kWidth = kVectors * kLanes;
+// The most terms that one chain adds up.
+constexpr int64_t kLevel = 256;
+// One level is enough for this many elements, even on four lanes.
+constexpr int64_t kShortLine = 4 * kLevel;
 
 // One value for each group that is being worked on.
 struct Wide {
@@ -81,7 +85,6 @@ class Group {
   // Sums in three levels, so that rounding errors stay small in long groups.
   template <typename Term>
   Wide Sum(Term term) const {
-    constexpr int64_t kLevel = 256;
     Wide low;
     Wide middle;
     Wide high;
@@ -178,6 +181,73 @@ class Group {
   const Loop neighbours_;
 };
 
+// Groups that are each one short line, adjacent in the input and in the output.
+// Such a group is one long chain of dependent steps, so kCount go side by side.
+template <int kCount>
+class Lines {
+ public:
+  // `neighbours` leads from one to the next.
+  Lines(const GroupArgs& args, const Offsets& start, const Loop& neighbours)
+      : args_(args), start_(start), neighbours_(neighbours) {}
+
+  float size() const { return args_.line.size; }
+
+  template <typename Visit>
+  void ForEach(Visit visit) const {
+    const Loop line = {args_.line.size,
+                       {1, 1, args_.line.step[2], args_.line.step[3]}};
+    const auto step = [&](int64_t i, int64_t count) {
+      STRIDER_UNROLL
+      for (int v = 0; v < kCount; ++v) {
+        visit(Cursor{args_, line,
+                     Advance(Advance(start_, neighbours_, v), line, i), count,
+                     v});
+      }
+    };
+    const int64_t rest = line.size % kLanes;
+    for (int64_t i = 0; i < line.size - rest; i += kLanes) step(i, kLanes);
+    if (rest > 0) step(line.size - rest, rest);
+  }
+
+  template <typename Term>
+  Wide Sum(Term term) const {
+    return Reduce(0, term, [](F32 a, F32 b) { return a + b; });
+  }
+
+  Wide Largest() const {
+    return Reduce(
+        -kInfinity, [](const Cursor& c) { return c.Input(); },
+        [](F32 a, F32 b) { return Max(a, b); });
+  }
+
+  template <typename Function>
+  static Wide Apply(Wide values, Function function) {
+    STRIDER_UNROLL
+    for (int v = 0; v < kCount; ++v) values.v[v] = function(values.v[v]);
+    return values;
+  }
+
+  void WriteOnce(const Wide& values) const {
+    for (int v = 0; v < kCount; ++v) {
+      args_.output[Advance(start_, neighbours_, v).of[0]] = values.v[v][0];
+    }
+  }
+
+ private:
+  template <typename Term, typename Combine>
+  Wide Reduce(float neutral, Term term, Combine combine) const {
+    Wide w = Apply({}, [&](F32) { return Splat(neutral); });
+    ForEach([&](const Cursor& c) {
+      w.v[c.vector] = combine(c.Padded(term(c), neutral), w.v[c.vector]);
+    });
+    return Apply(w, [&](F32 v) { return CombineLanes(v, combine); });
+  }
+
+  const GroupArgs& args_;
+  const Offsets start_;
+  const Loop& neighbours_;
+};
+
 template <typename AnyGroup>
 Wide MeanOf(const AnyGroup& group) {
   return group.Apply(group.Sum([](const Cursor& c) { return c.Input(); }),
@@ -224,9 +294,28 @@ struct Softmax {
   }
 };
 
+// The block has one column.
+template <typename Operator>
+[[gnu::flatten, gnu::noinline]] void RunLines(const GroupArgs args,
+                                              const Block block) {
+  const Loop& rows = block.rows;
+  int64_t i = 0;
+  for (; i + kVectors <= rows.size; i += kVectors) {
+    Operator::Run(Lines<kVectors>(args, Advance(block.start, rows, i), rows),
+                  args);
+  }
+  for (; i < rows.size; ++i) {
+    Operator::Run(Lines<1>(args, Advance(block.start, rows, i), rows), args);
+  }
+}
+
 template <typename Operator>
 [[gnu::flatten]] void RunGroups(const GroupArgs& args, const Block& block) {
   const bool along = args.line.step[1] == 1;
+  if (along && args.line.step[0] <= 1 && args.lines == 1 &&
+      args.line.size <= kShortLine && block.columns.size == 1) {
+    return RunLines<Operator>(args, block);
+  }
   for (int64_t row = 0; row < block.rows.size; ++row) {
     const Offsets first = Advance(block.start, block.rows, row);
     for (int64_t i = 0; i < block.columns.size; i += along ? 1 : kWidth) {

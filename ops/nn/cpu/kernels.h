@@ -125,6 +125,12 @@ struct PoolArgs {
   PoolWindow y;
   const PoolWindow* x;  // One for each pixel.
   int64_t pixels;
+  int64_t most_taps_x;
+  // If pixels are adjacent on both sides: the run of them whose windows differ
+  // only by moving `stride` on. Otherwise an empty run.
+  int64_t regular_begin;
+  int64_t regular_end;
+  int64_t stride;
 };
 
 using PoolKernel = void (*)(const PoolArgs&);

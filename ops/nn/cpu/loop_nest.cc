@@ -31,6 +31,37 @@ Loop Piece(Loop loop, int64_t piece, int64_t index, Offsets& start) {
   return loop;
 }
 
+// Follows OffsetsAt() from one turn to the next, and only divides when the
+// innermost loop starts again.
+class Odometer {
+ public:
+  Odometer(const LoopNest& loops, int64_t turn)
+      : loops_(loops),
+        inner_(loops.empty() ? Loop() : loops.back()),
+        turn_(turn),
+        left_(inner_.size - turn % inner_.size),
+        offsets_(OffsetsAt(loops, turn)) {}
+
+  const Offsets& offsets() const { return offsets_; }
+
+  void Advance() {
+    ++turn_;
+    if (--left_ > 0) {
+      for (int i = 0; i < kOperands; ++i) offsets_.of[i] += inner_.step[i];
+    } else {
+      left_ = inner_.size;
+      offsets_ = OffsetsAt(loops_, turn_);
+    }
+  }
+
+ private:
+  const LoopNest& loops_;
+  const Loop inner_;
+  int64_t turn_;
+  int64_t left_;
+  Offsets offsets_;
+};
+
 }  // namespace
 
 LoopNest LoopsOver(const Shape& shape) {
@@ -109,11 +140,23 @@ absl::Status ForEachBlock(Context& context, const BlockJob& job, LoopNest loops,
       {.name = job.name, .tasks = CeilDiv(blocks, per_task)},
       [&](int64_t task, std::byte*) {
         const int64_t end = std::min(blocks, (task + 1) * per_task);
-        for (int64_t i = task * per_task; i < end; ++i) {
-          Block block = {.start = OffsetsAt(loops, i / across / down)};
-          block.rows = Piece(rows, height, i / across % down, block.start);
-          block.columns = Piece(columns, width, i % across, block.start);
+        // Small blocks cannot afford the divisions that finding each would
+        // take.
+        int64_t i = task * per_task;
+        int64_t column = i % across;
+        int64_t row = i / across % down;
+        Odometer outer(loops, i / across / down);
+        while (true) {
+          Block block = {.start = outer.offsets()};
+          block.rows = Piece(rows, height, row, block.start);
+          block.columns = Piece(columns, width, column, block.start);
           visit(block);
+          if (++i == end) return;
+          if (++column < across) continue;
+          column = 0;
+          if (++row < down) continue;
+          row = 0;
+          outer.Advance();
         }
       });
 }

@@ -198,6 +198,16 @@ TEST(BinaryTest, SplitsLargeImagesAmongThreads) {
   }
 }
 
+TEST(BinaryTest, RepeatsShortRowsOnEitherSide) {
+  Random random(5);
+  for (const int64_t channels : {2, 10, 48, 127}) {
+    const Array image = random.Values({2, channels, 1, 3000 / channels});
+    const Array slopes = random.Values({2, channels, 1, 1});
+    EXPECT_TRUE(BinaryMatches(BinaryOp::kPRelu, image, slopes, image.dims));
+    EXPECT_TRUE(BinaryMatches(BinaryOp::kSub, slopes, image, image.dims));
+  }
+}
+
 TEST(BinaryTest, KeepsSpecialValues) {
   const Array x = {{6, 1}, {kNan, kInf, -kInf, 0, -3, 1}};
   const Array y = {{7}, {kNan, kInf, -kInf, 0, -1, 0.5, 2}};

@@ -100,6 +100,17 @@ TEST(PoolTest, TakesChannelsInEveryWidthOfTile) {
   }
 }
 
+TEST(PoolTest, AveragesLargeWindowsAccurately) {
+  const double value = 200.1F;
+  for (const Size2d size : {Size2d{300, 300}, Size2d{1, 90000}}) {
+    const Array x = Array::Of({1, 2, size.height, size.width + 1},
+                              [&](const Index&) { return value; });
+    EXPECT_TRUE(Computes(Pooling({.kernel = size}, false), {x},
+                         {{1, 2, 1, 2}, {value, value, value, value}},
+                         {.relative = 2e-7}));
+  }
+}
+
 TEST(PoolTest, GivesKnownValues) {
   const Array x = {{1, 1, 1, 5}, {1, 2, 3, 4, 5}};
   // The last window has the 5, one zero of padding and one step of overhang.
