@@ -111,11 +111,11 @@ int64_t OutputMap::ChannelAt(int64_t channel) const {
 }
 
 template <typename Copy>
-void OutputMap::ForEachStrip(const OutputBlock& block, Copy copy) const {
+void OutputMap::ForEachStrip(const OutputBlock& block, int64_t pixel_bytes,
+                             Copy copy) const {
   const FilterAxis& y = filter_.y;
   const FilterAxis& x = filter_.x;
   const int64_t bytes = tensor_.element_bytes;
-  const int64_t pixel = block.channels.size * bytes;
   const int64_t item = block.image / slices_ * tensor_.batch_step;
   const int64_t first_slice =
       filter_.z.first_output + block.image % slices_ * filter_.z.output_step;
@@ -147,7 +147,7 @@ void OutputMap::ForEachStrip(const OutputBlock& block, Copy copy) const {
     for (int64_t r = rows.begin; r < rows.end(); ++r) {
       const int64_t row =
           y.first_output + (block.rows.begin + r) * y.output_step + phase.y;
-      copy((r * block.columns.size + columns.begin) * pixel +
+      copy((r * block.columns.size + columns.begin) * pixel_bytes +
                (c - block.channels.begin) * bytes,
            start + row * tensor_.row_step, columns.size, count * bytes);
     }
@@ -155,33 +155,33 @@ void OutputMap::ForEachStrip(const OutputBlock& block, Copy copy) const {
 }
 
 void OutputMap::Gather(const OutputBlock& block, const std::byte* tensor,
-                       std::byte* staged) const {
+                       std::byte* staged, int64_t pixel_bytes) const {
   const int64_t bytes = tensor_.element_bytes;
   if (whole_ && tensor_.channel_step != bytes) {
     return Transpose(bytes, block.channels.size,
                      block.rows.size * block.columns.size,
                      tensor + CornerOf(block), tensor_.channel_step / bytes,
-                     staged, block.channels.size);
+                     staged, pixel_bytes / bytes);
   }
-  ForEachStrip(block,
+  ForEachStrip(block, pixel_bytes,
                [&](int64_t own, int64_t at, int64_t pixels, int64_t size) {
-                 CopyRows(tensor + at, column_step_, staged + own,
-                          block.channels.size * bytes, pixels, size);
+                 CopyRows(tensor + at, column_step_, staged + own, pixel_bytes,
+                          pixels, size);
                });
 }
 
 void OutputMap::Scatter(const OutputBlock& block, const std::byte* staged,
-                        std::byte* tensor) const {
+                        int64_t pixel_bytes, std::byte* tensor) const {
   const int64_t bytes = tensor_.element_bytes;
   if (whole_ && tensor_.channel_step != bytes) {
     return Transpose(bytes, block.rows.size * block.columns.size,
-                     block.channels.size, staged, block.channels.size,
+                     block.channels.size, staged, pixel_bytes / bytes,
                      tensor + CornerOf(block), tensor_.channel_step / bytes);
   }
-  ForEachStrip(block,
+  ForEachStrip(block, pixel_bytes,
                [&](int64_t own, int64_t at, int64_t pixels, int64_t size) {
-                 CopyRows(staged + own, block.channels.size * bytes,
-                          tensor + at, column_step_, pixels, size);
+                 CopyRows(staged + own, pixel_bytes, tensor + at, column_step_,
+                          pixels, size);
                });
 }
 

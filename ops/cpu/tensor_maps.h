@@ -97,13 +97,13 @@ class OutputMap {
            block.columns.begin * column_step_ + ChannelAt(block.channels.begin);
   }
 
-  // These copy between the tensor, or one like it, and a dense channels-last
+  // These copy between the tensor, or one like it, and a channels-last
   // block, and skip what falls outside. If the map is whole(), the block's
   // pixels are consecutive, and its columns may run on into later rows.
   void Gather(const OutputBlock& block, const std::byte* tensor,
-              std::byte* staged) const;
+              std::byte* staged, int64_t pixel_bytes) const;
   void Scatter(const OutputBlock& block, const std::byte* staged,
-               std::byte* tensor) const;
+               int64_t pixel_bytes, std::byte* tensor) const;
 
  private:
   // Of a channel that the kernels compute.
@@ -117,7 +117,8 @@ class OutputMap {
 
   // Calls `copy(staged offset, tensor offset, pixels, bytes of each)`.
   template <typename Copy>
-  void ForEachStrip(const OutputBlock& block, Copy copy) const;
+  void ForEachStrip(const OutputBlock& block, int64_t pixel_bytes,
+                    Copy copy) const;
 
   const ConvFilter& filter_;
   Volume tensor_;

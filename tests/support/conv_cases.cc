@@ -266,8 +266,11 @@ std::vector<ConvolutionCase> ConvolutionCase::Notable() {
       {{{same, same, same}}, {1, 1, 8, 24, 48}, {16, 1, 3, 3, 3}},
       {{{same, same, same}}, {2, 16, 3, 24, 24}, {16, 16, 3, 3, 3}},
       {{{{}, {}, {}}}, {2, 16, 5, 6, 7}, {3, 16, 1, 1, 1}},
-      {{{smooth}}, {1, 40, 3000}, {24, 40, 3}},
+      {{{same}}, {2, 40, 1001}, {64, 40, 3}},
+      {{{smooth}}, {1, 192, 300}, {192, 192, 3}},
       {{{same}, 32}, {1, 32, 5000}, {32, 1, 3}},
+      {{{smooth}, 16}, {2, 16, 2501}, {16, 1, 7}},
+      {{{{.dilation = 3, .pad_before = 9}}, 16}, {1, 16, 2000}, {16, 1, 5}},
       // More phases than a tile has channels, most of them only the bias.
       {{{{.stride = 200}, {.stride = 100}}, 1, true},
        {1, 2, 2, 2},
@@ -349,7 +352,7 @@ std::map<std::string, ConvCase> SchemeConvCases(bool integer) {
     if (integer) channels = pointwise ? 1024 : 64;
     const int64_t pixels = outputs.height * outputs.width;
     return ConvCase{
-        {.stride = {stride, stride},
+        {.stride = {kernel.height > 1 ? stride : 1, stride},
          .algorithm =
              pointwise ? ConvAlgorithm::kStrassen : ConvAlgorithm::kWinograd},
         {21, channels, (outputs.height - 1) * stride + kernel.height,
@@ -379,6 +382,8 @@ std::map<std::string, ConvCase> SchemeConvCases(bool integer) {
                 {"winograd7_stride2", cell({7, 7}, {3, 3}, 2, 208)},
                 {"winograd2_5x5", cell({2, 2}, {5, 5}, 1, 2048)},
                 {"winograd4_5x5", cell({4, 4}, {5, 5}, 1, 56)},
+                {"winograd6_1x3", cell({1, 6}, {1, 3}, 1, 2048)},
+                {"winograd7_1x3_stride2", cell({1, 7}, {1, 3}, 2, 2048)},
                 {"winograd3_1x7", cell({1, 3}, {1, 7}, 1, 2048)},
                 {"winograd3_7x1", cell({3, 1}, {7, 1}, 1, 2048)}});
   return cases;

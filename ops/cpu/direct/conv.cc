@@ -129,13 +129,18 @@ class DirectConv {
     whole.destination = args_.DestinationAt(
         spread != nullptr ? 0 : output_.CornerOf(BlockOf(tile, 0)));
     whole.destination.step = output_.column_step();
-    RunPanels(packed_, tile, whole, output_element_bytes_, spread,
+    RunPanels(packed_, tile, whole, {output_element_bytes_, spread},
               UpcomingAfter(tile));
   }
 
   void RunStaged(const Tile& tile, KernelArgs& whole, std::byte* stage) const {
     const Destination real = args_.DestinationAt(0);
-    const int64_t step = OutputChannels(tile).size * output_element_bytes_;
+    // With one slice, only the last panel can have lanes to spare.
+    const bool whole_vectors = tile.slices.size == 1;
+    const Panel& last = layout_.panels[tile.panels.end() - 1];
+    const int64_t step = (OutputChannels(tile).size +
+                          (whole_vectors ? last.width - last.channels : 0)) *
+                         output_element_bytes_;
     const int64_t image_bytes = tile.rows.size * tile.columns.size * step;
     whole.destination = {.output = stage, .step = step};
     if (real.residual != nullptr) {
@@ -144,22 +149,26 @@ class DirectConv {
           output_.whole() ? kToChannelsLast : kGatherPhases,
           profiler::Category::kOperator);
       for (int64_t i = 0; i < tile.images.size; ++i)
-        output_.Gather(BlockOf(tile, i), real.residual,
-                       stage + i * image_bytes);
+        output_.Gather(BlockOf(tile, i), real.residual, stage + i * image_bytes,
+                       step);
     }
-    RunPanels(packed_, tile, whole, output_element_bytes_, nullptr,
+    RunPanels(packed_, tile, whole,
+              {output_element_bytes_, nullptr, whole_vectors},
               UpcomingAfter(tile));
     const profiler::Scope scope(
         output_.whole() ? kToContiguous : kScatterPhases,
         profiler::Category::kOperator);
     for (int64_t i = 0; i < tile.images.size; ++i)
-      output_.Scatter(BlockOf(tile, i), stage + i * image_bytes, real.output);
+      output_.Scatter(BlockOf(tile, i), stage + i * image_bytes, step,
+                      real.output);
   }
 
   bool CanWriteInPlace() const {
     if (output_.tensor().channel_step != output_element_bytes_) return false;
-    return output_.whole() || (layout_.adjacent_outputs && !output_.ragged() &&
-                               output_.columns() >= kMinSpreadColumns);
+    const Panel& last = layout_.panels.back();
+    return output_.whole() ||
+           (layout_.adjacent_outputs && last.channels == last.width &&
+            !output_.ragged() && output_.columns() >= kMinSpreadColumns);
   }
 
   bool input_is_channels_last() const {

@@ -45,9 +45,10 @@ Stretch RestOfRow(const OutputMap& map, const Tile& tile, int64_t pixel) {
 }  // namespace
 
 void RunPanels(const PackedFilter& packed, const Tile& tile,
-               const KernelArgs& whole, int64_t output_element_bytes,
-               const OutputMap* spread, const Upcoming& upcoming) {
+               const KernelArgs& whole, const TileOutput& output,
+               const Upcoming& upcoming) {
   const PanelLayout& layout = packed.layout;
+  const OutputMap* spread = output.spread;
   const int64_t call_pixels = CallPixels(layout);
   const int64_t block_panels = BlockPanels(layout);
   const int64_t first_channel = layout.panels[tile.panels.begin].first_channel;
@@ -92,14 +93,14 @@ void RunPanels(const PackedFilter& packed, const Tile& tile,
         const int64_t at =
             start + (spread != nullptr ? spread->ChannelAt(panel.first_channel)
                                        : (panel.first_channel - first_channel) *
-                                             output_element_bytes);
+                                             output.element_bytes);
         call.input =
             whole.input + (panel.slice - tile.slices.begin) * slice_bytes;
         call.weights = packed.weights.data() + panel.weight_offset;
         call.extra_steps = layout.extra_steps.data() + panel.extra_steps.begin;
         call.extra_step_count = panel.extra_steps.size;
         call.first_channel = panel.first_channel;
-        call.channels = panel.channels;
+        call.channels = output.whole_vectors ? panel.width : panel.channels;
         call.destination.output = to.output + at;
         if (to.residual != nullptr)
           call.destination.residual = to.residual + at;

@@ -23,13 +23,22 @@ struct Upcoming {
   int64_t bytes = 0;
 };
 
+// How a tile's results are stored.
+struct TileOutput {
+  int64_t element_bytes;
+  // With a map, the destination is at the tensor's start, and its step holds
+  // only along a row.
+  const OutputMap* spread = nullptr;
+  // Whether there is room for the lanes past the last channel, which are
+  // quicker to store than to leave out.
+  bool whole_vectors = false;
+};
+
 // `whole` has all the tile's pixels, with the input at its first slice and the
 // destination at its first channel; what belongs to a panel is filled in here.
-// Given a map, the destination is at the tensor's start, and its step holds
-// only along a row.
 void RunPanels(const PackedFilter& packed, const Tile& tile,
-               const KernelArgs& whole, int64_t output_element_bytes,
-               const OutputMap* spread, const Upcoming& upcoming);
+               const KernelArgs& whole, const TileOutput& output,
+               const Upcoming& upcoming);
 
 }  // namespace strider::internal
 

@@ -69,7 +69,8 @@ std::string Requirements(ConvAlgorithm algorithm) {
         2 * kMaxDepth, " of the input");
   }
   return absl::StrCat(
-      "needs 3x3 at stride 1 or (undilated) 2, or 5x5, 1x7 or 7x1 at stride 1, "
+      "needs 3x3 or 1x3 at stride 1 or (undilated) 2, or 5x5, 1x7 or 7x1 at "
+      "stride 1, "
       "and at most ",
       kMaxDepth, " input channels a group, over all its slices in 3-D");
 }

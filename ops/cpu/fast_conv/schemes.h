@@ -135,6 +135,8 @@ inline constexpr Scheme kSchemes[] = {
     {"winograd7_stride2", {7, 3, 2}, {7, 3, 2}, Scheme::kFloats, 18.5},
     {"winograd2_5x5", {2, 5}, {2, 5}, Scheme::kFloats, 5.3},
     {"winograd4_5x5", {4, 5}, {4, 5}, Scheme::kFloats, 20},
+    {"winograd6_1x3", {}, {6, 3}, Scheme::kFloats, 4.5},
+    {"winograd7_1x3_stride2", {}, {7, 3, 2}, Scheme::kFloats, 4.3},
     {"winograd3_1x7", {}, {3, 7}, Scheme::kFloats, 8.2},
     {"winograd3_7x1", {3, 7}, {}, Scheme::kFloats, 8.2},
     {"winograd3_1x7_split", {}, {3, 7, 1, 3}, Scheme::kIntegers},
