@@ -103,7 +103,8 @@ void Declare(CLI::App& app, const std::vector<Backend>& backends, Flags& flags,
           ->capture_default_str();
   app.add_option("--shape", choices.shape,
                  "One layer: n,c,h,w,k,kh,kw[,sh,sw,ph,pw,dh,dw,groups] or "
-                 "c=64,h=56,...")
+                 "c=64,h=56,..., where d, kd, sd, pd, dd and transposed=1 may "
+                 "be named too")
       ->excludes(workload);
   number("--bs", choices.only_batch, 1, kMaxInt,
          "Keep only the rows with this batch size");

@@ -5,14 +5,14 @@
 
 #include "strider/core/backend_state.h"
 #include "strider/core/status_macros.h"
-#include "strider/ops/conv2d.h"
-#include "strider/quant/quantized_conv2d.h"
+#include "strider/ops/convolution.h"
+#include "strider/quant/quantized_convolution.h"
 
 namespace strider::bench {
 namespace {
 
-ConvOptions OptionsOf(const Problem& problem, const Operands& operands) {
-  ConvOptions options = problem.layer.options();
+ConvolutionOptions OptionsOf(const Problem& problem, const Operands& operands) {
+  ConvolutionOptions options = problem.layer.options();
   options.algorithm = operands.algorithm;
   return options;
 }
@@ -33,8 +33,9 @@ absl::StatusOr<Contender> CreateFloat(const Problem& problem,
                                       const Operands& operands,
                                       Context& context) {
   STRIDER_ASSIGN_OR_RETURN(
-      const Conv2d conv, Conv2d::Create(OptionsOf(problem, operands),
-                                        problem.weights, problem.bias.view()));
+      const Convolution conv,
+      Convolution::Create(OptionsOf(problem, operands), problem.weights,
+                          problem.bias.view()));
   const ConstTensorView input = operands.input;
   const TensorView output = operands.output;
   PostOps post = {.residual = AddendOf(problem, operands)};
@@ -51,10 +52,10 @@ absl::StatusOr<Contender> CreateInt8(const Problem& problem,
                                      const Operands& operands,
                                      Context& context) {
   STRIDER_ASSIGN_OR_RETURN(
-      const QuantizedConv2d conv,
-      QuantizedConv2d::Create(OptionsOf(problem, operands), problem.weights,
-                              problem.weight_quantization,
-                              problem.bias.view()));
+      const QuantizedConvolution conv,
+      QuantizedConvolution::Create(OptionsOf(problem, operands),
+                                   problem.weights, problem.weight_quantization,
+                                   problem.bias.view()));
   const QuantizedInput input = {
       operands.input, ParamsFor(operands.input, problem.input_params)};
   const QuantizedOutput output = {

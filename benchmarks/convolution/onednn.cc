@@ -20,7 +20,7 @@ using Desc = dnnl::memory::desc;
 using Dims = dnnl::memory::dims;
 using Tag = dnnl::memory::format_tag;
 using Type = dnnl::memory::data_type;
-using Plan = dnnl::convolution_forward::primitive_desc;
+using Plan = dnnl::primitive_desc;
 
 constexpr int kResidualArgument =
     DNNL_ARG_ATTR_MULTIPLE_POST_OP(0) | DNNL_ARG_SRC_1;
@@ -39,24 +39,50 @@ const dnnl::engine& Cpu() {
   return engine;
 }
 
-Tag TagOf(Layout layout) {
-  return layout == Layout::kChannelsLast ? Tag::nhwc : Tag::nchw;
+// Of activations, in 2-D and in 3-D.
+struct Format {
+  const char* name;
+  Tag planar;
+  Tag volumetric;
+};
+
+constexpr Format kAny = {"any", Tag::any, Tag::any};
+constexpr Format kNhwc = {"nhwc", Tag::nhwc, Tag::ndhwc};
+constexpr Format kNchw = {"nchw", Tag::nchw, Tag::ncdhw};
+constexpr Format kBlocksOf4 = {"nChw4c", Tag::nChw4c, Tag::nCdhw4c};
+constexpr Format kBlocksOf8 = {"nChw8c", Tag::nChw8c, Tag::nCdhw8c};
+constexpr Format kBlocksOf16 = {"nChw16c", Tag::nChw16c, Tag::nCdhw16c};
+
+Format FormatOf(Layout layout) {
+  return layout == Layout::kChannelsLast ? kNhwc : kNchw;
 }
 
-Desc Activations(const Tensor& tensor, Tag tag) {
+Desc Activations(const Tensor& tensor, const Format& format) {
   const absl::Span<const int64_t> dims = tensor.shape().dims();
   return {Dims(dims.begin(), dims.end()),
-          tensor.dtype() == DType::kUInt8 ? Type::u8 : Type::f32, tag};
+          tensor.dtype() == DType::kUInt8 ? Type::u8 : Type::f32,
+          dims.size() == 5 ? format.volumetric : format.planar};
 }
 
+// oneDNN counts output channels first, even if they are transposed in memory.
 Desc Weights(const Problem& problem, bool any_format) {
   const Layer& layer = problem.layer;
-  Dims dims = {layer.k / layer.groups, layer.c / layer.groups, layer.kh,
-               layer.kw};
-  if (layer.groups > 1) dims.insert(dims.begin(), layer.groups);
-  const Tag plain = layer.groups > 1 ? Tag::goihw : Tag::oihw;
-  return {dims, problem.settings.int8 ? Type::s8 : Type::f32,
-          any_format ? Tag::any : plain};
+  const Shape& shape = problem.weights.shape();
+  Dims dims(shape.dims().begin(), shape.dims().end());
+  dims[0] /= layer.groups;
+  Dims strides;
+  for (int i = 0; i < shape.rank(); ++i)
+    strides.push_back(shape.Stride(i, Layout::kContiguous));
+  if (layer.transposed != 0) {
+    std::swap(dims[0], dims[1]);
+    std::swap(strides[0], strides[1]);
+  }
+  if (layer.groups > 1) {
+    dims.insert(dims.begin(), layer.groups);
+    strides.insert(strides.begin(), shape.num_elements() / layer.groups);
+  }
+  const Type type = problem.settings.int8 ? Type::s8 : Type::f32;
+  return any_format ? Desc(dims, type, Tag::any) : Desc(dims, type, strides);
 }
 
 Desc PerChannel(const Problem& problem) {
@@ -83,37 +109,39 @@ Plan MakePlan(const Problem& problem, const Desc& input, const Desc& output) {
   if (settings.int8) {
     attributes.set_scales_mask(DNNL_ARG_WEIGHTS, layer.groups > 1 ? 0b11 : 0b1);
   }
-  return {Cpu(),
-          dnnl::prop_kind::forward_inference,
-          dnnl::algorithm::convolution_auto,
-          input,
-          Weights(problem, /*any_format=*/true),
-          PerChannel(problem),
-          output,
-          {layer.sh, layer.sw},
-          {layer.dh - 1, layer.dw - 1},
-          {layer.ph, layer.pw},
-          {layer.ph, layer.pw},
-          attributes,
-          /*allow_empty=*/true};
+  Dims strides;
+  Dims gaps;
+  Dims pads;
+  for (const ConvAxis& axis : layer.options().axes) {
+    strides.push_back(axis.stride);
+    gaps.push_back(axis.dilation - 1);
+    pads.push_back(axis.pad_before);
+  }
+  const Desc weights = Weights(problem, /*any_format=*/true);
+  if (layer.transposed != 0) {
+    return dnnl::deconvolution_forward::primitive_desc(
+        Cpu(), dnnl::prop_kind::forward_inference,
+        dnnl::algorithm::deconvolution_direct, input, weights,
+        PerChannel(problem), output, strides, gaps, pads, pads, attributes,
+        /*allow_empty=*/true);
+  }
+  return dnnl::convolution_forward::primitive_desc(
+      Cpu(), dnnl::prop_kind::forward_inference,
+      dnnl::algorithm::convolution_auto, input, weights, PerChannel(problem),
+      output, strides, gaps, pads, pads, attributes, /*allow_empty=*/true);
 }
 
 std::string KernelName(const Problem& problem, const Plan& plan) {
-  constexpr std::pair<Tag, const char*> kFormats[] = {
-      {Tag::nhwc, "nhwc"},
-      {Tag::nchw, "nchw"},
-      {Tag::nChw4c, "nChw4c"},
-      {Tag::nChw8c, "nChw8c"},
-      {Tag::nChw16c, "nChw16c"}};
   if (plan.src_desc() ==
-          Activations(problem.input, TagOf(problem.settings.layout)) &&
+          Activations(problem.input, FormatOf(problem.settings.layout)) &&
       plan.dst_desc() ==
-          Activations(problem.output, TagOf(problem.settings.layout))) {
+          Activations(problem.output, FormatOf(problem.settings.layout))) {
     return plan.impl_info_str();
   }
-  for (const auto& [tag, name] : kFormats) {
-    if (plan.dst_desc() == Activations(problem.output, tag)) {
-      return absl::StrCat(plan.impl_info_str(), " ", name);
+  for (const Format& format :
+       {kNhwc, kNchw, kBlocksOf4, kBlocksOf8, kBlocksOf16}) {
+    if (plan.dst_desc() == Activations(problem.output, format)) {
+      return absl::StrCat(plan.impl_info_str(), " ", format.name);
     }
   }
   return absl::StrCat(plan.impl_info_str(), " blocked");
@@ -125,11 +153,11 @@ std::vector<Plan> MakePlans(const Problem& problem) {
   const auto isa = static_cast<unsigned>(dnnl::get_effective_cpu_isa());
   const bool avx512 =
       (isa & dnnl_cpu_isa_avx512_core) == dnnl_cpu_isa_avx512_core;
-  const Tag requested = TagOf(problem.settings.layout);
-  const std::pair<Tag, Tag> formats[] = {
+  const Format requested = FormatOf(problem.settings.layout);
+  const std::pair<Format, Format> formats[] = {
       {requested, requested},
-      {Tag::any, Tag::any},
-      {Tag::any, avx512 ? Tag::nChw16c : Tag::nChw8c}};
+      {kAny, kAny},
+      {kAny, avx512 ? kBlocksOf16 : kBlocksOf8}};
 
   std::vector<Plan> plans;
   for (const auto& [input, output] : formats) {
@@ -154,7 +182,7 @@ std::vector<Plan> MakePlans(const Problem& problem) {
 class Convolution {
  public:
   absl::Status Prepare(Problem& problem, const Plan& plan) {
-    primitive_ = dnnl::convolution_forward(plan);
+    primitive_ = dnnl::primitive(plan);
     STRIDER_RETURN_IF_ERROR(
         Bind(DNNL_ARG_SRC, plan.src_desc(), Borrow(problem.input)));
     output_ = Borrow(problem.output);
@@ -171,7 +199,7 @@ class Convolution {
     STRIDER_RETURN_IF_ERROR(
         Allocate(DNNL_ARG_SCRATCHPAD, plan.scratchpad_desc()));
     if (problem.settings.int8) return BindRequantization(problem);
-    return Bind(DNNL_ARG_BIAS, plan.bias_desc(),
+    return Bind(DNNL_ARG_BIAS, plan.weights_desc(1),
                 {PerChannel(problem), Cpu(), problem.bias.data<float>()});
   }
 
@@ -184,7 +212,7 @@ class Convolution {
 
  private:
   static dnnl::memory Borrow(Tensor& tensor) {
-    return {Activations(tensor, TagOf(tensor.layout())), Cpu(),
+    return {Activations(tensor, FormatOf(tensor.layout())), Cpu(),
             tensor.view().raw_data()};
   }
 
@@ -220,9 +248,11 @@ class Convolution {
     // A residual brings the zero point with it.
     const auto offset =
         static_cast<float>(problem.settings.add ? 0 : zero_point);
+    // The groups of a transposed layer share theirs.
+    const std::vector<QParams>& params = problem.weight_quantization.params;
     for (int64_t k = 0; k < problem.layer.k; ++k) {
-      scales[k] = problem.input_params.scale *
-                  problem.weight_quantization.params[k].scale / step;
+      scales[k] =
+          problem.input_params.scale * params[k % params.size()].scale / step;
       bias[k] = problem.bias.data<float>()[k] / step + offset;
     }
     return absl::OkStatus();
@@ -236,7 +266,7 @@ class Convolution {
 
   std::vector<Buffer> buffers_;
   dnnl::stream stream_{Cpu()};
-  dnnl::convolution_forward primitive_;
+  dnnl::primitive primitive_;
   std::unordered_map<int, dnnl::memory> arguments_;
   dnnl::memory output_;  // The problem's.
 };

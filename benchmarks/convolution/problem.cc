@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <iterator>
 #include <utility>
 #include <vector>
 
@@ -54,10 +55,17 @@ void FillActivations(Tensor& tensor, int bits, Random& random) {
 // Scaled so that outputs are about as large as inputs. Int8 weights are these,
 // quantized so that each channel's largest becomes ±127.
 void FillWeights(Problem& problem, Random& random) {
-  const int64_t channels = problem.layer.k;
-  const int64_t size = problem.weights.shape().num_elements() / channels;
-  const float deviation = 1 / std::sqrt(static_cast<float>(size));
-  std::vector<float> filter(size);
+  const Layer& layer = problem.layer;
+  const Shape& shape = problem.weights.shape();
+  const int axis = layer.transposed != 0 ? 1 : 0;
+  const int64_t channels = shape[axis];
+  // A channel's weights lie in runs of this length, between the others'.
+  const int64_t run = shape.Stride(axis, Layout::kContiguous);
+  const double products =
+      layer.operations() / 2 /
+      static_cast<double>(problem.output.shape().num_elements());
+  const float deviation = 1 / std::sqrt(static_cast<float>(products));
+  std::vector<float> filter(shape.num_elements() / channels);
   std::vector<QParams> params;
   for (int64_t k = 0; k < channels; ++k) {
     float largest = 0;
@@ -65,19 +73,23 @@ void FillWeights(Problem& problem, Random& random) {
       value = random.Bell() * deviation;
       largest = std::max(largest, std::abs(value));
     }
-    if (!problem.settings.int8) {
-      std::copy_n(filter.data(), size,
-                  problem.weights.data<float>() + k * size);
-      continue;
-    }
     const float scale = largest / 127;
-    std::transform(filter.begin(), filter.end(),
-                   problem.weights.data<int8_t>() + k * size, [&](float value) {
-                     return static_cast<int8_t>(std::rint(value / scale));
-                   });
-    params.push_back({scale, 0});
+    for (int64_t i = 0; i < std::ssize(filter); i += run) {
+      const float* from = filter.data() + i;
+      const int64_t at = i * channels + k * run;
+      if (!problem.settings.int8) {
+        std::copy_n(from, run, problem.weights.data<float>() + at);
+        continue;
+      }
+      std::transform(from, from + run, problem.weights.data<int8_t>() + at,
+                     [&](float value) {
+                       return static_cast<int8_t>(std::rint(value / scale));
+                     });
+    }
+    if (problem.settings.int8) params.push_back({scale, 0});
   }
-  problem.weight_quantization = Quantization::PerChannel(std::move(params));
+  problem.weight_quantization =
+      Quantization::PerChannel(std::move(params), axis);
 }
 
 // Each allocation may succeed and the process still be killed for their sum.

@@ -66,7 +66,7 @@ struct Problem {
   // For int8. The zero points of the input and the weights are 0, and so is the
   // output's under ReLU. The residual is quantized like the output.
   QParams input_params;
-  Quantization weight_quantization;  // Per output channel.
+  Quantization weight_quantization;  // Per output channel of the weights.
   QParams output_params;
 };
 

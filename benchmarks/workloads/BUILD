@@ -21,6 +21,7 @@ strider_library(
         ":built_in",
         ":csv",
         "//core:tensor",
+        "//ops",
         "//ops:conv_options",
     ],
 )

@@ -8,7 +8,7 @@
 
 #include "absl/status/status.h"
 #include "strider/core/shape.h"
-#include "strider/ops/conv_options.h"
+#include "strider/ops/convolution_options.h"
 
 namespace strider::bench {
 
@@ -17,12 +17,15 @@ struct Layer {
   // Whether the numbers, each valid alone, make a convolution together.
   absl::Status Validate() const;
 
-  ConvOptions options() const;
-  Shape input_shape() const { return {n, c, h, w}; }
-  Shape weights_shape() const { return {k, c / groups, kh, kw}; }
-  Shape output_shape() const;
+  // Without a depth it is 2-D, and 1-D is a single row.
+  bool has_depth() const { return d > 1 || kd > 1 || sd > 1 || pd > 0; }
 
-  // Two for each multiply-add of the direct algorithm.
+  ConvolutionOptions options() const;
+  Shape input_shape() const;
+  Shape weights_shape() const;
+  Shape output_shape() const;  // Of a valid layer.
+
+  // Two for each multiply-add of the direct algorithm, with no inserted zeros.
   double operations() const;
 
   // In the style of the built-in names, such as "3x3s2g32_256to256_56".
@@ -36,10 +39,12 @@ struct Layer {
   int64_t k = 0;                // Output channels.
   int64_t kh = 0, kw = 0;       // Kernel.
   int64_t sh = 1, sw = 1;       // Stride.
-  int64_t ph = 0, pw = 0;       // Padding on each side.
-  int64_t dh = 1, dw = 1;       // Dilation.
+  int64_t ph = 0, pw = 0;  // Padding, or if transposed cropping, on each side.
+  int64_t dh = 1, dw = 1;  // Dilation.
   int64_t groups = 1;
   int64_t count = 1;
+  int64_t d = 1, kd = 1, sd = 1, pd = 0, dd = 1;  // The same, along the depth.
+  int64_t transposed = 0;                         // Or 1.
 };
 
 }  // namespace strider::bench

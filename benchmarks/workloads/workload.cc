@@ -11,6 +11,7 @@
 #include "absl/algorithm/container.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
@@ -35,6 +36,7 @@ struct Field {
   int64_t Layer::*number;  // Null for the name.
   bool required = false;
   int64_t min = 1;
+  int64_t max = std::numeric_limits<int32_t>::max();
 };
 
 constexpr Field kFields[] = {
@@ -54,9 +56,17 @@ constexpr Field kFields[] = {
     {"dw", &Layer::dw},
     {"groups", &Layer::groups},
     {"count", &Layer::count},
+    {"d", &Layer::d},
+    {"kd", &Layer::kd},
+    {"sd", &Layer::sd},
+    {"pd", &Layer::pd, false, 0},
+    {"dd", &Layer::dd},
+    {"transposed", &Layer::transposed, false, 0, 1},
 };
 
-constexpr int64_t kMaxValue = std::numeric_limits<int32_t>::max();
+// A shape may give these, up to the count, by position.
+constexpr size_t kPositionalFields = 16;
+
 constexpr size_t kMaxFileBytes = size_t{16} << 20;
 
 // The field of each cell in a row, or null.
@@ -120,11 +130,14 @@ absl::StatusOr<Layer> ParseRow(const Columns& columns, size_t width,
       layer.name = cell;
       continue;
     }
-    const std::optional<int64_t> value = ParseWholeNumber(cell, decimal_comma);
-    if (!value || *value < field->min || *value > kMaxValue) {
+    std::optional<int64_t> value = ParseWholeNumber(cell, decimal_comma);
+    // Spreadsheets and Python write a flag as TRUE or False.
+    if (bool flag = false; field->max == 1 && absl::SimpleAtob(cell, &flag))
+      value = flag ? 1 : 0;
+    if (!value || *value < field->min || *value > field->max) {
       return Invalid("column ", field->name, ": \"", cell,
                      "\" is not a whole number from ", field->min, " to ",
-                     kMaxValue);
+                     field->max);
     }
     layer.*field->number = *value;
   }
@@ -272,14 +285,15 @@ absl::StatusOr<Layer> ParseShape(std::string_view text) {
       if (columns.back() == nullptr || pair.second.empty()) {
         return Invalid("\"", cell,
                        "\" is not COLUMN=VALUE with one of n, c, h, "
-                       "w, k, kh, kw, sh, sw, ph, pw, dh, dw, groups, count");
+                       "w, k, kh, kw, sh, sw, ph, pw, dh, dw, groups, count, "
+                       "d, kd, sd, pd, dd, transposed");
       }
       cell = std::string(absl::StripAsciiWhitespace(pair.second));
     }
   } else {
     // A row pasted from a workload starts with its name.
-    const size_t first = cells.size() == std::size(kFields) ? 0 : 1;
-    for (size_t i = first; i < std::size(kFields); ++i) {
+    const size_t first = cells.size() == kPositionalFields ? 0 : 1;
+    for (size_t i = first; i < kPositionalFields; ++i) {
       if (columns.size() < cells.size()) columns.push_back(&kFields[i]);
     }
     if (!CheckColumns(columns).ok()) {

@@ -140,6 +140,25 @@ TEST_F(Command, TimesAWorkloadFileAndWritesCsv) {
                   StartsWith("b,3,native,"), StartsWith("b,3,reference,"), ""));
 }
 
+TEST_F(Command, RacesTransposedAndThreeDimensionalLayers) {
+  std::ofstream(folder_ / "in.csv")
+      << "c,d,h,w,k,kd,kh,kw,sh,sw,ph,groups,transposed\n"
+         "8,4,5,6,12,3,3,2,1,2,1,1,0\n"
+         "8,1,5,6,12,1,4,2,2,2,1,2,1\n"
+         "8,3,5,6,12,2,2,3,2,2,0,1,1\n";
+  const bool onednn = AllBackends().back().create != nullptr;
+  for (const char* type : {"float32", "int8 --act-bits 7"}) {
+    EXPECT_EQ(
+        Run(absl::StrCat("--workload in.csv --threads 1 --post add_relu "
+                         "--backend native,",
+                         onednn ? "onednn" : "reference", " --dtype ", type)),
+        0)
+        << Read("err");
+    EXPECT_THAT(Read("out"), AllOf(HasSubstr("t4x2s2g2_8to12_5x6"),
+                                   Not(HasSubstr("WRONG"))));
+  }
+}
+
 // All but cuda, which needs a GPU or the double in //tests/cuda.
 TEST_F(Command, EveryLinkedBackendIsRightInEveryMode) {
   std::vector<std::string> linked;

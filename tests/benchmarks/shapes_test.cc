@@ -21,8 +21,9 @@ namespace {
 // channels and the kernel, which choose the code that runs, stay as they are.
 Layer Affordable(Layer layer) {
   layer.n = std::min<int64_t>(layer.n, 2);
+  layer.d = std::min<int64_t>(layer.d, 4);
   if (std::getenv("STRIDER_TEST_EMULATED") == nullptr) return layer;
-  for (int64_t Layer::*side : {&Layer::h, &Layer::w}) {
+  for (int64_t Layer::*side : {&Layer::d, &Layer::h, &Layer::w}) {
     while (layer.operations() > 1e7 && layer.*side > 2) layer.*side /= 2;
   }
   return layer;
@@ -30,7 +31,8 @@ Layer Affordable(Layer layer) {
 
 // All of a small layer's outputs, and thousands of a large one's.
 reference::Sample SampleOf(const Layer& layer, uint64_t seed) {
-  const int64_t products = layer.c / layer.groups * layer.kh * layer.kw;
+  const int64_t products =
+      layer.c / layer.groups * layer.kd * layer.kh * layer.kw;
   return {std::max<int64_t>(2000, 4'000'000 / (products + 16)), seed};
 }
 

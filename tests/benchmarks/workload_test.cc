@@ -80,6 +80,27 @@ TEST(Workload, TakesColumnsInAnyOrderAndReportsUnknownOnes) {
   EXPECT_EQ(workload.ignored_columns, std::vector<std::string>{"stride"});
 }
 
+TEST(Workload, TakesADepthAndTransposedLayers) {
+  const std::string file =
+      "c,d,h,w,k,kd,kh,kw,sd,sh,sw,pd,dd,groups,Transposed\n"
+      "4,9,5,6,8,3,2,1,2,1,1,1,2,2,\n"
+      "4,,5,5,8,,2,2,,2,2,,,2,TRUE\n";
+  ASSERT_OK_AND_ASSIGN(const Workload workload, ParseWorkload(file));
+  const Layer& deep = workload.layers.at(0);
+  EXPECT_EQ(deep.name, "3x2x1s2x1x1d2x1x1g2_4to8_9x5x6");
+  EXPECT_EQ(deep.output_shape(), (Shape{1, 8, 4, 4, 6}));
+  EXPECT_EQ(deep.operations(), 2 * (8 * 4 * 4 * 6) * (2 * 3 * 2));
+  const Layer& up = workload.layers.at(1);
+  EXPECT_EQ(up.name, "t2x2s2g2_4to8_5");
+  EXPECT_EQ(up.weights_shape(), (Shape{4, 4, 2, 2}));
+  EXPECT_EQ(up.operations(), 2 * (8 * 10 * 10) * 2);
+  EXPECT_TRUE(Fails(ParseWorkload(With("TRUE", "2", file)),
+                    "line 3, column transposed", "0 to 1"));
+  EXPECT_TRUE(Fails(ParseWorkload(With("4,9", "4,2", file)), "5x2x1", "4x5x6"));
+  EXPECT_TRUE(Fails(ParseShape("c=1,h=1,w=1,k=1,kh=2,kw=2,ph=1,transposed=1"),
+                    "leave nothing"));
+}
+
 TEST(Workload, KeepsNamesAsTheyWereTyped) {
   const std::pair<const char*, const char*> names[] = {
       {"\nb,", "b"},

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "strider/benchmarks/workloads/workload.h"
 #include "strider/cli/common/shape_flag.h"
@@ -46,10 +47,11 @@ Verdict CheckNpy(const std::string& bytes) {
 
 // A layer has outputs, and is the same when its numbers are typed as a shape.
 absl::Status CheckLayer(const bench::Layer& l) {
-  const std::string text =
-      absl::StrJoin({l.n, l.c, l.h, l.w, l.k, l.kh, l.kw, l.sh, l.sw, l.ph,
-                     l.pw, l.dh, l.dw, l.groups, l.count},
-                    ",");
+  const std::string text = absl::StrFormat(
+      "n=%d,c=%d,h=%d,w=%d,k=%d,kh=%d,kw=%d,sh=%d,sw=%d,ph=%d,pw=%d,dh=%d,"
+      "dw=%d,groups=%d,count=%d,d=%d,kd=%d,sd=%d,pd=%d,dd=%d,transposed=%d",
+      l.n, l.c, l.h, l.w, l.k, l.kh, l.kw, l.sh, l.sw, l.ph, l.pw, l.dh, l.dw,
+      l.groups, l.count, l.d, l.kd, l.sd, l.pd, l.dd, l.transposed);
   STRIDER_ASSIGN_OR_RETURN(bench::Layer typed, bench::ParseShape(text));
   typed.name = l.name;
   if (typed == l && !l.name.empty() && l.operations() > 0) {
