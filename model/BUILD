@@ -14,6 +14,7 @@ strider_library(
         "profile.h",
     ],
     implementation_deps = [
+        ":builder_access",
         "//core:transfer",
         "//model/analysis",
         "//model/graph",
@@ -24,6 +25,21 @@ strider_library(
     visibility = ["//visibility:public"],
     deps = [
         "//core",
+        "//ops:conv_options",
+        "//ops/nn",
+    ],
+)
+
+strider_library(
+    name = "builder_access",
+    hdrs = [
+        "builder.h",
+        "builder_access.h",
+    ],
+    visibility = ["//model/zoo:__pkg__"],
+    deps = [
+        "//core",
+        "//model/graph",
         "//ops:conv_options",
         "//ops/nn",
     ],

@@ -1,12 +1,14 @@
 #include "strider/model/builder.h"
 
-#include <cmath>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "strider/core/status_macros.h"
+#include "strider/model/analysis/constant_folding.h"
 #include "strider/model/analysis/layer_names.h"
+#include "strider/model/builder_access.h"
 #include "strider/model/graph/constant.h"
 #include "strider/model/graph/errors.h"
 #include "strider/model/operators/table.h"
@@ -15,13 +17,6 @@
 
 namespace strider::model {
 namespace {
-
-constexpr float kBiasBound = 0.1F;
-
-// Of the uniform distribution whose variance is gain / fan_in.
-float WeightBound(float gain, double fan_in) {
-  return static_cast<float>(std::sqrt(3.0 * gain / fan_in));
-}
 
 // 0 if there is no such axis, which the operator will then refuse.
 int64_t Channels(const Shape& shape) { return shape.rank() > 1 ? shape[1] : 0; }
@@ -65,15 +60,37 @@ class ModelBuilder::State {
                  .attributes = std::move(attributes),
                  .module = module,
                  .name = std::string(name)};
-    const absl::StatusOr<TensorType> type = Connect(node, inputs, weights);
-    if (!type.ok()) {
-      status.Update(At(DescribeNode(graph.modules, node), type.status()));
-      return {};
+    const absl::StatusOr<Value> output = Connect(node, inputs, weights);
+    if (!output.ok()) {
+      return Fail(At(DescribeNode(graph.modules, node), output.status()));
     }
-    const Value output = AddValue({}, {.type = *type});
-    node.outputs = {output.id_};
     graph.nodes.push_back(std::move(node));
-    return output;
+    return *output;
+  }
+
+  // `name` is within the current module.
+  absl::StatusOr<Value> FindOrAdd(const std::string& name,
+                                  const Weight& weight) {
+    STRIDER_RETURN_IF_ERROR(weight.shape.ByteSize(DType::kFloat32).status());
+    const std::string path =
+        PathIn(graph.modules, module, name) + weight.suffix;
+    const auto [entry, is_new] = weights_.try_emplace(path);
+    if (is_new) {
+      const ConstantPtr constant =
+          UniformConstant(path, weight.shape, weight.low, weight.high);
+      entry->second = AddValue({path, constant}, ValueInfo::Of(constant));
+    }
+    const Shape& first = infos[entry->second.id_].type->shape;
+    if (first != weight.shape) {
+      return Invalid(Quoted(path), " is already ", first, ", not ",
+                     weight.shape);
+    }
+    return entry->second;
+  }
+
+  Value Fail(const absl::Status& mistake) {
+    status.Update(mistake);
+    return {};
   }
 
   Graph graph;
@@ -82,8 +99,8 @@ class ModelBuilder::State {
   absl::Status status;
 
  private:
-  absl::StatusOr<TensorType> Connect(Node& node, absl::Span<const Value> inputs,
-                                     absl::Span<const Weight> weights) {
+  absl::StatusOr<Value> Connect(Node& node, absl::Span<const Value> inputs,
+                                absl::Span<const Weight> weights) {
     for (const Value input : inputs) {
       if (!Knows(input)) return Invalid("an input is not from this builder");
       node.inputs.push_back(input.id_);
@@ -92,35 +109,20 @@ class ModelBuilder::State {
       return Invalid("a layer with weights needs a name");
     }
     for (const Weight& weight : weights) {
-      const absl::StatusOr<ValueId> id = FindOrAdd(
-          PathIn(graph.modules, module, node.name) + weight.suffix, weight);
-      if (!id.ok()) return id.status();
-      node.inputs.push_back(*id);
+      STRIDER_ASSIGN_OR_RETURN(const Value found, FindOrAdd(node.name, weight));
+      node.inputs.push_back(found.id_);
     }
-    const absl::StatusOr<Step> step = Bind(node, infos);
-    if (!step.ok()) return step.status();
-    return step->output_types[0];
+    STRIDER_ASSIGN_OR_RETURN(const Step step, Bind(node, infos));
+    const Value output = AddValue({}, {.type = step.output_types[0]});
+    node.outputs = {output.id_};
+    // A later layer may need the values of a computed shape.
+    if (step.output_types[0].dtype == DType::kInt64) {
+      STRIDER_RETURN_IF_ERROR(FoldConstants(node, step, infos).status());
+    }
+    return output;
   }
 
-  absl::StatusOr<ValueId> FindOrAdd(const std::string& name,
-                                    const Weight& weight) {
-    absl::Status valid = weight.shape.ByteSize(DType::kFloat32).status();
-    if (!valid.ok()) return valid;
-    const auto [entry, is_new] = weights_.try_emplace(name);
-    if (is_new) {
-      const ConstantPtr constant =
-          UniformConstant(name, weight.shape, weight.low, weight.high);
-      entry->second = AddValue({name, constant}, ValueInfo::Of(constant)).id_;
-    }
-    const Shape& first = infos[entry->second].type->shape;
-    if (first != weight.shape) {
-      return Invalid(Quoted(name), " is already ", first, ", not ",
-                     weight.shape);
-    }
-    return entry->second;
-  }
-
-  absl::flat_hash_map<std::string, ValueId> weights_;
+  absl::flat_hash_map<std::string, Value> weights_;
 };
 
 ModelBuilder::ModuleScope::~ModuleScope() { builder_.state_->module = outer_; }
@@ -257,6 +259,27 @@ absl::StatusOr<Model> ModelBuilder::Build() && {
   if (!state_->status.ok()) return state_->status;
   if (state_->graph.outputs.empty()) return Invalid("the model has no output");
   return ModelAccess::ModelOf(std::move(state_->graph));
+}
+
+ModelBuilder::Value BuilderAccess::Layer(
+    ModelBuilder& net, std::string_view name, const char* op,
+    absl::Span<const ModelBuilder::Value> inputs, Attributes attributes) {
+  return net.state_->AddLayer(name, op, inputs, std::move(attributes));
+}
+
+ModelBuilder::Value BuilderAccess::Weight(ModelBuilder& net,
+                                          const std::string& name,
+                                          const Shape& shape, float low,
+                                          float high) {
+  const absl::StatusOr<ModelBuilder::Value> weight =
+      net.state_->FindOrAdd(name, {"", shape, low, high});
+  return weight.ok() ? *weight
+                     : net.state_->Fail(At(Quoted(name), weight.status()));
+}
+
+ModelBuilder::Value BuilderAccess::Literal(ModelBuilder& net,
+                                           const ConstantPtr& constant) {
+  return net.state_->AddValue({"literal", constant}, ValueInfo::Of(constant));
 }
 
 }  // namespace strider::model

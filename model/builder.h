@@ -98,6 +98,7 @@ class ModelBuilder {
   absl::StatusOr<Model> Build() &&;
 
  private:
+  friend struct BuilderAccess;
   class State;
   std::unique_ptr<State> state_;
 };

@@ -94,7 +94,7 @@ std::vector<std::string> ExpandGroups(const std::vector<std::string>& names) {
     const std::string group = name.substr(0, name.find(':'));
     const size_t before = expanded.size();
     for (const model::BuiltIn& model : built_in) {
-      if (!group.empty() && model.group == group) {
+      if (model.IsIn(group)) {
         expanded.push_back(model.name + name.substr(group.size()));
       }
     }

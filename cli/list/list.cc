@@ -38,9 +38,11 @@ absl::StatusOr<std::string> List() {
         backends.AddRow({BackendName(backend), StatusOf(backend)}));
   }
   return absl::StrCat(RenderText(models),
-                      "\nA group's name stands for all its models. rectnet "
-                      "takes settings, as in"
-                      "\nrectnet:C=16,w=4,l=8, and the nas_ops take C.\n\n",
+                      "\nA group's name stands for all its models, and "
+                      "torchvision_all includes"
+                      "\ntorchvision. rectnet takes settings, as in "
+                      "rectnet:C=16,w=4,l=8, and the"
+                      "\nnas_ops take C.\n\n",
                       RenderText(backends));
 }
 

@@ -14,13 +14,18 @@ strider_library(
 
 strider_library(
     name = "families",
-    srcs = [
-        "classic.cc",
-        "densenet.cc",
-        "mobilenet.cc",
-        "resnet.cc",
-        "synthetic.cc",
+    srcs = glob(
+        ["*.cc"],
+        exclude = ["zoo.cc"],
+    ),
+    hdrs = [
+        "blocks.h",
+        "families.h",
+        "layers.h",
     ],
-    hdrs = ["families.h"],
-    deps = ["//model"],
+    deps = [
+        "//model",
+        "//model:builder_access",
+        "//model/graph",
+    ],
 )

@@ -3,19 +3,11 @@
 #include <algorithm>
 #include <array>
 
+#include "strider/model/zoo/blocks.h"
 #include "strider/model/zoo/families.h"
 
 namespace strider::model::zoo {
 namespace {
-
-ConvLayer BiasedConv(int64_t channels, int64_t kernel, int64_t stride,
-                     int64_t padding) {
-  return {.channels = channels,
-          .kernel = {kernel, kernel},
-          .options = {.stride = {stride, stride},
-                      .padding = Padding::Of(padding, padding)},
-          .bias = true};
-}
 
 Value ConvRelu(ModelBuilder& net, Sequential& parent, Value x,
                const ConvLayer& conv) {
@@ -98,11 +90,9 @@ struct SqueezeNet {
     {
       Sequential features(net, "features");
       x = ConvRelu(net, features, x, stem);
-      nn::PoolOptions pool = SquarePool(3, 2);
-      pool.ceil_mode = true;
       for (int i = 0; i < 8; ++i) {
         if (std::count(pool_before.begin(), pool_before.end(), i) != 0) {
-          x = net.MaxPool(features.Next(), x, pool);
+          x = net.MaxPool(features.Next(), x, CeilPool(3, 2));
         }
         x = Fire(net, features.Next(), x, 16 * (i / 2 + 1));
       }

@@ -1,5 +1,6 @@
 #include <array>
 
+#include "strider/model/zoo/blocks.h"
 #include "strider/model/zoo/families.h"
 
 namespace strider::model::zoo {
@@ -15,8 +16,7 @@ Value NormReluConv(ModelBuilder& net, const std::string& suffix, Value x,
 struct DenseNet {
   Value operator()(ModelBuilder& net, Value x) const {
     x = net.Relu("", Features(net, x));
-    x = net.Flatten("", net.AdaptiveAveragePool("", x, {1, 1}));
-    return net.Linear("classifier", x, kClasses);
+    return net.Linear("classifier", PoolAndFlatten(net, "", x), kClasses);
   }
 
   Value Features(ModelBuilder& net, Value x) const {

@@ -2,13 +2,11 @@
 
 #include <array>
 
+#include "strider/model/zoo/blocks.h"
 #include "strider/model/zoo/families.h"
 
 namespace strider::model::zoo {
 namespace {
-
-// Keeps each branch small beside its shortcut, or deep sums would blow up.
-constexpr float kBranchGain = 0.25F;
 
 struct ResNet {
   Value operator()(ModelBuilder& net, Value x) const {
@@ -22,8 +20,7 @@ struct ResNet {
         x = Block(net, x, 64 << stage, stage > 0 && i == 0 ? 2 : 1);
       }
     }
-    x = net.AdaptiveAveragePool("avgpool", x, {1, 1});
-    return net.Linear("fc", net.Flatten("", x), kClasses);
+    return net.Linear("fc", PoolAndFlatten(net, "avgpool", x), kClasses);
   }
 
   Value Block(ModelBuilder& net, Value x, int64_t planes,

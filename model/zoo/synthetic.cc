@@ -1,5 +1,6 @@
 // rectnet, and the candidate operations of architecture search.
 
+#include "strider/model/zoo/blocks.h"
 #include "strider/model/zoo/families.h"
 
 namespace strider::model::zoo {

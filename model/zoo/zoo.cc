@@ -22,6 +22,21 @@ using Settings = std::map<char, int64_t>;
 constexpr int64_t kMaxWidthOrLength = 256;
 constexpr int64_t kMaxChannels = 65536;
 
+constexpr char kClassic[] = "torchvision";
+constexpr char kAll[] = "torchvision_all";
+
+constexpr struct {
+  std::vector<zoo::Network> (*family)();
+  const char* group;
+} kClassifiers[] = {
+    {zoo::ResNets, kClassic},   {zoo::ClassicNets, kClassic},
+    {zoo::DenseNets, kClassic}, {zoo::MobileNetsV2, kClassic},
+    {zoo::MobileNetsV3, kAll},  {zoo::MnasNets, kAll},
+    {zoo::ShuffleNets, kAll},   {zoo::EfficientNets, kAll},
+    {zoo::RegNets, kAll},       {zoo::InceptionNets, kAll},
+    {zoo::ConvNeXts, kAll},     {zoo::VisionTransformers, kAll},
+};
+
 struct Entry {
   BuiltIn about;
   std::string_view settings;  // The letters that it takes.
@@ -35,21 +50,19 @@ int64_t SettingOr(const Settings& settings, char letter, int64_t fallback) {
 
 std::vector<Entry> Entries() {
   std::vector<Entry> entries;
-  const auto add = [&](const std::vector<zoo::Network>& networks,
-                       const char* group, const Shape& input,
-                       std::string_view settings) {
-    for (const zoo::Network& network : networks) {
-      entries.push_back({{network.name, group, input},
-                         settings,
-                         [layers = network.layers](
-                             ModelBuilder& net, zoo::Value x, const Settings&) {
-                           return layers(net, x);
-                         }});
-    }
+  const auto add = [&](const zoo::Network& network, const char* group,
+                       const Shape& input, std::string_view settings) {
+    entries.push_back({{network.name, group, input},
+                       settings,
+                       [layers = network.layers](
+                           ModelBuilder& net, zoo::Value x, const Settings&) {
+                         return layers(net, x);
+                       }});
   };
-  for (const auto family :
-       {zoo::ResNets, zoo::ClassicNets, zoo::DenseNets, zoo::MobileNets}) {
-    add(family(), "torchvision", {1, 3, 224, 224}, "");
+  for (const auto& [family, group] : kClassifiers) {
+    for (const zoo::Network& network : family()) {
+      add(network, group, {1, 3, network.size, network.size}, "");
+    }
   }
   entries.push_back(
       {{"rectnet", "", {128, 16, 224, 224}},
@@ -58,7 +71,9 @@ std::vector<Entry> Entries() {
          return zoo::RectNet(net, x, SettingOr(given, 'w', 4),
                              SettingOr(given, 'l', 8));
        }});
-  add(zoo::NasOps(), "nas_ops", {8, 64, 224, 224}, "c");
+  for (const zoo::Network& network : zoo::NasOps()) {
+    add(network, "nas_ops", {8, 64, network.size, network.size}, "c");
+  }
   return entries;
 }
 
@@ -89,6 +104,11 @@ absl::StatusOr<Settings> ParseSettings(const Entry& entry,
 }
 
 }  // namespace
+
+bool BuiltIn::IsIn(std::string_view wanted) const {
+  return !wanted.empty() &&
+         (wanted == group || (wanted == kAll && group == kClassic));
+}
 
 std::vector<BuiltIn> BuiltInModels() {
   std::vector<BuiltIn> models;

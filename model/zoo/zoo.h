@@ -1,4 +1,4 @@
-// Models that need no file: torchvision's classic families under its names,
+// Models that need no file: torchvision's classifiers under its names,
 // `rectnet`, and the operations of architecture search. Their weights are
 // seeded, and generated only when a model runs.
 //
@@ -20,9 +20,13 @@
 namespace strider::model {
 
 struct BuiltIn {
+  // Whether it belongs to a group. "torchvision_all" includes "torchvision".
+  bool IsIn(std::string_view wanted) const;
+
   std::string name;
-  std::string group;  // "torchvision", "nas_ops", or none.
-  Shape input;        // The default.
+  // Its smallest: "torchvision", "torchvision_all", "nas_ops", or none.
+  std::string group;
+  Shape input;  // The default.
 };
 
 std::vector<BuiltIn> BuiltInModels();
@@ -30,6 +34,7 @@ std::vector<BuiltIn> BuiltInModels();
 // `name` may end in settings: C, the channels, for rectnet and the nas_ops, and
 // w and l, the number and length of the branches, for rectnet. Without C, they
 // take the channels of `input`, which also becomes the default input shape.
+// A ViT's position embedding is made for that shape's height and width.
 // NotFound if there is no such model.
 absl::StatusOr<Model> BuiltInModel(
     std::string_view name, const std::optional<Shape>& input = std::nullopt);

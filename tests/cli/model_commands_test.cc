@@ -100,6 +100,7 @@ TEST_F(ModelCommandsTest, ComparesWithAnExitCode) {
 TEST_F(ModelCommandsTest, ListsModelsAndBackends) {
   EXPECT_THAT(Text("list"),
               AllOf(ContainsRegex("resnext101_32x4d +torchvision"),
+                    ContainsRegex("net_v2_s +torchvision_all +1x3x384x384"),
                     ContainsRegex("rectnet +128x16x224x224"),
                     ContainsRegex("native +available")));
 }

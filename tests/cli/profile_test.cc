@@ -40,6 +40,7 @@ TEST_F(ModelCommandsTest, SummarizesSeveralModels) {
   EXPECT_EQ(Text("profile resnet18 alexnet --fields macs --format csv"),
             "model,macs\nresnet18,1814073344\nalexnet,714188480\n");
   EXPECT_EQ(Profile("torchvision --view node")["models"].size(), 27);
+  EXPECT_EQ(Profile("torchvision_all --view node")["models"].size(), 74);
 }
 
 TEST_F(ModelCommandsTest, TellsModelsOfOneNameApart) {

@@ -190,7 +190,7 @@ TEST_F(GpuModelTest, BuiltInModelsMatchTheCpu) {
   }
   const std::vector<Tensor> map = Operands({{2, 8, 9, 9}});
   for (const model::BuiltIn& entry : model::BuiltInModels()) {
-    if (entry.group == "torchvision") continue;
+    if (entry.IsIn("torchvision_all")) continue;
     for (const bool fuse : {true, false}) {
       ExpectAgreement(model::BuiltInModel(entry.name, map[0].shape()).value(),
                       map, Layout::kChannelsLast, 1e-4, fuse);

@@ -8,6 +8,7 @@ strider_test(
         "//core:npy",
         "//model",
         "//model/graph",
+        "//model/quantize",
         "//model/zoo",
         "//tests/support:status_matchers",
     ],
