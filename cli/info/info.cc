@@ -66,7 +66,7 @@ void AddAnalysis(const Analysis& analysis, ModelInfo& info) {
 // Fails only if the `shapes` are wrong.
 absl::Status Check(const Graph& graph, const std::vector<Shape>& shapes,
                    ModelInfo& info) {
-  const absl::Status chosen = model::InputTypes::Choose(graph, shapes).status();
+  absl::Status chosen = model::InputTypes::Choose(graph, shapes).status();
   if (!chosen.ok()) {
     if (!shapes.empty()) return chosen;
     NoteUnchecked(absl::StrCat("the layers were not checked without -i; ",

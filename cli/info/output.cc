@@ -142,8 +142,10 @@ absl::StatusOr<std::string> InfoText(const ModelInfo& info) {
   STRIDER_RETURN_IF_ERROR(
       AddPorts("output", summary.outputs, info.output_types, text));
   std::vector<Table::Row> rows;
-  for (const auto& [key, value] : summary.metadata)
+  rows.reserve(summary.metadata.size());
+  for (const auto& [key, value] : summary.metadata) {
     rows.push_back({Shortened(key), Shortened(value)});
+  }
   STRIDER_RETURN_IF_ERROR(AddTable(
       {{"metadata", Align::kLeft}, {"value", Align::kLeft}}, rows, text));
   rows.clear();

@@ -47,7 +47,7 @@ class UniqueNames {
 struct Writing {
   UniqueNames values;
   UniqueNames nodes;
-  int opset = 13;  // The oldest that the quantizer writes.
+  int opset = 0;  // The newest of any node.
   std::set<std::string> other_domains;
 };
 
@@ -331,6 +331,7 @@ absl::Status SaveOnnx(const QuantizedModel& quantized,
   const absl::StatusOr<std::string> encoded =
       Exporter(writing, graph).ExportModel();
   STRIDER_RETURN_IF_ERROR(At("cannot write " + path, encoded.status()));
+  if (writing.opset == 0) writing.opset = kNewestOpset;  // It has no node.
   std::string file;
   AddInt(file, ModelProto::kIrVersion, IrVersion(writing.opset));
   AddBytes(file, ModelProto::kProducerName, "strider");

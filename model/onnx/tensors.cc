@@ -94,7 +94,7 @@ struct Stored {
 using Read = std::function<absl::Status(char* to)>;
 
 template <typename From, typename To, typename Convert>
-ConstantPtr Converted(const Stored& stored, Read read, Convert convert) {
+ConstantPtr Converted(const Stored& stored, const Read& read, Convert convert) {
   return MakeConstant(
       {stored.type,
        [=, count = stored.type.shape.num_elements()](
