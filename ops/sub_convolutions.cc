@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <functional>
 #include <iterator>
 #include <numeric>
 #include <utility>
@@ -213,10 +212,11 @@ std::vector<SubConvolution> SubConvolutionsOf(
       for (const Run& x : columns) AddParts(whole, z, y, x, parts);
     }
   }
-  std::ranges::stable_sort(parts, std::greater(), [](const auto& part) {
+  const auto products = [](const SubConvolution& part) {
     const ConvFilter& own = part.filter;
     return part.taps[0].empty() ? 0 : own.depth() * own.out_channels();
-  });
+  };
+  std::iter_swap(parts.begin(), std::ranges::max_element(parts, {}, products));
   return parts;
 }
 
