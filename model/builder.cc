@@ -6,11 +6,11 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "strider/core/status_macros.h"
-#include "strider/model/analysis/constant_folding.h"
 #include "strider/model/analysis/layer_names.h"
 #include "strider/model/builder_access.h"
 #include "strider/model/graph/constant.h"
 #include "strider/model/graph/errors.h"
+#include "strider/model/operators/constant_folding.h"
 #include "strider/model/operators/table.h"
 #include "strider/model/operators/window.h"
 #include "strider/model/program/program.h"
@@ -112,12 +112,13 @@ class ModelBuilder::State {
       STRIDER_ASSIGN_OR_RETURN(const Value found, FindOrAdd(node.name, weight));
       node.inputs.push_back(found.id_);
     }
-    STRIDER_ASSIGN_OR_RETURN(const Step step, Bind(node, infos));
+    STRIDER_ASSIGN_OR_RETURN(Step step, Bind(node, infos));
+    graph.values.resize(infos.size());  // A composite step has some of its own.
     const Value output = AddValue({}, {.type = step.output_types[0]});
-    node.outputs = {output.id_};
+    node.outputs = step.outputs = {output.id_};
     // A later layer may need the values of a computed shape.
     if (step.output_types[0].dtype == DType::kInt64) {
-      STRIDER_RETURN_IF_ERROR(FoldConstants(node, step, infos).status());
+      STRIDER_RETURN_IF_ERROR(DefineOutputs(node, step, infos).status());
     }
     return output;
   }

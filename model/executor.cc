@@ -1,8 +1,8 @@
 #include "strider/model/executor.h"
 
-#include <algorithm>
 #include <utility>
 
+#include "absl/strings/str_join.h"
 #include "strider/core/status_macros.h"
 #include "strider/core/transfer.h"
 #include "strider/core/view_checks.h"
@@ -10,6 +10,7 @@
 #include "strider/model/analysis/input_types.h"
 #include "strider/model/graph/errors.h"
 #include "strider/model/runtime/engine.h"
+#include "strider/model/runtime/staged_engine.h"
 
 namespace strider::model {
 namespace {
@@ -57,14 +58,21 @@ absl::Status CheckInputs(const Graph& graph,
 }
 
 // Takes the inputs to the context's GPU, and brings the outputs back.
-absl::Status RunOnGpu(Executor& executor, Context& context,
-                      absl::Span<const ConstTensorView> inputs,
-                      absl::Span<Tensor> outputs) {
+absl::StatusOr<std::vector<Tensor>> RunOnGpu(
+    const Graph& graph, Context& context, std::vector<ConstTensorView> inputs,
+    bool fuse) {
+  STRIDER_ASSIGN_OR_RETURN(const Model model, BakeIntegers(graph, inputs));
+  STRIDER_ASSIGN_OR_RETURN(
+      Executor executor,
+      Executor::Create(model, context,
+                       {.input_shapes = ShapesOf(inputs), .fuse = fuse}));
   std::vector<Tensor> in;
   for (const ConstTensorView& input : inputs) {
     STRIDER_ASSIGN_OR_RETURN(Tensor copy, CopyToDevice(context, input));
     in.push_back(std::move(copy));
   }
+  STRIDER_ASSIGN_OR_RETURN(std::vector<Tensor> outputs,
+                           executor.AllocateOutputs());
   STRIDER_ASSIGN_OR_RETURN(std::vector<Tensor> out,
                            executor.AllocateOutputs(context));
   STRIDER_RETURN_IF_ERROR(
@@ -73,7 +81,7 @@ absl::Status RunOnGpu(Executor& executor, Context& context,
   for (size_t i = 0; i < out.size(); ++i) {
     STRIDER_RETURN_IF_ERROR(context.Copy(out[i], outputs[i]));
   }
-  return absl::OkStatus();
+  return outputs;
 }
 
 }  // namespace
@@ -93,6 +101,13 @@ absl::StatusOr<Executor> Executor::Create(const Model& model,
   STRIDER_ASSIGN_OR_RETURN(
       std::unique_ptr<Engine> engine,
       Engine::Create(analysis, context, options.layout, options.fuse));
+  if (analysis.waits()) {
+    return Unsupported(
+        "an Executor needs sizes that are known before the run, but they "
+        "depend "
+        "on the data at: ",
+        absl::StrJoin(analysis.data_dependent, ", "), "; use RunModel()");
+  }
   return Executor(std::move(engine));
 }
 
@@ -113,28 +128,14 @@ absl::Status Executor::Run(Context& context,
 
 absl::StatusOr<std::vector<Tensor>> RunModel(
     const Model& model, Context& context,
-    absl::Span<const ConstTensorView> inputs) {
+    absl::Span<const ConstTensorView> inputs, const RunOptions& options) {
   const Graph& graph = ModelAccess::GraphOf(model);
   STRIDER_RETURN_IF_ERROR(CheckInputs(graph, inputs));
-  std::vector<ConstTensorView> rest(inputs.begin(), inputs.end());
-  Model runnable = model;
-  if (std::any_of(rest.begin(), rest.end(), [](const ConstTensorView& input) {
-        return MayHoldShapes(input.dtype());
-      })) {
-    STRIDER_ASSIGN_OR_RETURN(runnable, BakeIntegers(graph, rest));
+  if (context.device().is_gpu()) {
+    return RunOnGpu(graph, context, {inputs.begin(), inputs.end()},
+                    options.fuse);
   }
-  STRIDER_ASSIGN_OR_RETURN(
-      Executor executor,
-      Executor::Create(runnable, context, {.input_shapes = ShapesOf(rest)}));
-  STRIDER_ASSIGN_OR_RETURN(std::vector<Tensor> outputs,
-                           executor.AllocateOutputs());
-  STRIDER_RETURN_IF_ERROR(
-      context.device().is_gpu()
-          ? RunOnGpu(executor, context, rest, absl::MakeSpan(outputs))
-          : executor.Run(
-                context, rest,
-                std::vector<TensorView>(outputs.begin(), outputs.end())));
-  return outputs;
+  return StagedEngine(graph, {.fuse = options.fuse}).Run(context, inputs);
 }
 
 }  // namespace strider::model

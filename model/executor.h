@@ -36,7 +36,8 @@ struct ExecutorOptions {
 // run it.
 class Executor {
  public:
-  // If the model has operators that Strider lacks, the error names them all.
+  // If the model has operators that Strider lacks, the error names them all. A
+  // model whose sizes depend on the data is refused: RunModel() runs it.
   static absl::StatusOr<Executor> Create(const Model& model,
                                          const Context& context,
                                          const ExecutorOptions& options = {});
@@ -62,12 +63,16 @@ class Executor {
   std::unique_ptr<Engine> engine_;
 };
 
+struct RunOptions {
+  bool fuse = true;  // As in ExecutorOptions.
+};
+
 // The inputs are contiguous and on the CPU, whatever the context's device, and
-// so are the outputs. Unlike an Executor, this also runs models in which shapes
-// depend on the values of integer inputs.
+// so are the outputs. Unlike an Executor, this also runs models in which sizes
+// depend on the data; on a GPU, only on the values of integer inputs.
 absl::StatusOr<std::vector<Tensor>> RunModel(
     const Model& model, Context& context,
-    absl::Span<const ConstTensorView> inputs);
+    absl::Span<const ConstTensorView> inputs, const RunOptions& options = {});
 
 }  // namespace strider::model
 

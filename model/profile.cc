@@ -30,10 +30,18 @@ absl::StatusOr<Profile> CountModel(const Model& model,
   STRIDER_ASSIGN_OR_RETURN(const Analysis analysis, AnalyzeFor(model, options));
   Profile profile = Report(analysis, nullptr, options);
   if (const int64_t unknown = profile.total.unknown_layers; unknown > 0) {
-    profile.notices.push_back(absl::StrCat(
-        "The totals leave out ", unknown, unknown == 1 ? " layer" : " layers",
-        " of unknown cost. Unsupported operators: ",
-        absl::StrJoin(analysis.unsupported, ", "), "."));
+    std::string notice =
+        absl::StrCat("The totals leave out ", unknown,
+                     unknown == 1 ? " layer" : " layers", " of unknown cost.");
+    if (!analysis.unsupported.empty()) {
+      absl::StrAppend(&notice, " Unsupported operators: ",
+                      absl::StrJoin(analysis.unsupported, ", "), ".");
+    }
+    if (analysis.waits()) {
+      absl::StrAppend(&notice, " ", analysis.DataNotice(),
+                      " A timed profile counts those layers.");
+    }
+    profile.notices.push_back(notice);
   }
   return profile;
 }
@@ -44,7 +52,13 @@ absl::StatusOr<Profile> TimeModel(const Model& model, Context& context,
   STRIDER_ASSIGN_OR_RETURN(const Analysis analysis, AnalyzeFor(model, options));
   STRIDER_ASSIGN_OR_RETURN(const Timing times,
                            TimeLayers(analysis, context, timing));
-  Profile profile = Report(analysis, &times, options);
+  Profile profile =
+      Report(times.resolved ? *times.resolved : analysis, &times, options);
+  if (analysis.waits()) {
+    profile.notices.push_back(
+        analysis.DataNotice() +
+        " From there on, shapes, costs and times are those of a random input.");
+  }
   profile.warmup = times.warmup;
   profile.runs = static_cast<int>(times.counted_runs.size());
   profile.peak_bytes = times.peak_bytes;

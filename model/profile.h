@@ -95,6 +95,9 @@ struct Row {
   // a layer, 1 means "unknown"; for a module, any means "at least".
   int64_t unknown_layers = 0;
   std::optional<Measurement> measured;  // Set by TimeModel().
+  // Of a layer that Strider does not know, `params` is only the float constants
+  // that it reads, and so a lower bound.
+  bool unknown_params = false;
 
   int64_t mem_rw() const { return mem_r + mem_w; }
 };
@@ -149,11 +152,13 @@ struct Profile {
   std::optional<Pace> pace;  // See TimingOptions::patience_seconds.
 };
 
-// Reads no weights and runs nothing.
+// Reads no weights and runs nothing, so layers whose sizes depend on the data
+// are unknown.
 absl::StatusOr<Profile> CountModel(const Model& model,
                                    const ProfileOptions& options = {});
 
-// Also runs the model, on seeded inputs. If it has operators that Strider
+// Also runs the model, on seeded inputs, for which any sizes that depend on the
+// data are given. If it has operators that Strider
 // lacks, the error names them all.
 absl::StatusOr<Profile> TimeModel(const Model& model, Context& context,
                                   const ProfileOptions& options = {},

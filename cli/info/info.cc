@@ -48,6 +48,7 @@ void AddAnalysis(const Analysis& analysis, ModelInfo& info) {
   }
   AddOnce(analysis.unsupported, info.unsupported);
   AddOnce(analysis.notices, info.notices);
+  if (analysis.waits()) info.notices.push_back(analysis.DataNotice());
   const int64_t unchecked =
       std::ranges::count_if(analysis.layers, [&](const model::Layer& layer) {
         return !layer.step &&

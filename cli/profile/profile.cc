@@ -188,9 +188,11 @@ absl::StatusOr<std::string> Programs(const ProfileFlags& flags,
     STRIDER_RETURN_IF_ERROR(About(name, analysis.status()));
     absl::StatusOr<model::Program> program = ProgramOf(*analysis);
     STRIDER_RETURN_IF_ERROR(About(name, program.status()));
+    program = Inline(*std::move(program));
     if (!flags.no_fuse) program = Optimize(*std::move(program));
     if (names.size() > 1) absl::StrAppend(&text, "# ", name, "\n");
     text += ToText(*program);
+    if (analysis->waits()) text += "# The rest is planned during each run.\n";
   }
   return text;
 }

@@ -24,6 +24,7 @@ namespace {
 namespace fs = std::filesystem;
 
 struct RunFlags {
+  bool no_fuse = false;
   std::string model;
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
@@ -84,7 +85,8 @@ absl::StatusOr<std::string> RunOnFiles(const RunFlags& flags) {
     ProgressLine line;
     line.Show(model.name() + ": running");
     return RunModel(model, context,
-                    std::vector<ConstTensorView>(inputs.begin(), inputs.end()));
+                    std::vector<ConstTensorView>(inputs.begin(), inputs.end()),
+                    {.fuse = !flags.no_fuse});
   }();
   STRIDER_RETURN_IF_ERROR(About(flags.model, outputs.status()));
   const model::Graph& graph = model::ModelAccess::GraphOf(model);
@@ -110,6 +112,7 @@ Command DefineRun(CLI::App& app) {
             "A file for each of the model's inputs, in its order");
   AddOption(app, "-o,--output", &flags->outputs, "Y.npy",
             "A file for each of its outputs", {.required = true});
+  AddFlag(app, "--no-fuse", flags->no_fuse, "Run every layer by itself");
   AddEngineFlags(app, flags->engine);
   return [flags] { return RunOnFiles(*flags); };
 }

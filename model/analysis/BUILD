@@ -11,7 +11,6 @@ strider_library(
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
     deps = [
-        "//model/cpu",
         "//model/graph",
         "//model/operators",
         "//model/program",

@@ -7,10 +7,12 @@ strider_library(
     visibility = ["//model:__subpackages__"],
     deps = [
         "//core",
+        "//core:cpu",
         "//core:transpose",
         "//model/program",
         "//ops",
         "//ops/nn",
+        "//ops/nn/cpu",
         "//quant",
         "//quant/nn",
     ],

@@ -6,7 +6,7 @@
 #include "strider/core/status_macros.h"
 #include "strider/model/cpu/kernels.h"
 #include "strider/quant/nn/nn.h"
-#include "strider/quant/quantized_conv2d.h"
+#include "strider/quant/quantized_convolution.h"
 
 namespace strider::model {
 namespace {
@@ -46,7 +46,7 @@ Kernel FloatOutputKernel(int8::Linear created, int64_t features) {
 
 // The kernel can depend on the values, so this names the one for any values.
 absl::StatusOr<std::string> KernelName(const Context& context,
-                                       const QuantizedConv2d& conv,
+                                       const QuantizedConvolution& conv,
                                        const TensorType& type,
                                        const QParams& params) {
   STRIDER_ASSIGN_OR_RETURN(
@@ -63,7 +63,8 @@ absl::StatusOr<Kernel> LowerInt8Product(const Step& step, TensorType input,
                                         const Context& context) {
   STRIDER_ASSIGN_OR_RETURN(LoadedWeights loaded, LoadedWeights::Of(step, true));
   Quantization quantization = WeightsOf(step)->quantization;
-  if (quantization.axis) quantization.axis = 0;
+  const auto* image = step.As<op::Conv>();
+  if (quantization.axis && image == nullptr) quantization.axis = 0;
   const ConstTensorView weights = AsInt8(loaded.values, quantization);
   Shape filter = weights.shape();
   if (!step.epilogue.requantization) {
@@ -74,7 +75,6 @@ absl::StatusOr<Kernel> LowerInt8Product(const Step& step, TensorType input,
   }
 
   // A matrix is an image of one column, and its product a 1x1 convolution.
-  const auto* image = step.As<op::Conv>();
   auto [dtype, result] = step.output_types[0];
   if (image == nullptr) {
     filter = {filter[0], filter[1], 1, 1};
@@ -82,10 +82,11 @@ absl::StatusOr<Kernel> LowerInt8Product(const Step& step, TensorType input,
     input.shape = {1, filter[1], input.shape[0], 1};
   }
   STRIDER_ASSIGN_OR_RETURN(
-      const QuantizedConv2d conv,
-      QuantizedConv2d::Create(image != nullptr ? image->options : ConvOptions{},
-                              Reshaped(weights, filter), quantization,
-                              loaded.BiasRow()));
+      const QuantizedConvolution conv,
+      QuantizedConvolution::Create(
+          image != nullptr ? image->options
+                           : ConvolutionOptions{.axes = {{}, {}}},
+          Reshaped(weights, filter), quantization, loaded.BiasRow()));
   STRIDER_RETURN_IF_ERROR(conv.Prepare(context, input.shape));
   STRIDER_ASSIGN_OR_RETURN(
       std::string name, KernelName(context, conv, input, step.input_params[0]));
@@ -115,6 +116,14 @@ absl::StatusOr<Kernel> LowerInt8Product(const Step& step, TensorType input,
     return clamps ? ClampInPlace(args) : absl::OkStatus();
   };
   return Kernel{run, std::move(name), /*follows_backend=*/true};
+}
+
+absl::Status RunInt8Resize(const nn::Resize& resize, const KernelArgs& args) {
+  const Step& step = args.step;
+  STRIDER_RETURN_IF_ERROR(
+      int8::Resize(args.context, resize, {args.in[0], step.input_params[0]},
+                   {args.out[0], *step.epilogue.requantization}));
+  return ClampNarrows(step) ? ClampInPlace(args) : absl::OkStatus();
 }
 
 absl::Status Run(op::Requantize /*op*/, const KernelArgs& args) {

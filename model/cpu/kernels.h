@@ -17,6 +17,7 @@ absl::StatusOr<Kernel> LowerConv(const Step& step, const Shape& input,
                                  CopyFunction copy = nn::Copy);
 
 absl::StatusOr<Kernel> LowerLinear(const Step& step);
+absl::StatusOr<Kernel> LowerRecurrent(const op::Recurrent& op);
 
 // The constants of a product, as the operators take them.
 struct LoadedWeights {
@@ -36,16 +37,29 @@ struct LoadedWeights {
 absl::StatusOr<Kernel> LowerInt8Product(const Step& step, TensorType input,
                                         const Context& context);
 
+absl::Status RunInt8Resize(const nn::Resize& resize, const KernelArgs& args);
 absl::Status Run(op::Requantize op, const KernelArgs& args);
 absl::Status Run(op::Int8Add op, const KernelArgs& args);
 absl::Status Run(const op::Int8Average& op, const KernelArgs& args);
 
-// Plain loops, for what never takes a measurable share of a network's time.
-// Shape computations nearly always fold into constants of a few elements.
-absl::Status Run(op::IntegerBinary op, const KernelArgs& args);
-absl::Status Run(op::Cast op, const KernelArgs& args);
+// Plain loops, for what seldom takes a measurable share of a network's time.
+absl::Status Run(op::Map op, const KernelArgs& args);
+absl::Status Run(op::Reduce op, const KernelArgs& args);
+absl::Status Run(op::TopK op, const KernelArgs& args);
+absl::Status Run(op::CumSum op, const KernelArgs& args);
+absl::Status Run(const op::Locate& op, const KernelArgs& args);
+absl::Status Run(op::Scatter op, const KernelArgs& args);
+absl::Status Run(const op::MaxPoolIndices& op, const KernelArgs& args);
+absl::Status Run(op::GridSample op, const KernelArgs& args);
+absl::Status Run(const op::RoiAlign& op, const KernelArgs& args);
+absl::Status Run(op::IntegerMatMul op, const KernelArgs& args);
 absl::Status Run(const op::Fill& op, const KernelArgs& args);
 absl::Status Run(const op::Range& op, const KernelArgs& args);
+
+// From int32 to float32, which serves biases.
+void DequantizeInt32(const ConstTensorView& input,
+                     const Quantization& quantization,
+                     const TensorView& output);
 
 // Layer norm's optional outputs, which serve training. It borrows the first
 // output to put the input in row-major order.

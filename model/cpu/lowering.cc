@@ -1,8 +1,13 @@
 #include "strider/model/cpu/lowering.h"
 
+#include <algorithm>
+#include <array>
 #include <memory>
+#include <numeric>
+#include <type_traits>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
 #include "strider/core/status_macros.h"
 #include "strider/model/cpu/kernels.h"
 #include "strider/model/program/weights.h"
@@ -14,6 +19,9 @@ namespace strider::model {
 namespace {
 
 using Args = const KernelArgs&;
+
+template <typename T, typename... Others>
+constexpr bool kIsOneOf = (std::is_same_v<T, Others> || ...);
 
 absl::Status Run(const op::MatMul& op, Args args) {
   nn::MatMulOptions options = op.options;
@@ -38,21 +46,19 @@ absl::Status Run(const op::Binary& op, Args args) {
                     args.out[0], args.step.clamp());
 }
 
-absl::Status Run(op::Sum /*op*/, Args args) {
-  const TensorView& sum = args.out[0];
-  STRIDER_RETURN_IF_ERROR(nn::Copy(args.context, args.in[0], sum));
-  for (const ConstTensorView& term : args.in.subspan(1)) {
-    STRIDER_RETURN_IF_ERROR(
-        nn::Binary(args.context, nn::BinaryOp::kAdd, sum, term, sum));
-  }
-  return absl::OkStatus();
+absl::Status Run(const op::GroupNorm& op, Args args) {
+  return nn::GroupNorm(args.context,
+                       {op.groups, op.epsilon, args.in[1], args.in[2]},
+                       args.in[0], args.out[0], args.step.clamp());
 }
 
 absl::Status Run(const op::LayerNorm& op, Args args) {
   if (args.out.size() > 1)
     STRIDER_RETURN_IF_ERROR(WriteLayerNormStatistics(args, op.epsilon));
-  nn::LayerNormOptions options = {
-      .axis = op.axis, .epsilon = op.epsilon, .weight = args.in[1]};
+  nn::LayerNormOptions options = {.axis = op.axis,
+                                  .epsilon = op.epsilon,
+                                  .root_mean_square = op.root_mean_square};
+  if (args.in.size() > 1) options.weight = args.in[1];
   if (args.in.size() > 2) options.bias = args.in[2];
   return nn::LayerNorm(args.context, options, args.in[0], args.out[0]);
 }
@@ -98,22 +104,30 @@ absl::Status Run(const op::Transpose& op, Args args) {
   return nn::Permute(args.context, op.order, args.in[0], args.out[0]);
 }
 
-absl::Status Run(op::ChannelShuffle op, Args args) {
-  const ConstTensorView& input = args.in[0];
-  const int64_t images = input.shape()[0];
-  const int64_t members = input.shape()[1] / op.groups;
-  const int64_t pixels = input.shape()[2] * input.shape()[3];
-  const TensorView output =
-      Reshaped(args.out[0], {images, pixels, members, op.groups});
-  return input.layout() == Layout::kChannelsLast
-             ? nn::Permute(
-                   args.context, {0, 1, 3, 2},
-                   Reshaped(input, {images, pixels, op.groups, members}),
-                   output)
-             : nn::Permute(
-                   args.context, {0, 3, 2, 1},
-                   Reshaped(input, {images, op.groups, members, pixels}),
-                   output);
+absl::Status Run(const op::Shuffle& op, Args args) {
+  const int rank = op.parts.rank();
+  // The parts as they lie in memory, outermost first.
+  const auto stored = [&](const ConstTensorView& view, int channels) {
+    std::array<int64_t, kMaxRank> parts = {};
+    std::iota(parts.begin(), parts.end(), 0);
+    if (view.layout() == Layout::kChannelsLast) {
+      std::rotate(&parts[1], &parts[1 + channels], parts.begin() + rank);
+    }
+    return parts;
+  };
+  const auto from = stored(args.in[0], op.input_channels);
+  const auto to = stored(args.out[0], op.output_channels);
+  Shape input = op.parts;
+  Shape output = op.parts;
+  std::array<int64_t, kMaxRank> order = {};
+  for (int i = 0; i < rank; ++i) {
+    input[i] = op.parts[from[i]];
+    output[i] = op.parts[op.order[to[i]]];
+    order[i] = std::ranges::find(from, op.order[to[i]]) - from.begin();
+  }
+  return nn::Permute(args.context, absl::MakeConstSpan(order).first(rank),
+                     Reshaped(args.in[0], input),
+                     Reshaped(args.out[0], output));
 }
 
 absl::Status Run(op::Concat op, Args args) {
@@ -178,6 +192,18 @@ absl::StatusOr<Kernel> LowerBatchNorm(const op::BatchNorm& op,
   }};
 }
 
+absl::StatusOr<Kernel> LowerResize(const Step& step, const Shape& input) {
+  STRIDER_ASSIGN_OR_RETURN(
+      const nn::Resize resize,
+      nn::Resize::Create(step.As<op::Resize>()->options, input,
+                         step.output_types[0].shape));
+  return Kernel{[resize](Args args) {
+    return args.step.input_params.empty()
+               ? resize.Run(args.context, args.in[0], args.out[0])
+               : RunInt8Resize(resize, args);
+  }};
+}
+
 }  // namespace
 
 absl::StatusOr<Kernel> LowerToCpu(const Step& step,
@@ -198,9 +224,20 @@ absl::StatusOr<Kernel> LowerToCpu(const Step& step,
       [&](const op::BatchNorm& op) {
         return LowerBatchNorm(op, inputs[0].shape);
       },
+      [&](const op::Resize& /*op*/) {
+        return LowerResize(step, inputs[0].shape);
+      },
+      [](const op::Recurrent& op) { return LowerRecurrent(op); },
       // The others need no preparation.
-      []<typename T>(const T& /*op*/) -> Result {
-        return Kernel{[](Args args) { return Run(*args.step.As<T>(), args); }};
+      [&]<typename T>(const T& /*op*/) -> Result {
+        if constexpr (kIsOneOf<T, op::Composite, op::NonZero,
+                               op::NonMaxSuppression, op::If, op::Loop>) {
+          return absl::InternalError(
+              absl::StrCat(TraitsOf(step).name, " has no kernel of its own"));
+        } else {
+          return Kernel{
+              [](Args args) { return Run(*args.step.As<T>(), args); }};
+        }
       });
 }
 

@@ -4,13 +4,13 @@
 #include "strider/core/status_macros.h"
 #include "strider/core/transpose.h"
 #include "strider/model/cpu/kernels.h"
-#include "strider/ops/conv2d.h"
+#include "strider/ops/convolution.h"
 #include "strider/ops/nn/linear.h"
 
 namespace strider::model {
 namespace {
 
-absl::Status RunConv(const Conv2d& conv, const KernelArgs& args,
+absl::Status RunConv(const Convolution& conv, const KernelArgs& args,
                      CopyFunction copy) {
   PostOps post = {.activation = args.step.clamp()};
   if (args.step.epilogue.residual) {
@@ -26,8 +26,8 @@ absl::Status PackAndRunConv(const KernelArgs& args) {
   std::optional<ConstTensorView> bias;
   if (args.in.size() > (args.step.epilogue.residual ? 3 : 2)) bias = args.in[2];
   STRIDER_ASSIGN_OR_RETURN(
-      const Conv2d conv,
-      Conv2d::Create(args.step.As<op::Conv>()->options, args.in[1], bias));
+      const Convolution conv,
+      Convolution::Create(args.step.As<op::Conv>()->options, args.in[1], bias));
   return RunConv(conv, args, nn::Copy);
 }
 
@@ -37,7 +37,7 @@ absl::StatusOr<LoadedWeights> LoadedWeights::Of(const Step& step,
                                                 bool channels_first) {
   const Weights& weights = *WeightsOf(step);
   STRIDER_ASSIGN_OR_RETURN(Tensor values, weights.values->Load());
-  if (channels_first && weights.channel_axis == 1) {
+  if (channels_first && step.As<op::Linear>() && weights.channel_axis == 1) {
     const Shape shape = values.shape();
     STRIDER_ASSIGN_OR_RETURN(
         Tensor turned, Tensor::Allocate(values.dtype(), {shape[1], shape[0]}));
@@ -63,9 +63,10 @@ absl::StatusOr<Kernel> LowerConv(const Step& step, const Shape& input,
   if (WeightsOf(step) == nullptr) return Kernel{PackAndRunConv, "", true};
   STRIDER_ASSIGN_OR_RETURN(const LoadedWeights weights,
                            LoadedWeights::Of(step, true));
-  STRIDER_ASSIGN_OR_RETURN(const Conv2d conv,
-                           Conv2d::Create(step.As<op::Conv>()->options,
-                                          weights.values, weights.BiasRow()));
+  STRIDER_ASSIGN_OR_RETURN(
+      const Convolution conv,
+      Convolution::Create(step.As<op::Conv>()->options, weights.values,
+                          weights.BiasRow()));
   STRIDER_RETURN_IF_ERROR(conv.Prepare(context, input));
   STRIDER_ASSIGN_OR_RETURN(std::string name, conv.KernelName(context, input));
   return Kernel{

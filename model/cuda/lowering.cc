@@ -110,6 +110,8 @@ Lowered Lower(const Step& step, const Program& program) {
       step.op,
       [&](const op::Conv& op) -> Lowered {
         if (!op.weights.values) return varying;
+        if (op.options.transposed) return Unsupported("");
+        if (input.rank() > 4) return Unsupported("3-D");
         return std::bind_front(LowerGpuConv, std::cref(step), input);
       },
       [&](const op::Linear&) -> Lowered {
@@ -167,10 +169,7 @@ Lowered Lower(const Step& step, const Program& program) {
       [](const op::MatMul&) -> Lowered {
         return Unsupported("not a fully connected layer");
       },
-      [&](const op::Sum&) -> Lowered {
-        return Unsupported(step.inputs.size(), " inputs");
-      },
-      [](const op::ChannelShuffle&) -> Lowered {
+      [](const op::Shuffle&) -> Lowered {
         return Unsupported("a channel shuffle");
       },
       [](const auto&) -> Lowered { return Unsupported(""); });
@@ -181,7 +180,7 @@ Lowered Lower(const Step& step, const Program& program) {
 absl::StatusOr<std::vector<KernelMaker>> LowerToGpu(const Analysis& analysis,
                                                     const Program& program) {
   std::vector<KernelMaker> makers;
-  std::vector<std::string> lacking;
+  std::vector<std::string> lacking = analysis.data_dependent;
   for (const Step& step : program.steps) {
     Lowered maker = Lower(step, program);
     if (maker.ok()) {

@@ -3,11 +3,14 @@
 #ifndef STRIDER_MODEL_GRAPH_CONSTANT_H_
 #define STRIDER_MODEL_GRAPH_CONSTANT_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
@@ -39,6 +42,15 @@ ConstantPtr MakeConstant(Constant constant);
 
 // Keeps a contiguous tensor in memory.
 ConstantPtr ConstantOf(Tensor tensor);
+
+template <typename T>
+ConstantPtr ConstantWith(const Shape& shape, std::vector<T> values) {
+  const TensorType type = {DTypeOf(values.data()), shape};
+  return MakeConstant({type, [kept = std::move(values)](const TensorView& to) {
+                         std::ranges::copy(kept, to.data<T>());
+                         return absl::OkStatus();
+                       }});
+}
 
 // The value of a float32 constant of one element.
 absl::StatusOr<float> ScalarOf(const Constant& constant);

@@ -37,6 +37,16 @@ std::vector<std::string> Model::output_names() const {
   return names;
 }
 
+std::vector<const Graph*> SubgraphsOf(const Node& node) {
+  std::vector<const Graph*> graphs;
+  for (const auto& [name, attribute] : node.attributes) {
+    if (const auto* graph = std::get_if<Subgraph>(&attribute)) {
+      graphs.push_back(graph->get());
+    }
+  }
+  return graphs;
+}
+
 std::vector<int> CountReads(const Graph& graph) {
   std::vector<int> reads(graph.values.size());
   for (const Node& node : graph.nodes) {

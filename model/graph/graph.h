@@ -142,6 +142,13 @@ struct ModelAccess {
 // Keeps the order where it is already valid. Fails on a cycle.
 absl::Status SortNodes(Graph& graph);
 
+std::vector<const Graph*> SubgraphsOf(const Node& node);
+
+// A file does not say what was learned. Scalars and integers seldom were.
+inline bool LooksLearned(const TensorType& type) {
+  return type.dtype == DType::kFloat32 && type.shape.rank() > 0;
+}
+
 // For each value, how often nodes read it or it is an output.
 std::vector<int> CountReads(const Graph& graph);
 

@@ -6,12 +6,14 @@ strider_library(
     hdrs = glob(["*.h"]),
     visibility = [
         "//model:__subpackages__",
-        "//tests/fuzz:__pkg__",
+        "//tests:__subpackages__",
     ],
     deps = [
         "//core",
+        "//model/cpu",
         "//model/graph",
         "//model/program",
+        "//ops",
         "//ops:conv_options",
         "//ops/nn",
         "//ops/nn:functions",

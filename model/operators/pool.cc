@@ -1,38 +1,127 @@
-// Pooling and means.
+// Pooling. In one and three dimensions it is made of pooling in two.
 
 #include "strider/ops/nn/pool.h"
 
-#include <algorithm>
 #include <numeric>
+#include <utility>
+#include <vector>
 
 #include "strider/core/arithmetic.h"
 #include "strider/core/status_macros.h"
 #include "strider/model/graph/errors.h"
+#include "strider/model/operators/expansion.h"
 #include "strider/model/operators/table.h"
 #include "strider/model/operators/window.h"
 #include "strider/model/program/traits.h"
-#include "strider/ops/nn/reduce.h"
 
 namespace strider::model {
 namespace {
 
+class Pooling {
+ public:
+  Pooling(Call& call, bool is_max, Windows windows)
+      : call_(call),
+        is_max_(is_max),
+        windows_(std::move(windows)),
+        ceil_mode_(call.Flag("ceil_mode")),
+        counts_padding_(call.Flag("count_include_pad")) {}
+
+  // Along the axes of the window numbered `y` and `x`. -1 stands for none.
+  absl::StatusOr<Step> Along(int y, int x, const Shape& input) const {
+    const auto axis = [&](int i) {
+      return i < 0 ? ConvAxis{} : windows_.axes[i];
+    };
+    const auto size = [&](int i) { return i < 0 ? 1 : windows_.kernel[i]; };
+    const ConvAxis a = axis(y);
+    const ConvAxis b = axis(x);
+    const nn::PoolOptions options = {
+        .kernel = {size(y), size(x)},
+        .stride = {a.stride, b.stride},
+        .padding = {a.pad_before, a.pad_after, b.pad_before, b.pad_after},
+        .dilation = {a.dilation, b.dilation},
+        .ceil_mode = ceil_mode_,
+        .count_include_pad = counts_padding_};
+    STRIDER_ASSIGN_OR_RETURN(const Shape output,
+                             nn::PoolOutputShape(options, input));
+    STRIDER_RETURN_IF_ERROR(output.ByteSize(DType::kFloat32).status());
+    return Step{op::Pool{is_max_, options},
+                {{call_.dtype(0), output}},
+                {.flops = Flops(output, size(y) * size(x))}};
+  }
+
+  absl::StatusOr<ValueId> InOneDimension(Expansion& e) const {
+    const Shape& in = call_.shape(0);
+    const Shape image = {in[0], in[1], 1, in[2]};
+    STRIDER_ASSIGN_OR_RETURN(const Step step, Along(-1, 0, image));
+    return e.Reshape(e.Emit(step, {e.Reshape(e.Input(0), image)})[0],
+                     {in[0], in[1], step.output_types[0].shape[3]});
+  }
+
+  // Each slice, and then across them. Channels-last, all else here is a view.
+  absl::StatusOr<ValueId> InThreeDimensions(Expansion& e) const {
+    const Shape& in = call_.shape(0);
+    STRIDER_ASSIGN_OR_RETURN(const Step slices,
+                             Along(1, 2, {in[0] * in[2], in[1], in[3], in[4]}));
+    const Shape& out = slices.output_types[0].shape;
+    STRIDER_ASSIGN_OR_RETURN(
+        const Step across,
+        Along(0, -1, {in[0], in[1], in[2], out[2] * out[3]}));
+    ValueId x = e.Reshape(e.Transpose(e.Input(0), {0, 2, 3, 4, 1}),
+                          {out[0], in[3], in[4], in[1]});
+    x = e.Emit(slices, {e.Transpose(x, {0, 3, 1, 2})})[0];
+    x = e.Reshape(e.Transpose(x, {0, 2, 3, 1}),
+                  {in[0], in[2], out[2] * out[3], in[1]});
+    x = e.Emit(across, {e.Transpose(x, {0, 3, 1, 2})})[0];
+    return e.Reshape(
+        x, {in[0], in[1], across.output_types[0].shape[2], out[2], out[3]});
+  }
+
+  int64_t Flops(const Shape& output, int64_t taps) const {
+    return SaturatingProduct(output.num_elements(), is_max_ ? taps - 1 : taps);
+  }
+
+ private:
+  const Call& call_;
+  const bool is_max_;
+  const Windows windows_;
+  const bool ceil_mode_;
+  const bool counts_padding_;
+};
+
 template <bool kMax>
 absl::StatusOr<Step> BindPool(Call& call) {
-  const DType dtype = call.type(0).dtype;
+  const auto& [dtype, input] = call.type(0);
   if (dtype != DType::kFloat32 && !IsByte(dtype)) {
     return Unsupported(dtype, " input");
   }
-  STRIDER_ASSIGN_OR_RETURN(const nn::PoolOptions options,
-                           ReadPoolOptions(call));
-  call.Ignore("storage_order");  // It concerns the indices, which are refused.
-  STRIDER_ASSIGN_OR_RETURN(const Shape output,
-                           nn::PoolOutputShape(options, call.shape(0)));
-  STRIDER_RETURN_IF_ERROR(output.ByteSize(DType::kFloat32).status());
-  const int64_t taps = options.kernel.height * options.kernel.width;
-  return Step{op::Pool{kMax, options},
-              {{dtype, output}},
-              {.flops = SaturatingProduct(output.num_elements(),
-                                          kMax ? taps - 1 : taps)}};
+  STRIDER_ASSIGN_OR_RETURN(const Windows windows, ReadWindows(call));
+  const Pooling pooling(call, kMax, windows);
+  const bool column_major = call.Flag("storage_order");
+  const bool wants_indices = kMax && call.HasOutput(1);
+  if (input.rank() == 4 && !wants_indices) return pooling.Along(0, 1, input);
+
+  Expansion e(call);
+  std::vector<ValueId> results = {kNoValue};
+  if (input.rank() == 4) {
+    STRIDER_ASSIGN_OR_RETURN(const Step step, pooling.Along(0, 1, input));
+    results = e.Emit(step, {e.Input(0)});
+  } else {
+    STRIDER_ASSIGN_OR_RETURN(results[0], input.rank() == 3
+                                             ? pooling.InOneDimension(e)
+                                             : pooling.InThreeDimensions(e));
+  }
+  const Shape output = e.ShapeOf(results[0]);
+  if (wants_indices) {
+    results.push_back(
+        e.Emit({op::MaxPoolIndices{windows.kernel, windows.axes, column_major},
+                {{DType::kInt64, output}}},
+               {e.Input(0)})[0]);
+  }
+  STRIDER_ASSIGN_OR_RETURN(Step step, e.Finish(results));
+  step.cost.flops = pooling.Flops(
+      output, std::accumulate(windows.kernel.begin(), windows.kernel.end(),
+                              int64_t{1}, SaturatingProduct));
+  return step;
 }
 
 // Not one of ONNX's: torch.nn.AdaptiveAvgPool2d.
@@ -58,55 +147,26 @@ absl::StatusOr<Step> BindAdaptiveAveragePool(Call& call) {
 
 absl::StatusOr<Step> BindGlobalMaxPool(Call& call) {
   const Shape& input = call.shape(0);
-  if (input.rank() != 4) return Unsupported("rank ", input.rank());
-  if (input[2] < 1 || input[3] < 1) {
+  if (input.rank() < 3 || SizeOfAxes(input, 2, input.rank()) == 0) {
     return Invalid("input ", input, " has no pixels");
   }
-  return Step{op::AdaptivePool{.is_max = true},
-              {{DType::kFloat32, {input[0], input[1], 1, 1}}},
-              {.flops = input.num_elements() - input[0] * input[1]}};
-}
-
-absl::StatusOr<Step> MeanOver(Integers axes, const Shape& input,
-                              bool keep_dims) {
-  STRIDER_ASSIGN_OR_RETURN(const Shape output,
-                           nn::ReducedShape(input, axes, keep_dims));
-  for (int64_t& axis : axes) axis += axis < 0 ? input.rank() : 0;
-  std::ranges::sort(axes);
-  return Step{op::Mean{std::move(axes)},
-              {{DType::kFloat32, output}},
-              {.flops = input.num_elements()}};
-}
-
-Integers AxesFrom(int first, const Shape& shape) {
-  Integers axes(shape.rank() - first);
-  std::iota(axes.begin(), axes.end(), first);
-  return axes;
-}
-
-absl::StatusOr<Step> BindGlobalAveragePool(Call& call) {
-  const Shape& input = call.shape(0);
-  if (input.rank() < 3) return Invalid("input ", input, " has no axes to pool");
-  return MeanOver(AxesFrom(2, input), input, /*keep_dims=*/true);
-}
-
-absl::StatusOr<Step> BindReduceMean(Call& call) {
-  STRIDER_ASSIGN_OR_RETURN(Integers axes, call.List("axes", 1, Integers{}));
-  const bool none_means_all = call.Int("noop_with_empty_axes", 0) == 0;
-  if (axes.empty() && none_means_all) axes = AxesFrom(0, call.shape(0));
-  return MeanOver(axes, call.shape(0), call.Int("keepdims", 1) != 0);
+  const Step step = {op::AdaptivePool{.is_max = true},
+                     {{DType::kFloat32, {input[0], input[1], 1, 1}}},
+                     {.flops = input.num_elements() - input[0] * input[1]}};
+  if (input.rank() == 4) return step;
+  Expansion e(call);
+  const ValueId image = e.Reshape(
+      e.Input(0), {input[0], input[1], 1, SizeOfAxes(input, 2, input.rank())});
+  Shape output = input;
+  for (int i = 2; i < input.rank(); ++i) output[i] = 1;
+  return e.Finish({e.Reshape(e.Emit(step, {image})[0], output)});
 }
 
 constexpr Operator kOperators[] = {
     {"AdaptiveAveragePool", BindAdaptiveAveragePool},
     {"AveragePool", BindPool<false>},
-    {"GlobalAveragePool", BindGlobalAveragePool},
     {"GlobalMaxPool", BindGlobalMaxPool},
     {.name = "MaxPool", .bind = BindPool<true>, .float_inputs = 0},
-    {.name = "ReduceMean",
-     .bind = BindReduceMean,
-     .max_inputs = 2,
-     .float_inputs = 1},
 };
 
 }  // namespace

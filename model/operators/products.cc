@@ -1,13 +1,15 @@
 // Convolutions and matrix products.
 
-#include <optional>
+#include <algorithm>
 
 #include "strider/core/arithmetic.h"
 #include "strider/core/status_macros.h"
 #include "strider/model/graph/errors.h"
+#include "strider/model/operators/expansion.h"
 #include "strider/model/operators/table.h"
 #include "strider/model/operators/window.h"
 #include "strider/model/program/traits.h"
+#include "strider/ops/convolution.h"
 
 namespace strider::model {
 namespace {
@@ -15,38 +17,48 @@ namespace {
 constexpr int kWeights = 1;
 constexpr int kBias = 2;
 
-absl::StatusOr<Shape> ConvShape(const Window& window, int64_t groups,
-                                const Shape& input, const Shape& weights) {
-  if (groups < 1 || weights[0] < 1 || weights[1] < 1 ||
-      weights[0] % groups != 0) {
-    return Invalid("weights ", weights, " cannot form ", groups, " groups");
-  }
-  if (input[1] != weights[1] * groups) {
-    return Invalid("input ", input, " has ", input[1],
-                   " channels but the weights need ", weights[1] * groups);
-  }
-  const Padding& pad = window.padding;
-  const int64_t spare_rows = input[2] + pad.top + pad.bottom - 1 -
-                             window.dilation.height * (weights[2] - 1);
-  const int64_t spare_columns = input[3] + pad.left + pad.right - 1 -
-                                window.dilation.width * (weights[3] - 1);
-  if (spare_rows < 0 || spare_columns < 0) {
-    return Invalid("input ", input, " is too small for the ", weights[2], "x",
-                   weights[3], " kernel");
-  }
-  Shape output = {input[0], weights[0], spare_rows / window.stride.height + 1,
-                  spare_columns / window.stride.width + 1};
-  STRIDER_RETURN_IF_ERROR(output.ByteSize(DType::kFloat32).status());
-  return output;
+// `macs` products, summed into `outputs`.
+Cost SumsCost(int64_t outputs, int64_t macs, bool bias) {
+  int64_t flops = macs;
+  AddSaturating(flops, std::max<int64_t>(0, macs - outputs));
+  AddSaturating(flops, bias ? outputs : 0);
+  return {.macs = macs, .flops = flops};
 }
 
+template <bool kTransposed>
 absl::StatusOr<Step> BindConv(Call& call) {
-  STRIDER_ASSIGN_OR_RETURN(Step step, ReadConv(call, kWeights, kBias));
-  if (call.IsFixed(kWeights) && call.IsFixed(kBias)) {
-    std::get<op::Conv>(step.op).weights.values = call.Take(kWeights);
-    step.epilogue.bias = call.Take(kBias);
+  const Shape& input = call.shape(0);
+  const Shape& weights = call.shape(kWeights);
+  if (weights.rank() != input.rank()) {
+    return Invalid("input ", input, " and weights ", weights,
+                   " differ in rank");
   }
-  return step;
+  const auto kernel = weights.dims().subspan(std::min(2, weights.rank()));
+  STRIDER_ASSIGN_OR_RETURN(
+      const Windows windows,
+      ReadWindows(call, {kernel.begin(), kernel.end()}, kTransposed));
+  op::Conv conv = {{windows.axes, call.Int("group", 1), kTransposed},
+                   {.channel_axis = kTransposed ? 1 : 0}};
+  if (call.Flag(kDirectOnly)) conv.options.algorithm = ConvAlgorithm::kDirect;
+  STRIDER_ASSIGN_OR_RETURN(const Shape output,
+                           ConvolutionShape(conv.options, input, weights));
+  const bool has_bias = call.Has(kBias);
+  if (has_bias && call.shape(kBias) != Shape{output[1]}) {
+    return Invalid("bias is ", call.shape(kBias), " but must be ", output[1]);
+  }
+  // Each output gathers through a filter; transposed, each input scatters.
+  const int64_t macs =
+      SaturatingProduct((kTransposed ? input : output).num_elements(),
+                        SizeOfAxes(weights, 1, weights.rank()));
+  Epilogue epilogue;
+  if (call.IsFixed(kWeights) && call.IsFixed(kBias)) {
+    conv.weights.values = call.Take(kWeights);
+    epilogue.bias = call.Take(kBias);
+  }
+  return Step{.op = conv,
+              .output_types = {{DType::kFloat32, output}},
+              .cost = SumsCost(output.num_elements(), macs, has_bias),
+              .epilogue = epilogue};
 }
 
 // Whether the product is x w + b with constant w and b, which can be packed.
@@ -68,16 +80,14 @@ absl::StatusOr<Step> BindProduct(Call& call, const nn::MatMulOptions& options) {
   STRIDER_RETURN_IF_ERROR(output.ByteSize(DType::kFloat32).status());
   const bool has_bias = call.Has(kBias);
   if (has_bias) {
-    const Shape& bias = call.shape(kBias);
-    const absl::StatusOr<Shape> both = nn::BroadcastShape(output, bias);
-    if (!both.ok() || *both != output) {
-      return Invalid("bias ", bias, " does not broadcast to ", output);
-    }
+    STRIDER_RETURN_IF_ERROR(CheckBroadcasts("bias", call.shape(kBias), output));
   }
-  const int64_t depth = a[a.rank() - (options.transpose_a ? 2 : 1)];
+  const int64_t outputs = output.num_elements();
+  const int64_t depth =
+      a[std::max(0, a.rank() - (options.transpose_a ? 2 : 1))];
   Step step = {op::MatMul{options},
                {{DType::kFloat32, output}},
-               DotProductsCost(output.num_elements(), depth, has_bias)};
+               SumsCost(outputs, SaturatingProduct(outputs, depth), has_bias)};
   if (IsLinear(call, options)) {
     step.op = op::Linear{{call.Take(kWeights), options.transpose_b ? 0 : 1}};
     step.epilogue.bias = call.Take(kBias);
@@ -85,10 +95,48 @@ absl::StatusOr<Step> BindProduct(Call& call, const nn::MatMulOptions& options) {
   return step;
 }
 
-absl::StatusOr<Step> BindMatMul(Call& call) { return BindProduct(call, {}); }
+absl::StatusOr<Step> MultiplyIntegers(Call& call) {
+  const DType dtype = call.dtype(0);
+  if (dtype != DType::kInt32 && dtype != DType::kInt64) {
+    return Unsupported(dtype, " input");
+  }
+  const Shape& a = call.shape(0);
+  const Shape& b = call.shape(1);
+  STRIDER_ASSIGN_OR_RETURN(const Shape output, nn::MatMulShape({}, a, b));
+  STRIDER_RETURN_IF_ERROR(output.ByteSize(dtype).status());
+  const int64_t m = a.rank() > 1 ? a[a.rank() - 2] : 1;
+  const int64_t k = a[a.rank() - 1];
+  const int64_t n = b.rank() > 1 ? b[b.rank() - 1] : 1;
+  const int leading =
+      output.rank() - (a.rank() > 1 ? 1 : 0) - (b.rank() > 1 ? 1 : 0);
+  const int64_t batch = SizeOfAxes(output, 0, leading);
+  Expansion e(call);
+  const auto stack = [&](int input, int64_t rows, int64_t columns) {
+    Integers dims(output.dims().begin(), output.dims().begin() + leading);
+    dims.insert(dims.end(), {rows, columns});
+    ValueId x = e.Input(input);
+    if (call.shape(input).rank() == 1) x = e.Reshape(x, {rows, columns});
+    return e.Reshape(e.Expand(x, Shape(dims)), {batch, rows, columns});
+  };
+  const int64_t outputs = output.num_elements();
+  const Step product = {
+      op::IntegerMatMul{},
+      {{dtype, {batch, m, n}}},
+      SumsCost(outputs, SaturatingProduct(outputs, k), false)};
+  return e.Finish({e.Reshape(
+      e.Emit(product, {stack(0, m, k), stack(1, k, n)})[0], output)});
+}
+
+absl::StatusOr<Step> BindMatMul(Call& call) {
+  STRIDER_RETURN_IF_ERROR(CheckOneType(call));
+  return call.dtype(0) == DType::kFloat32 ? BindProduct(call, {})
+                                          : MultiplyIntegers(call);
+}
 
 absl::StatusOr<Step> BindGemm(Call& call) {
-  if (call.shape(0).rank() != 2 || call.shape(1).rank() != 2) {
+  // Since opset 29, the first may have any rank.
+  if ((call.shape(0).rank() != 2 && call.opset() < 29) ||
+      call.shape(1).rank() != 2) {
     return Invalid("inputs ", call.shape(0), " and ", call.shape(1),
                    " must both be matrices");
   }
@@ -100,43 +148,13 @@ absl::StatusOr<Step> BindGemm(Call& call) {
 }
 
 constexpr Operator kOperators[] = {
-    {"Conv", BindConv, 2, 3},
+    {"Conv", BindConv<false>, 2, 3},
+    {"ConvTranspose", BindConv<true>, 2, 3},
     {"Gemm", BindGemm, 2, 3},
-    {"MatMul", BindMatMul, 2, 2},
+    {"MatMul", BindMatMul, 2, 2, 0},
 };
 
 }  // namespace
-
-Cost DotProductsCost(int64_t outputs, int64_t depth, bool bias) {
-  const int64_t flops = (depth > 0 ? 2 * depth - 1 : 0) + (bias ? 1 : 0);
-  return {.macs = SaturatingProduct(outputs, depth),
-          .flops = SaturatingProduct(outputs, flops)};
-}
-
-absl::StatusOr<Step> ReadConv(Call& call, int weight_input, int bias_input) {
-  const Shape& weights = call.shape(weight_input);
-  if (weights.rank() != call.shape(0).rank()) {
-    return Invalid("input ", call.shape(0), " and weights ", weights,
-                   " differ in rank");
-  }
-  std::optional<Size2d> kernel;
-  if (weights.rank() == 4) kernel = Size2d{weights[2], weights[3]};
-  STRIDER_ASSIGN_OR_RETURN(const Window window, ReadWindow(call, kernel));
-  const ConvOptions options = {window.stride, window.padding, window.dilation,
-                               call.Int("group", 1)};
-  STRIDER_ASSIGN_OR_RETURN(
-      const Shape output,
-      ConvShape(window, options.groups, call.shape(0), weights));
-  const bool has_bias = call.Has(bias_input);
-  if (has_bias && call.shape(bias_input) != Shape{weights[0]}) {
-    return Invalid("bias is ", call.shape(bias_input), " but must be ",
-                   weights[0]);
-  }
-  return Step{op::Conv{options},
-              {{DType::kFloat32, output}},
-              DotProductsCost(output.num_elements(),
-                              weights.num_elements() / weights[0], has_bias)};
-}
 
 absl::Span<const Operator> ProductOperators() { return kOperators; }
 

@@ -1,31 +1,53 @@
-// The operators of shape computations.
+// Casts, and the operators of shape computations.
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
 #include "strider/core/status_macros.h"
 #include "strider/model/graph/errors.h"
+#include "strider/model/operators/expansion.h"
 #include "strider/model/operators/table.h"
 
 namespace strider::model {
 namespace {
 
+// These concern 8-bit floats.
+void IgnoreRounding(Call& call) {
+  call.Ignore("saturate");
+  call.Ignore("round_mode");
+}
+
 absl::StatusOr<Step> BindCast(Call& call) {
-  call.Ignore("saturate");  // It concerns 8-bit floats.
+  using enum DType;
+  IgnoreRounding(call);
   const int64_t to = call.Int("to", 0);
-  const auto& [from, shape] = call.type(0);
   // PyTorch's quantized models cast their bytes to the type that they have.
-  if (to == OnnxCode(from)) {
+  if (to == OnnxCode(call.dtype(0))) {
     return Step{
         op::Copy{}, {call.type(0)}, {.bytes_read = 0, .bytes_written = 0}};
   }
-  for (const DType dtype : {DType::kFloat32, DType::kInt32, DType::kInt64}) {
-    if (to != OnnxCode(dtype)) continue;
-    if (from == DType::kInt8) return Unsupported("from ", from);
-    return Step{op::Cast{}, {{dtype, shape}}};
+  for (const DType dtype : {kFloat32, kUInt8, kInt8, kInt32, kInt64, kBool}) {
+    if (to == OnnxCode(dtype)) return Step{op::Map{}, {{dtype, call.shape(0)}}};
   }
   return Unsupported("to element type ", to);
+}
+
+absl::StatusOr<Step> BindCastLike(Call& call) {
+  IgnoreRounding(call);
+  Expansion e(call);
+  call.Take(1);
+  return e.Finish({e.Cast(e.Input(0), call.dtype(1))});
+}
+
+// Of input 0, whose values are not read.
+Step Fact(Call& call, const Shape& shape, const Integers& values) {
+  const ConstantPtr result = ConstantWith(shape, values);
+  call.Take(0);
+  return {op::Fill{result}, {result->type}};
+}
+
+absl::StatusOr<Step> BindSize(Call& call) {
+  return Fact(call, {}, {call.shape(0).num_elements()});
 }
 
 absl::StatusOr<Step> BindShape(Call& call) {
@@ -36,12 +58,8 @@ absl::StatusOr<Step> BindShape(Call& call) {
   };
   const int64_t start = position(call.Int("start", 0));
   const int64_t end = std::max(start, position(call.Int("end", rank)));
-  STRIDER_ASSIGN_OR_RETURN(Tensor list,
-                           Tensor::Allocate(DType::kInt64, {end - start}));
-  std::copy(dims.begin() + start, dims.begin() + end, list.data<int64_t>());
-  const ConstantPtr result = ConstantOf(std::move(list));
-  call.Take(0);
-  return Step{op::Fill{result}, {result->type}};
+  return Fact(call, {end - start},
+              Integers(dims.begin() + start, dims.begin() + end));
 }
 
 absl::StatusOr<Step> BindConstantOfShape(Call& call) {
@@ -54,50 +72,32 @@ absl::StatusOr<Step> BindConstantOfShape(Call& call) {
               {{value ? value->type.dtype : DType::kFloat32, Shape(dims)}}};
 }
 
-template <typename T>
-absl::StatusOr<Step> RangeOf(Call& call) {
-  T bounds[3];
-  for (int i = 0; i < 3; ++i) {
-    STRIDER_ASSIGN_OR_RETURN(const Tensor scalar, call.Take(i)->Load());
-    bounds[i] = *scalar.data<T>();
-  }
-  const long double start = bounds[0];
-  const long double step = bounds[2];
-  const long double count = std::ceil((bounds[1] - start) / step);
-  if (step == 0 || !(count < 0x1p62)) {
-    return Invalid("cannot count from ", bounds[0], " to ", bounds[1], " by ",
-                   bounds[2]);
-  }
-  return Step{
-      op::Range{start, step},
-      {{call.type(0).dtype, {count > 0 ? static_cast<int64_t>(count) : 0}}}};
-}
-
 absl::StatusOr<Step> BindRange(Call& call) {
-  const DType dtype = call.type(0).dtype;
-  for (int i = 0; i < 3; ++i) {
-    if (call.type(i).dtype != dtype || call.shape(i).num_elements() != 1) {
-      return Invalid("start, limit and delta must be scalars of one type");
-    }
-    if (!call.constant(i)) {
-      return Unsupported("bounds that are not known before the run");
-    }
+  call.Ignore("stash_type");
+  STRIDER_RETURN_IF_ERROR(CheckOneType(call));
+  const DType dtype = call.dtype(0);
+  if (SizeOf(dtype) == 1) return Unsupported(dtype, " input");
+  STRIDER_ASSIGN_OR_RETURN(const long double start, call.Number("start", 0));
+  STRIDER_ASSIGN_OR_RETURN(const long double limit, call.Number("limit", 1));
+  STRIDER_ASSIGN_OR_RETURN(const long double step, call.Number("delta", 2));
+  const long double count = std::ceil((limit - start) / step);
+  if (step == 0 || !(count < 0x1p62)) {
+    return Invalid("cannot count from ", static_cast<double>(start), " to ",
+                   static_cast<double>(limit), " by ",
+                   static_cast<double>(step));
   }
-  if (dtype == DType::kInt64) return RangeOf<int64_t>(call);
-  if (dtype == DType::kInt32) return RangeOf<int32_t>(call);
-  if (dtype == DType::kFloat32) return RangeOf<float>(call);
-  return Unsupported(dtype, " input");
+  return Step{op::Range{start, step},
+              {{dtype, {count > 0 ? static_cast<int64_t>(count) : 0}}}};
 }
 
+// Name, bind function, fewest and most inputs, float and learnable inputs.
 constexpr Operator kOperators[] = {
-    {.name = "Cast", .bind = BindCast, .float_inputs = 0},
-    {.name = "ConstantOfShape", .bind = BindConstantOfShape, .float_inputs = 0},
-    {.name = "Range",
-     .bind = BindRange,
-     .min_inputs = 3,
-     .max_inputs = 3,
-     .float_inputs = 0},
-    {.name = "Shape", .bind = BindShape, .float_inputs = 0},
+    {"Cast", BindCast, 1, 1, 0},
+    {"CastLike", BindCastLike, 2, 2, 0, 1},
+    {"ConstantOfShape", BindConstantOfShape, 1, 1, 0},
+    {"Range", BindRange, 3, 3, 0},
+    {"Shape", BindShape, 1, 1, 0},
+    {"Size", BindSize, 1, 1, 0},
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "strider/model/operators/table.h"
 
 #include <algorithm>
+#include <map>
 
 #include "strider/core/status_macros.h"
 #include "strider/model/graph/errors.h"
@@ -13,7 +14,7 @@ absl::Status CheckInputs(const Operator& op, const Call& call) {
     return Invalid("has ", call.inputs(), " inputs but takes at most ",
                    op.max_inputs);
   }
-  const int required = op.max_inputs == kAny
+  const int required = op.max_inputs == kAny && op.min_inputs > 0
                            ? std::max(op.min_inputs, call.inputs())
                            : op.min_inputs;
   for (int i = 0; i < required; ++i) {
@@ -30,36 +31,41 @@ absl::Status CheckInputs(const Operator& op, const Call& call) {
 }  // namespace
 
 std::vector<absl::Span<const Operator>> OperatorFamilies() {
-  return {ProductOperators(),   ElementwiseOperators(), FunctionOperators(),
-          NormalizeOperators(), PoolOperators(),        ViewOperators(),
-          MovementOperators(),  ShapeOperators(),       QuantizedOperators()};
+  return {AttentionOperators(),   ControlFlowOperators(),
+          DetectionOperators(),   EinsumOperators(),
+          ElementwiseOperators(), FunctionOperators(),
+          IndexingOperators(),    IntegerProductOperators(),
+          MovementOperators(),    NormalizeOperators(),
+          PlainOperators(),       PoolOperators(),
+          ProductOperators(),     QLinearOperators(),
+          QuantizedOperators(),   RecurrentOperators(),
+          ReduceOperators(),      ResizeOperators(),
+          ShapeOperators(),       ViewOperators()};
 }
 
 const Operator* FindOperator(std::string_view name) {
-  for (const absl::Span<const Operator> family : OperatorFamilies()) {
-    const auto found = std::ranges::find(family, name, &Operator::name);
-    if (found != family.end()) return found;
-  }
-  return nullptr;
+  static const auto* const by_name = [] {
+    auto* rows = new std::map<std::string_view, const Operator*>;
+    for (const absl::Span<const Operator> family : OperatorFamilies()) {
+      for (const Operator& row : family) rows->emplace(row.name, &row);
+    }
+    return rows;
+  }();
+  const auto found = by_name->find(name);
+  return found != by_name->end() ? found->second : nullptr;
 }
 
 std::vector<ValueId> QuantizedWeights(const Node& node) {
   std::vector<ValueId> weights;
-  for (const int i : FindOperator(node.op)->quantized_weights) {
-    if (Call(node, {}).Has(i)) weights.push_back(node.inputs[i]);
+  const Operator* op = FindOperator(node.op);
+  if (op == nullptr) return weights;
+  for (const int i : op->quantized_weights) {
+    if (Call(node).Has(i)) weights.push_back(node.inputs[i]);
   }
   return weights;
 }
 
-absl::StatusOr<Step> Bind(const Node& node,
-                          absl::Span<const ValueInfo> values) {
-  const Operator* op = FindOperator(node.op);
-  if (op == nullptr) return Unsupported("");
-  if (node.outputs.empty()) return Invalid("has no output");
-  Call call(node, values);
-  STRIDER_RETURN_IF_ERROR(CheckInputs(*op, call));
-  STRIDER_ASSIGN_OR_RETURN(Step step, op->bind(call));
-  STRIDER_RETURN_IF_ERROR(call.CheckAttributes());
+absl::Status CheckOutputs(const Step& step) {
   for (const TensorType& output : step.output_types) {
     if (output.shape.rank() > kMaxRank) {
       return Unsupported("rank ", output.shape.rank(), ", above the limit of ",
@@ -67,9 +73,22 @@ absl::StatusOr<Step> Bind(const Node& node,
     }
     STRIDER_RETURN_IF_ERROR(output.shape.ByteSize(output.dtype).status());
   }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Step> Bind(const Node& node, std::vector<ValueInfo>& values) {
+  const Operator* op = FindOperator(node.op);
+  if (op == nullptr) return Unsupported("");
+  if (node.outputs.empty()) return Invalid("has no output");
+  Call call(node, &values);
+  call.Ignore("consumed_inputs");  // A hint to Caffe2, before opset 6.
+  STRIDER_RETURN_IF_ERROR(CheckInputs(*op, call));
+  STRIDER_ASSIGN_OR_RETURN(Step step, op->bind(call));
+  STRIDER_RETURN_IF_ERROR(call.CheckAttributes());
+  STRIDER_RETURN_IF_ERROR(CheckOutputs(step));
   step.inputs = call.InputsLeft();
   step.outputs = node.outputs;
-  step.outputs.resize(step.output_types.size());
+  step.outputs.resize(step.output_types.size(), kNoValue);
   return step;
 }
 

@@ -22,13 +22,19 @@ inline constexpr int kAny = std::numeric_limits<int>::max();
 inline constexpr std::string_view kQuantize = "QuantizeLinear";
 inline constexpr std::string_view kDequantize = "DequantizeLinear";
 
+// Not ONNX's: a Conv with this attribute only sums products, and so is exact on
+// small integers.
+inline constexpr char kDirectOnly[] = "strider.direct";
+
 struct Operator {
   std::string_view name;
   // Gives a step without its inputs and outputs. InvalidArgument means that the
-  // node is wrong, and Unimplemented that Strider lacks this form of it.
+  // node is wrong, Unimplemented that Strider lacks this form of it, and
+  // Unavailable that it can be bound only once the value of an input has been
+  // computed.
   absl::StatusOr<Step> (*bind)(Call& call);
   int min_inputs = 1;
-  int max_inputs = 1;  // With kAny, none may be left out.
+  int max_inputs = 1;  // With kAny, none may be left out unless all may.
   // How many of the leading inputs must be float32, and may be learnable.
   int float_inputs = kAny;
   int learnable_inputs = kAny;
@@ -43,20 +49,34 @@ const Operator* FindOperator(std::string_view name);
 std::vector<ValueId> QuantizedWeights(const Node& node);
 
 // Checks the node against its row, binds it, and checks the result's shapes.
-// `values` has the types of its inputs. The step may have fewer outputs than
-// the node.
-absl::StatusOr<Step> Bind(const Node& node, absl::Span<const ValueInfo> values);
+// `values` has the types of its inputs, and gains any within a composite step.
+// The step may have fewer outputs than the node.
+absl::StatusOr<Step> Bind(const Node& node, std::vector<ValueInfo>& values);
+
+// Whether an output's rank and size are within the limits.
+absl::Status CheckOutputs(const Step& step);
 
 // All of the tables below.
 std::vector<absl::Span<const Operator>> OperatorFamilies();
 
+absl::Span<const Operator> AttentionOperators();
+absl::Span<const Operator> ControlFlowOperators();
+absl::Span<const Operator> DetectionOperators();
+absl::Span<const Operator> EinsumOperators();
 absl::Span<const Operator> ElementwiseOperators();
 absl::Span<const Operator> FunctionOperators();
+absl::Span<const Operator> IndexingOperators();
+absl::Span<const Operator> IntegerProductOperators();
 absl::Span<const Operator> MovementOperators();
 absl::Span<const Operator> NormalizeOperators();
+absl::Span<const Operator> PlainOperators();
 absl::Span<const Operator> PoolOperators();
 absl::Span<const Operator> ProductOperators();
+absl::Span<const Operator> QLinearOperators();
 absl::Span<const Operator> QuantizedOperators();
+absl::Span<const Operator> RecurrentOperators();
+absl::Span<const Operator> ReduceOperators();
+absl::Span<const Operator> ResizeOperators();
 absl::Span<const Operator> ShapeOperators();
 absl::Span<const Operator> ViewOperators();
 

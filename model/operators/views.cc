@@ -6,6 +6,7 @@
 #include "absl/strings/str_join.h"
 #include "strider/core/status_macros.h"
 #include "strider/model/graph/errors.h"
+#include "strider/model/operators/expansion.h"
 #include "strider/model/operators/table.h"
 
 namespace strider::model {
@@ -21,17 +22,23 @@ absl::StatusOr<Step> BindIdentity(Call& call) {
 
 absl::StatusOr<Step> BindDropout(Call& call) {
   call.Ignore("ratio");
-  call.Take(1);  // The ratio, since opset 12.
   call.Ignore("seed");
   call.Ignore("is_test");
   if (call.Has(2)) {
-    if (!call.constant(2) || call.type(2) != TensorType{DType::kUInt8, {}}) {
-      return Unsupported("training mode");
+    STRIDER_ASSIGN_OR_RETURN(const long double training,
+                             call.Number("training_mode", 2));
+    if (training != 0) {
+      STRIDER_ASSIGN_OR_RETURN(const long double ratio,
+                               call.Has(1) ? call.Number("ratio", 1) : 0.5);
+      if (ratio != 0) return Unsupported("training mode");
     }
-    STRIDER_ASSIGN_OR_RETURN(const Tensor training, call.Take(2)->Load());
-    if (*training.data<uint8_t>() != 0) return Unsupported("training mode");
   }
-  return BindIdentity(call);
+  call.Take(1);
+  if (!call.HasOutput(1)) return BindIdentity(call);
+  Expansion e(call);
+  const ValueId kept =
+      e.Scalar(1, call.opset() < 10 ? call.dtype(0) : DType::kBool);
+  return e.Finish({e.Input(0), e.Expand(kept, call.shape(0))});
 }
 
 absl::StatusOr<Step> BindFlatten(Call& call) {

@@ -1,8 +1,6 @@
 #include "strider/model/operators/window.h"
 
 #include <algorithm>
-#include <tuple>
-#include <utility>
 
 #include "absl/strings/str_join.h"
 #include "strider/core/arithmetic.h"
@@ -28,70 +26,98 @@ absl::StatusOr<Integers> ReadSizes(Call& call, const char* name, size_t count,
   return sizes;
 }
 
-// Before and after, for an output of ceil(input / stride).
-std::pair<int64_t, int64_t> SamePadding(int64_t input, int64_t kernel,
-                                        int64_t stride, int64_t dilation,
-                                        bool odd_one_after) {
-  const int64_t total =
-      std::max<int64_t>(0, (CeilDiv(input, stride) - 1) * stride +
-                               dilation * (kernel - 1) + 1 - input);
-  const int64_t before = odd_one_after ? total / 2 : total - total / 2;
-  return {before, total - before};
+enum class AutoPad { kUnset, kValid, kSameUpper, kSameLower };
+
+// The odd one goes after only under SAME_UPPER. `total` may be negative.
+void SharePadding(int64_t total, AutoPad mode, ConvAxis& axis) {
+  const int64_t half = total >> 1;
+  axis.pad_before = mode == AutoPad::kSameUpper ? half : total - half;
+  axis.pad_after = total - axis.pad_before;
+}
+
+// For an output of ceil(input / stride).
+void PadToSame(const Shape& input, AutoPad mode, Windows& windows) {
+  for (int i = 0; ConvAxis & axis : windows.axes) {
+    const int64_t size = input[i + 2];
+    const int64_t reach = (CeilDiv(size, axis.stride) - 1) * axis.stride +
+                          axis.dilation * (windows.kernel[i++] - 1) + 1;
+    SharePadding(std::max<int64_t>(0, reach - size), mode, axis);
+  }
+}
+
+absl::Status CropTransposed(Call& call, AutoPad mode, Windows& windows) {
+  const size_t count = windows.axes.size();
+  STRIDER_ASSIGN_OR_RETURN(
+      const Integers extra,
+      ReadSizes(call, "output_padding", count, 0, Integers(count, 0)));
+  Integers wanted = call.Get<Integers>("output_shape").value_or(Integers{});
+  if (!wanted.empty()) {
+    // Some exporters give the batch and the channels too.
+    const size_t given = wanted.size() == count + 2 ? count + 2 : count;
+    STRIDER_RETURN_IF_ERROR(
+        ReadSizes(call, "output_shape", given, 1, {}).status());
+    wanted.erase(wanted.begin(), wanted.end() - count);
+  }
+  const bool same = mode >= AutoPad::kSameUpper;
+  for (size_t i = 0; i < count; ++i) {
+    ConvAxis& axis = windows.axes[i];
+    const int64_t size = call.shape(0)[i + 2];
+    if (same || !wanted.empty()) {
+      STRIDER_RETURN_IF_ERROR(CheckRange("an input's size", size, 0, kLargest));
+      const int64_t total = axis.stride * (size - 1) + extra[i] +
+                            axis.dilation * (windows.kernel[i] - 1) + 1 -
+                            (wanted.empty() ? size * axis.stride : wanted[i]);
+      // Outputs beyond the full result come after it.
+      SharePadding(same ? total : std::max<int64_t>(0, total), mode, axis);
+      axis.pad_after = total - axis.pad_before;
+    }
+    axis.pad_after -= extra[i];
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
 
-absl::StatusOr<Window> ReadWindow(Call& call, std::optional<Size2d> kernel) {
+absl::StatusOr<Windows> ReadWindows(Call& call, const Integers& kernel,
+                                    bool transposed) {
   const Shape& input = call.shape(0);
   if (input.rank() < 3) {
-    return Invalid("input ", input, " has no height and width");
+    return Invalid("input ", input, " has no axes besides batch and channels");
   }
-  if (input.rank() != 4) return Unsupported(input.rank() - 2, "-D");
-  const Integers given =
-      kernel ? Integers{kernel->height, kernel->width} : Integers{};
-  STRIDER_ASSIGN_OR_RETURN(const Integers size,
-                           ReadSizes(call, "kernel_shape", 2, 1, given));
-  if (kernel && size != given) {
-    return Invalid("kernel_shape is ", size[0], "x", size[1],
-                   " but the weights are ", given[0], "x", given[1]);
+  const int count = input.rank() - 2;
+  if (count > 3) return Unsupported(count, "-D");
+  Windows windows;
+  STRIDER_ASSIGN_OR_RETURN(windows.kernel,
+                           ReadSizes(call, "kernel_shape", count, 1, kernel));
+  if (!kernel.empty() && windows.kernel != kernel) {
+    return Invalid("kernel_shape is ", Shape(windows.kernel),
+                   " but the weights are ", Shape(kernel));
   }
+  const Integers ones(count, 1);
   STRIDER_ASSIGN_OR_RETURN(const Integers stride,
-                           ReadSizes(call, "strides", 2, 1, {1, 1}));
+                           ReadSizes(call, "strides", count, 1, ones));
   STRIDER_ASSIGN_OR_RETURN(const Integers dilation,
-                           ReadSizes(call, "dilations", 2, 1, {1, 1}));
+                           ReadSizes(call, "dilations", count, 1, ones));
+  const Integers zeros(2 * ones.size());
   STRIDER_ASSIGN_OR_RETURN(Integers pads,
-                           ReadSizes(call, "pads", 4, 0, {0, 0, 0, 0}));
-
-  const std::string mode = call.String("auto_pad", "NOTSET");
-  if (mode == "SAME_UPPER" || mode == "SAME_LOWER") {
-    for (const int i : {0, 1}) {
-      std::tie(pads[i], pads[i + 2]) = SamePadding(
-          input[i + 2], size[i], stride[i], dilation[i], mode == "SAME_UPPER");
-    }
-  } else if (mode == "VALID") {
-    pads = {0, 0, 0, 0};
-  } else if (mode != "NOTSET" && !mode.empty()) {
-    return Invalid("auto_pad is ", Quoted(mode),
-                   ", not NOTSET, VALID, SAME_UPPER or SAME_LOWER");
+                           ReadSizes(call, "pads", zeros.size(), 0, zeros));
+  AutoPad mode = AutoPad::kUnset;
+  if (!call.String("auto_pad", "").empty()) {
+    STRIDER_ASSIGN_OR_RETURN(
+        mode,
+        call.Choice<AutoPad>("auto_pad", "",
+                             {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"}));
   }
-  return Window{.kernel = {size[0], size[1]},
-                .stride = {stride[0], stride[1]},
-                .dilation = {dilation[0], dilation[1]},
-                .padding = {.top = pads[0],
-                            .bottom = pads[2],
-                            .left = pads[1],
-                            .right = pads[3]}};
-}
-
-absl::StatusOr<nn::PoolOptions> ReadPoolOptions(Call& call) {
-  STRIDER_ASSIGN_OR_RETURN(const Window window, ReadWindow(call, std::nullopt));
-  return nn::PoolOptions{
-      .kernel = window.kernel,
-      .stride = window.stride,
-      .padding = window.padding,
-      .dilation = window.dilation,
-      .ceil_mode = call.Int("ceil_mode", 0) != 0,
-      .count_include_pad = call.Int("count_include_pad", 0) != 0};
+  if (mode != AutoPad::kUnset) pads = zeros;
+  for (int i = 0; i < count; ++i) {
+    windows.axes.push_back({stride[i], dilation[i], pads[i], pads[i + count]});
+  }
+  if (transposed) {
+    STRIDER_RETURN_IF_ERROR(CropTransposed(call, mode, windows));
+  } else if (mode >= AutoPad::kSameUpper) {
+    PadToSame(input, mode, windows);
+  }
+  return windows;
 }
 
 Attributes WindowAttributes(const Window& window) {

@@ -125,7 +125,8 @@ void FuseChannelShuffle(Rewriter& rewriter, const Step& merge) {
       image == merge.output_types[0] && grouped[0] == shape[0] &&
       grouped[1] * grouped[2] == shape[1]) {
     Collapse(rewriter, {split, swap}, merge,
-             {op::ChannelShuffle{grouped[1]}, {image}}, split->inputs[0]);
+             {op::Shuffle{grouped, {0, 2, 1, 3, 4}, 2, 2}, {image}},
+             split->inputs[0]);
   }
 }
 

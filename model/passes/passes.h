@@ -4,8 +4,6 @@
 #ifndef STRIDER_MODEL_PASSES_PASSES_H_
 #define STRIDER_MODEL_PASSES_PASSES_H_
 
-#include <utility>
-
 #include "absl/functional/function_ref.h"
 #include "strider/model/passes/rewriter.h"
 #include "strider/model/program/program.h"
@@ -25,9 +23,8 @@ Program FuseEpilogues(Program program);
 // product takes its epilogue along.
 Program FuseQuantized(Program program);
 
-inline Program Optimize(Program program) {
-  return FuseQuantized(FuseEpilogues(FuseIdioms(std::move(program))));
-}
+// All of them.
+Program Optimize(Program program);
 
 // If `next` adds a bias or a residual to the result of a step, or clamps it,
 // moves it into that step's epilogue, as far as `stages_of` that step allows.

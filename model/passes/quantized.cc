@@ -77,21 +77,16 @@ class Int8Patch {
     request.AddClamp(step->epilogue.clamp);
     request.layer = step->layer;
     request.absorbed.push_back(step);
-    const Shape input = rewriter_.TypeOf(step->inputs[0]).shape;
     if (const std::optional<Activation> clamp = ClampOf(*step)) {
       request.AddClamp(clamp);
       return Lower(step->inputs[0], std::move(request));
     }
     if (TraitsOf(*step).scale != Scale::kOwn) return LowerMove(*step, request);
-    Step lowered = {.output_types = step->output_types, .inputs = step->inputs};
-    if (const auto window = Int8AverageWindow(*step, input)) {
-      lowered.op = op::Int8Average{*window};
-    } else if (IsBinary(*step, nn::BinaryOp::kAdd) &&
-               input == rewriter_.TypeOf(step->inputs[1]).shape) {
-      lowered.op = op::Int8Add{};
-    } else {
-      return LowerProduct(*step, request);
-    }
+    const std::optional<Op> form = Int8FormOf(*step, rewriter_.values());
+    if (!form) return LowerProduct(*step, request);
+    Step lowered = {.op = *form,
+                    .output_types = step->output_types,
+                    .inputs = step->inputs};
     if (!ReadIntegers(lowered, request)) return std::nullopt;
     return Emit(std::move(lowered), request);
   }

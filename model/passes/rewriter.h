@@ -29,7 +29,8 @@ class Rewriter {
   static Program Apply(Program program,
                        absl::FunctionRef<void(Rewriter&, const Step&)> rule);
 
-  // These two are valid until the next AddValue().
+  // These three are valid until the next AddValue().
+  absl::Span<const ValueInfo> values() const { return program_.values; }
   const ValueInfo& operator[](ValueId id) const { return program_.values[id]; }
   const TensorType& TypeOf(ValueId id) const { return program_.TypeOf(id); }
   ValueId AddValue(const TensorType& type);

@@ -12,6 +12,7 @@ strider_library(
     implementation_deps = [
         "//core:transfer",
         "//measure:timing",
+        "//model/cpu",
     ],
     deps = [
         "//core",

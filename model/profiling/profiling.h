@@ -42,6 +42,7 @@ struct Timing {
   std::vector<TensorLife> tensors;
   std::vector<int> counted_runs;  // The others were disturbed, and repeated.
   std::optional<Pace> pace;
+  std::optional<Analysis> resolved;  // If sizes depend on the data.
 
   // Those of the counted runs.
   std::vector<double> Counted(const std::vector<double>& ms_by_run) const;
@@ -50,12 +51,12 @@ struct Timing {
 absl::StatusOr<Timing> TimeLayers(const Analysis& analysis, Context& context,
                                   const TimingOptions& options);
 
-// One for each step of the plan. `timing` has the layers and the steps' times.
+// One for each step of the plan, without its time. `timing` has the layers.
 std::vector<StepProfile> DescribeSteps(const Analysis& analysis,
                                        const Plan& plan, const Timing& timing);
 
-// In the order in which they are written.
-std::vector<TensorLife> TensorLives(const Plan& plan);
+// In the order in which they are written. The plan's steps count from `first`.
+std::vector<TensorLife> TensorLives(const Plan& plan, int first);
 
 // Groups the layers into the rows of a view.
 // `timing` may be null. The total is the one row of View::kNode.

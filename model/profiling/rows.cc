@@ -26,6 +26,19 @@ Measurement Summarize(const Timing& timing, const Usage& usage, int64_t flops) {
           .dev_mem_delta = usage.allocated - usage.freed};
 }
 
+// Those that the node's subgraphs hold themselves.
+int64_t ParametersWithin(const Node& node) {
+  int64_t count = 0;
+  for (const Graph* graph : SubgraphsOf(node)) {
+    for (const Value& value : graph->values) {
+      if (!value.constant || !LooksLearned(value.constant->type)) continue;
+      count += value.constant->type.shape.num_elements();
+    }
+    for (const Node& inner : graph->nodes) count += ParametersWithin(inner);
+  }
+  return count;
+}
+
 class RowMaker {
  public:
   RowMaker(const Analysis& analysis, const Timing* timing, int depth)
@@ -153,6 +166,7 @@ class RowMaker {
     int64_t count = 0;
     absl::flat_hash_set<ValueId> counted;
     for (const int i : layers) {
+      count += ParametersWithin(*analysis_.layers[i].node);
       for (const ValueId weight : ParametersOf(analysis_.layers[i])) {
         if (!counted.insert(weight).second) continue;
         count += analysis_.values[weight].type->shape.num_elements();
@@ -181,7 +195,7 @@ class RowMaker {
     SetShapes(layers, row);
     for (const int i : layers) {
       const Layer& layer = analysis_.layers[i];
-      if (!layer.step) {
+      if (!layer.is_counted()) {
         ++row.unknown_layers;
         continue;
       }
@@ -201,6 +215,7 @@ class RowMaker {
     Row& row = rows_.emplace_back(Sum({index}));
     row.name = layer.name;
     row.type = layer.node->op;
+    row.unknown_params = FindOperator(row.type) == nullptr;
     row.depth = graph_.modules[layer.module].depth + 1;
     if (timing_ == nullptr) return;
     row.measured->fused_into = timing_->layers[index].fused_into;

@@ -1,4 +1,3 @@
-#include "strider/measure/statistics.h"
 #include "strider/model/profiling/profiling.h"
 
 namespace strider::model {
@@ -41,15 +40,11 @@ std::vector<StepProfile> DescribeSteps(const Analysis& analysis,
     about.bytes = cost.bytes_read.value_or(BytesOf(program, step.inputs) +
                                            WeightBytes(step)) +
                   cost.bytes_written.value_or(BytesOf(program, step.outputs));
-    std::vector<double> ms;
-    ms.reserve(timing.step_ms.size());
-    for (const std::vector<double>& run : timing.step_ms) ms.push_back(run[i]);
-    about.lat = Median(timing.Counted(ms));
   }
   return steps;
 }
 
-std::vector<TensorLife> TensorLives(const Plan& plan) {
+std::vector<TensorLife> TensorLives(const Plan& plan, int first) {
   const int steps = static_cast<int>(plan.memory.size());
   std::vector<TensorLife> lives;
   constexpr int kNone = -1;
@@ -78,6 +73,10 @@ std::vector<TensorLife> TensorLives(const Plan& plan) {
       lives[holder[storage]].dtype = plan.program.TypeOf(id).dtype;
     }
     for (const int storage : memory.frees) lives[holder[storage]].last_step = i;
+  }
+  for (TensorLife& life : lives) {
+    life.first_step += first;
+    life.last_step += first;
   }
   return lives;
 }

@@ -1,18 +1,23 @@
 #include <algorithm>
 #include <cstring>
+#include <iterator>
 #include <memory>
 #include <numeric>
+#include <utility>
 
 #include "absl/functional/function_ref.h"
 #include "strider/core/status_macros.h"
 #include "strider/core/transfer.h"
 #include "strider/measure/probe.h"
+#include "strider/measure/statistics.h"
 #include "strider/measure/stopwatch.h"
+#include "strider/model/cpu/memory_check.h"
 #include "strider/model/graph/constant.h"
 #include "strider/model/graph/errors.h"
 #include "strider/model/profiling/probe_log.h"
 #include "strider/model/profiling/profiling.h"
 #include "strider/model/runtime/engine.h"
+#include "strider/model/runtime/staged_engine.h"
 
 namespace strider::model {
 namespace {
@@ -96,33 +101,125 @@ void FillInput(Tensor& input) {
   }
 }
 
-// All but the times.
-Timing DescribePlan(const Analysis& analysis, const Engine& engine,
-                    const Context& context) {
-  const Plan& plan = engine.plan();
-  Timing timing = {.layers = std::vector<LayerTiming>(analysis.layers.size())};
-  for (int i = 0; i < std::ssize(plan.memory); ++i) {
-    const Usage usage = {.allocated = plan.BytesOf(plan.memory[i].takes),
-                         .freed = plan.BytesOf(plan.memory[i].frees)};
-    const int64_t live = timing.whole.allocated - timing.whole.freed;
-    timing.peak_bytes = std::max(timing.peak_bytes, live + usage.allocated);
-    timing.whole.Add(usage);
-    const Step& step = plan.program.steps[i];
-    if (step.layer == kNoLayer) continue;
-    LayerTiming& layer = timing.layers[step.layer];
-    layer.usage.Add(usage);
-    if (engine.kernel(i).follows_backend || context.device().is_gpu()) {
-      layer.backend = BackendName(context.backend());
-    } else if (layer.backend.empty()) {
-      layer.backend = BackendName(Backend::kNative);
+// A model that is ready to run, and the list of all that a run launches.
+class Subject {
+ public:
+  Subject(const Analysis& analysis, Context& context, Timing& timing)
+      : analysis_(analysis), context_(context), timing_(timing) {}
+
+  // Fills in all of the timing but the times.
+  absl::Status Prepare(const TimingOptions& options) {
+    timing_.layers.resize(analysis_.layers.size());
+    if (analysis_.waits() && !context_.device().is_gpu()) {
+      return PrepareStages(options);
     }
-    if (layer.kernel.empty()) layer.kernel = engine.kernel(i).name;
-    for (const int fused : step.fused) {
-      timing.layers[fused].fused_into = analysis.layers[step.layer].name;
-    }
+    STRIDER_ASSIGN_OR_RETURN(
+        engine_,
+        Engine::Create(analysis_, context_, options.layout, options.fuse));
+    STRIDER_RETURN_IF_ERROR(MakeInputs(options.layout));
+    STRIDER_ASSIGN_OR_RETURN(
+        outputs_,
+        engine_->Allocate(engine_->plan().program.outputs, &context_));
+    out_.assign(outputs_.begin(), outputs_.end());
+    Describe(*engine_);
+    return absl::OkStatus();
   }
-  return timing;
-}
+
+  // `step_ms` may be null. Otherwise it has a place for each step.
+  absl::Status Run(std::vector<double>* step_ms) {
+    if (engine_) {
+      return engine_->Run(
+          context_, in_, out_,
+          step_ms ? absl::MakeSpan(*step_ms) : absl::Span<double>());
+    }
+    if (step_ms != nullptr) step_ms->clear();
+    return staged_->Run(context_, in_, step_ms).status();
+  }
+
+  const std::vector<int>& step_layers() const { return step_layers_; }
+
+ private:
+  absl::Status MakeInputs(Layout layout) {
+    for (const ValueId id : analysis_.inputs) {
+      const auto& [dtype, shape] = *analysis_.values[id].type;
+      STRIDER_RETURN_IF_ERROR(CheckFits(analysis_.values[id].type->bytes()));
+      STRIDER_ASSIGN_OR_RETURN(Tensor input,
+                               Tensor::Allocate(dtype, shape, layout));
+      FillInput(input);
+      STRIDER_ASSIGN_OR_RETURN(input, ToDevice(context_, std::move(input)));
+      in_.emplace_back(inputs_.emplace_back(std::move(input)));
+    }
+    return absl::OkStatus();
+  }
+
+  // The inputs are the same in each run, and so are the stages.
+  absl::Status PrepareStages(const TimingOptions& options) {
+    staged_.emplace(*analysis_.graph,
+                    StagedEngine::Options{options.layout, options.fuse});
+    STRIDER_RETURN_IF_ERROR(MakeInputs(options.layout));
+    STRIDER_RETURN_IF_ERROR(Run(nullptr));
+    const Analysis& resolved = timing_.resolved.emplace(staged_->Resolved());
+    timing_.resolved->notices = analysis_.notices;
+    timing_.layers.resize(resolved.layers.size());
+    for (const StagedEngine::Stage& stage : staged_->stages()) {
+      Describe(*stage.engine);
+      for (const StagedEngine::OpenEnded& open : stage.open_ended) {
+        const Layer& layer = resolved.layers[open.layer];
+        timing_.layers[open.layer].backend = BackendName(context_.backend());
+        step_layers_.push_back(open.layer);
+        timing_.steps.push_back(
+            {.layer = layer.name,
+             .type = layer.node->op,
+             .backend = timing_.layers[open.layer].backend,
+             .macs = open.cost.macs,
+             .flops = open.cost.flops,
+             .bytes = layer.bytes_read + layer.bytes_written});
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  void Describe(const Engine& engine) {
+    const Analysis& analysis = timing_.resolved ? *timing_.resolved : analysis_;
+    const Plan& plan = engine.plan();
+    std::ranges::move(TensorLives(plan, static_cast<int>(step_layers_.size())),
+                      std::back_inserter(timing_.tensors));
+    for (int i = 0; i < std::ssize(plan.memory); ++i) {
+      const Usage usage = {.allocated = plan.BytesOf(plan.memory[i].takes),
+                           .freed = plan.BytesOf(plan.memory[i].frees)};
+      const int64_t live = timing_.whole.allocated - timing_.whole.freed;
+      timing_.peak_bytes = std::max(timing_.peak_bytes, live + usage.allocated);
+      timing_.whole.Add(usage);
+      const Step& step = plan.program.steps[i];
+      step_layers_.push_back(step.layer);
+      if (step.layer == kNoLayer) continue;
+      LayerTiming& layer = timing_.layers[step.layer];
+      layer.usage.Add(usage);
+      if (engine.kernel(i).follows_backend || context_.device().is_gpu()) {
+        layer.backend = BackendName(context_.backend());
+      } else if (layer.backend.empty()) {
+        layer.backend = BackendName(Backend::kNative);
+      }
+      if (layer.kernel.empty()) layer.kernel = engine.kernel(i).name;
+      for (const int fused : step.fused) {
+        timing_.layers[fused].fused_into = analysis.layers[step.layer].name;
+      }
+    }
+    std::ranges::move(DescribeSteps(analysis, plan, timing_),
+                      std::back_inserter(timing_.steps));
+  }
+
+  const Analysis& analysis_;
+  Context& context_;
+  Timing& timing_;
+  std::unique_ptr<Engine> engine_;  // Or else `staged_`.
+  std::optional<StagedEngine> staged_;
+  std::vector<Tensor> inputs_;
+  std::vector<Tensor> outputs_;
+  std::vector<ConstTensorView> in_;
+  std::vector<TensorView> out_;
+  std::vector<int> step_layers_;
+};
 
 }  // namespace
 
@@ -143,31 +240,17 @@ std::vector<double> Timing::Counted(
 absl::StatusOr<Timing> TimeLayers(const Analysis& analysis, Context& context,
                                   const TimingOptions& options) {
   STRIDER_RETURN_IF_ERROR(CheckOptions(options));
-  STRIDER_ASSIGN_OR_RETURN(
-      const std::unique_ptr<Engine> engine,
-      Engine::Create(analysis, context, options.layout, options.fuse));
-  const Program& program = engine->plan().program;
-  STRIDER_ASSIGN_OR_RETURN(std::vector<Tensor> inputs,
-                           engine->Allocate(program.inputs));
-  STRIDER_ASSIGN_OR_RETURN(std::vector<Tensor> outputs,
-                           engine->Allocate(program.outputs, &context));
-  for (Tensor& input : inputs) {
-    FillInput(input);
-    STRIDER_ASSIGN_OR_RETURN(input, ToDevice(context, std::move(input)));
-  }
-  const std::vector<ConstTensorView> in(inputs.begin(), inputs.end());
-  const std::vector<TensorView> out(outputs.begin(), outputs.end());
-
-  Timing timing = DescribePlan(analysis, *engine, context);
-  std::vector<double> step_ms(program.steps.size());
+  Timing timing;
+  Subject subject(analysis, context, timing);
+  STRIDER_RETURN_IF_ERROR(subject.Prepare(options));
+  std::vector<double> step_ms(timing.steps.size());
   const auto warm_up = [&]() -> absl::Status {
-    STRIDER_RETURN_IF_ERROR(engine->Run(context, in, out));
+    STRIDER_RETURN_IF_ERROR(subject.Run(nullptr));
     return context.Synchronize();
   };
   const auto measure = [&]() -> absl::Status {
     const Stopwatch watch;
-    STRIDER_RETURN_IF_ERROR(
-        engine->Run(context, in, out, absl::MakeSpan(step_ms)));
+    STRIDER_RETURN_IF_ERROR(subject.Run(&step_ms));
     // The host's clock would add the time that it takes to wake up.
     timing.whole.ms.push_back(
         context.device().is_gpu()
@@ -176,7 +259,7 @@ absl::StatusOr<Timing> TimeLayers(const Analysis& analysis, Context& context,
     timing.step_ms.push_back(step_ms);
     for (LayerTiming& layer : timing.layers) layer.usage.ms.push_back(0);
     for (size_t i = 0; i < step_ms.size(); ++i) {
-      const int layer = program.steps[i].layer;
+      const int layer = subject.step_layers()[i];
       if (layer != kNoLayer) timing.layers[layer].usage.ms.back() += step_ms[i];
     }
     return absl::OkStatus();
@@ -189,8 +272,12 @@ absl::StatusOr<Timing> TimeLayers(const Analysis& analysis, Context& context,
                                   /*warming_up=*/true, options, warm_up));
   const double left = std::max(0.0, budget - watch.seconds());
   STRIDER_RETURN_IF_ERROR(MakeRuns(context, left, options, measure, timing));
-  timing.steps = DescribeSteps(analysis, engine->plan(), timing);
-  timing.tensors = TensorLives(engine->plan());
+  for (size_t i = 0; i < timing.steps.size(); ++i) {
+    std::vector<double> ms;
+    ms.reserve(timing.step_ms.size());
+    for (const std::vector<double>& run : timing.step_ms) ms.push_back(run[i]);
+    timing.steps[i].lat = Median(timing.Counted(ms));
+  }
   return timing;
 }
 

@@ -23,6 +23,8 @@ struct ValueInfo {
 
   std::optional<TensorType> type;  // Absent behind an unknown operator.
   ConstantPtr constant;
+  // While a stage is bound: the value in this run, if it is there already.
+  ConstantPtr known;
   // The step that loading `constant` runs, if any.
   std::shared_ptr<const Step> folded_from;
   // The learnable constants of the graph that `constant` is made from.
@@ -47,6 +49,13 @@ struct Program {
   std::vector<ValueId> outputs;
   std::vector<std::string> layer_names;
 };
+
+// Appends the step, or those of which it is composed.
+void AppendInlined(const Step& step, absl::Span<const ValueInfo> values,
+                   std::vector<Step>& steps);
+
+// The program without composite steps, as the passes and the planner need it.
+Program Inline(Program program);
 
 // A program as text, for people and for the tests of the passes:
 //

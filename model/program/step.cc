@@ -50,6 +50,8 @@ int64_t WeightBytes(const Step& step) {
     bytes += weights->values->type.bytes();
   } else if (const auto* norm = step.As<op::BatchNorm>()) {
     for (const ConstantPtr& row : norm->statistics) bytes += row->type.bytes();
+  } else if (const auto* recurrent = step.As<op::Recurrent>()) {
+    bytes += recurrent->weights ? recurrent->weights->type.bytes() : 0;
   }
   return bytes;
 }

@@ -37,6 +37,7 @@ struct Step {
   const T* As() const {
     return std::get_if<T>(&op);
   }
+  bool is_open_ended() const { return output_types.empty(); }
   Activation clamp() const { return epilogue.clamp.value_or(Activation{}); }
 
   Op op;

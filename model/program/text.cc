@@ -26,7 +26,11 @@ std::string Text(const Quantization& quantization) {
   return quantization.axis ? StrCat("axis=", *quantization.axis)
                            : Text(quantization.params[0]);
 }
-std::string Text(nn::BinaryOp op) { return {"+-*/^"[static_cast<int>(op)]}; }
+std::string Text(nn::BinaryOp op) {
+  constexpr const char* kNames[] = {"+", "-",   "*",   "/",
+                                    "^", "min", "max", "prelu"};
+  return kNames[static_cast<int>(op)];
+}
 std::string Text(const std::vector<nn::SliceRange>& ranges) {
   return absl::StrJoin(ranges, " ", [](std::string* out, const auto& range) {
     StrAppend(out, range.axis, "=", range.start, ":", range.stop, ":",
@@ -34,18 +38,32 @@ std::string Text(const std::vector<nn::SliceRange>& ranges) {
   });
 }
 
-// What a ConvOptions or a PoolOptions has that is not the default.
-template <typename Window>
-std::string Geometry(const Window& window) {
-  std::string text;
-  for (const auto& [name, size] : {std::pair(" stride=", window.stride),
-                                   std::pair(" dilation=", window.dilation)}) {
-    if (size != Size2d{1, 1}) StrAppend(&text, name, Text(size));
+// What a window has that is not the default.
+std::string Geometry(absl::Span<const ConvAxis> axes) {
+  Integers stride;
+  Integers dilation;
+  Integers pads(2 * axes.size());
+  for (size_t i = 0; i < axes.size(); ++i) {
+    stride.push_back(axes[i].stride);
+    dilation.push_back(axes[i].dilation);
+    pads[i] = axes[i].pad_before;
+    pads[i + axes.size()] = axes[i].pad_after;
   }
-  const Padding& pad = window.padding;
-  if (pad == Padding{}) return text;
-  return StrCat(
-      text, " pad=", Text(Integers{pad.top, pad.left, pad.bottom, pad.right}));
+  const auto unless = [](int64_t usual, const char* name, const Integers& list,
+                         const char* separator) {
+    return list == Integers(list.size(), usual)
+               ? ""
+               : name + absl::StrJoin(list, separator);
+  };
+  return unless(1, " stride=", stride, "x") +
+         unless(1, " dilation=", dilation, "x") + unless(0, " pad=", pads, ",");
+}
+
+std::string Geometry(const nn::PoolOptions& pool) {
+  const Padding& pad = pool.padding;
+  return Geometry(
+      {{pool.stride.height, pool.dilation.height, pad.top, pad.bottom},
+       {pool.stride.width, pool.dilation.width, pad.left, pad.right}});
 }
 
 // Those that the types of the step's tensors do not show.
@@ -56,7 +74,8 @@ std::string Settings(const Op& op) {
         const ConstantPtr& weights = conv.weights.values;
         const int64_t groups = conv.options.groups;
         return StrCat(weights ? Text(weights->type) : "unpacked",
-                      Geometry(conv.options),
+                      conv.options.transposed ? " transposed" : "",
+                      Geometry(conv.options.axes),
                       groups > 1 ? StrCat(" groups=", groups) : "");
       },
       [](const op::Linear& op) { return Text(op.weights.values->type); },
@@ -65,6 +84,9 @@ std::string Settings(const Op& op) {
         return alpha == 0 && beta == 0 ? "" : StrCat(alpha, " ", beta);
       },
       [](const op::Transpose& op) { return Text(op.order); },
+      [](const op::Shuffle& op) {
+        return StrCat(op.parts.ToString(), " ", Text(op.order));
+      },
       [](const op::Mean& op) { return "axes=" + Text(op.axes); },
       [](const op::Slice& op) { return Text(op.ranges); },
       [](const op::Split& op) { return Text(op.parts); },

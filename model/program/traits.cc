@@ -16,17 +16,21 @@ Traits TraitsOf(const Step& step) {
   const auto* unary = step.As<op::Unary>();
   const char* function =
       unary != nullptr ? internal::FunctionRowOf(unary->function.op)->name : "";
+  const auto plain = [](const char* name) {
+    return Row{.name = name, .layout = kContiguous, .row_major_from = 0};
+  };
   // Name, layout, inputs that may be overwritten, epilogue and scale.
   // clang-format off
   return Visit(step.op,
     [&](const op::Conv&) { return Row{"conv", kChannelsLast, 0, kResidual}; },
+    [&](const op::Composite&) { return Row{"composite"}; },
     [&](const op::Linear&) { return Row{"linear", kContiguous, 0, kBias}; },
     [&](const op::MatMul&) { return Row{"matmul", kContiguous}; },
     [&](const op::Unary&) { return Row{function, kAsInput, 1}; },
     [&](const op::DynamicClip&) { return Row{"clip", kAsInput, 1}; },
     [&](const op::Binary&) { return Row{"binary", kAsInput, 2, kClamp}; },
-    [&](const op::Sum&) { return Row{"sum"}; },
     [&](const op::BatchNorm&) { return Row{"batch_norm", kAsInput, 1, kClamp}; },
+    [&](const op::GroupNorm&) { return Row{"group_norm", kAsInput, 1, kClamp}; },
     [&](const op::LayerNorm&) {
       return step.output_types.size() > 1 ? Row{"layer_norm", kContiguous}
                                           : Row{"layer_norm", kAsInput, 1};
@@ -49,16 +53,36 @@ Traits TraitsOf(const Step& step) {
     [&](const op::Reshape&) { return Row{"reshape", kContiguous, 0, {}, Scale::kKept}; },
     [&](const op::Copy& copy) { return Row{"copy", copy.layout}; },
     [&](const op::Transpose&) { return Row{"transpose", kContiguous, 0, {}, Scale::kKept}; },
-    [&](const op::ChannelShuffle&) { return Row{"shuffle", kChannelsLast, 0, {}, Scale::kKept}; },
+    [&](const op::Shuffle&) { return Row{"shuffle", kChannelsLast, 0, {}, Scale::kKept}; },
+    [&](const op::Resize& resize) {
+      const bool computes =
+          resize.options.mode != nn::ResizeMode::kNearest ||
+          resize.options.coordinates == nn::ResizeCoordinates::kTfCropAndResize;
+      const Scale picked = resize.picks_all ? Scale::kKept : Scale::kSubset;
+      return Row{"resize", kAsInput, 0, {}, computes ? Scale::kOwn : picked};
+    },
     [&](const op::Concat&) { return Row{"concat", kAsInput, 0, {}, Scale::kJoined}; },
     [&](const op::Slice&) { return Row{"slice", kAsInput, 0, {}, Scale::kSubset}; },
     [&](const op::Split&) { return Row{"split"}; },
     [&](const op::Gather&) { return Row{"gather", kContiguous}; },
     [&](const op::Pad&) { return Row{"pad"}; },
-    [&](const op::IntegerBinary&) { return Row{"integer_binary", kContiguous}; },
-    [&](const op::Cast&) { return Row{"cast", kContiguous}; },
+    [&](const op::Recurrent&) { return plain("recurrent"); },
+    [&](const op::Map& map) { return Row{map.function ? map.function->name : "cast"}; },
+    [&](const op::IntegerMatMul&) { return plain("integer_matmul"); },
+    [&](const op::Reduce&) { return plain("reduce"); },
+    [&](const op::TopK&) { return plain("top_k"); },
+    [&](const op::CumSum&) { return plain("cumulative_sum"); },
+    [&](const op::Locate&) { return plain("locate"); },
+    [&](const op::Scatter&) { return plain("scatter"); },
+    [&](const op::MaxPoolIndices&) { return plain("max_pool_indices"); },
+    [&](const op::GridSample&) { return Row{"grid_sample", kChannelsLast, 0, {}, Scale::kOwn, 1}; },
+    [&](const op::RoiAlign&) { return Row{"roi_align", kChannelsLast}; },
     [&](const op::Fill&) { return Row{"fill"}; },
     [&](const op::Range&) { return Row{"range"}; },
+    [&](const op::NonZero&) { return plain("non_zero"); },
+    [&](const op::NonMaxSuppression&) { return plain("non_max_suppression"); },
+    [&](const op::If&) { return plain("if"); },
+    [&](const op::Loop&) { return plain("loop"); },
     [&](const op::Quantize&) { return Row{"quantize"}; },
     [&](const op::Dequantize&) { return Row{"dequantize"}; },
     [&](const op::Requantize&) { return Row{"requantize", kAsInput, 1}; },
@@ -100,8 +124,14 @@ bool SuitsInt8Product(const Step& step) {
              int8::Linear::kMaxDepth;
 }
 
-std::optional<nn::PoolOptions> Int8AverageWindow(const Step& step,
-                                                 const Shape& input) {
+std::optional<Op> Int8FormOf(const Step& step,
+                             absl::Span<const ValueInfo> values) {
+  const Shape& input = values[step.inputs[0]].type->shape;
+  if (step.As<op::Resize>()) return step.op;
+  if (IsBinary(step, nn::BinaryOp::kAdd) &&
+      input == values[step.inputs[1]].type->shape) {
+    return op::Int8Add{};
+  }
   nn::PoolOptions window;
   const auto* pool = step.As<op::Pool>();
   const auto* mean = step.As<op::Mean>();
@@ -115,7 +145,7 @@ std::optional<nn::PoolOptions> Int8AverageWindow(const Step& step,
   }
   const int64_t taps = window.kernel.height * window.kernel.width;
   if (taps < 1 || taps > int8::kMaxAveraged) return std::nullopt;
-  return window;
+  return op::Int8Average{window};
 }
 
 bool ClampNarrows(const Step& step) {

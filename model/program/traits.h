@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "strider/core/view_checks.h"
-#include "strider/model/program/step.h"
+#include "strider/model/program/program.h"
 
 namespace strider::model {
 
@@ -35,6 +35,8 @@ struct Traits {
   int in_place = 0;
   Stages epilogue;
   Scale scale = Scale::kOwn;
+  // The first of the inputs that its kernel takes only in row-major order.
+  std::optional<int> row_major_from;
 };
 
 Traits TraitsOf(const Step& step);
@@ -47,9 +49,10 @@ std::optional<Layout> ViewLayout(const Step& step, const Shape& input,
 // Whether the step is a product that the int8 kernels can take.
 bool SuitsInt8Product(const Step& step);
 
-// The window, if the step is an average that the int8 kernel can take.
-std::optional<nn::PoolOptions> Int8AverageWindow(const Step& step,
-                                                 const Shape& input);
+// The operator that does the work of `step` on 8-bit integers and rounds once,
+// if there is one and the step is no product.
+std::optional<Op> Int8FormOf(const Step& step,
+                             absl::Span<const ValueInfo> values);
 
 // Whether the clamp of a step that requantizes excludes any integer.
 bool ClampNarrows(const Step& step);

@@ -13,7 +13,8 @@ namespace {
 // `original` (zeros if null) with each output channel scaled as `norm` would,
 // and shifted too if it is a bias.
 ConstantPtr Normalized(const TensorType& type, const ConstantPtr& original,
-                       const op::BatchNorm& norm) {
+                       const op::BatchNorm& norm,
+                       const ConvolutionOptions& conv = {}) {
   const auto fill = [=](const TensorView& to) -> absl::Status {
     STRIDER_ASSIGN_OR_RETURN(Tensor folded, LoadScaleAndShift(norm));
     const float* scales = RowOf(folded, 0).data<float>();
@@ -24,10 +25,18 @@ ConstantPtr Normalized(const TensorType& type, const ConstantPtr& original,
     } else {
       std::ranges::fill(values, 0.0F);
     }
-    const int64_t depth = values.size() / type.shape[0];
-    for (int64_t c = 0; c < type.shape[0]; ++c) {
-      for (float& value : values.subspan(c * depth, depth)) value *= scales[c];
-      if (type.shape.rank() == 1) values[c] += shifts[c];
+    // A run of values has one channel.
+    const Shape& shape = type.shape;
+    const int64_t runs = shape[0] * (conv.transposed ? shape[1] : 1);
+    const int64_t length = values.size() / runs;
+    for (int64_t i = 0; i < runs; ++i) {
+      const int64_t c = conv.transposed
+                            ? i / (runs / conv.groups) * shape[1] + i % shape[1]
+                            : i;
+      for (float& value : values.subspan(i * length, length)) {
+        value *= scales[c];
+      }
+      if (shape.rank() == 1) values[c] += shifts[c];
     }
     return absl::OkStatus();
   };
@@ -58,23 +67,10 @@ absl::StatusOr<Tensor> LoadScaleAndShift(const op::BatchNorm& norm) {
 
 void FoldBatchNorm(const op::BatchNorm& norm, Step& conv) {
   ConstantPtr& weights = WeightsOf(conv)->values;
-  weights = Normalized(weights->type, weights, norm);
+  weights =
+      Normalized(weights->type, weights, norm, conv.As<op::Conv>()->options);
   conv.epilogue.bias =
       Normalized(norm.statistics[0]->type, conv.epilogue.bias, norm);
-}
-
-void DequantizeInt32(const ConstTensorView& input,
-                     const Quantization& quantization,
-                     const TensorView& output) {
-  const Shape& shape = input.shape();
-  const int64_t run =
-      quantization.axis ? shape.Stride(*quantization.axis, input.layout()) : 1;
-  for (int64_t i = 0; i < shape.num_elements(); ++i) {
-    const auto [scale, zero_point] =
-        quantization.params[i / run % quantization.params.size()];
-    const int64_t steps = int64_t{input.data<int32_t>()[i]} - zero_point;
-    output.data<float>()[i] = static_cast<float>(steps) * scale;
-  }
 }
 
 }  // namespace strider::model

@@ -18,11 +18,6 @@ TensorView RowOf(const TensorView& matrix, int64_t i);
 // does the work of `norm` too. Nothing is loaded yet.
 void FoldBatchNorm(const op::BatchNorm& norm, Step& conv);
 
-// From int32 to float32. It serves biases, so it is a plain loop.
-void DequantizeInt32(const ConstTensorView& input,
-                     const Quantization& quantization,
-                     const TensorView& output);
-
 }  // namespace strider::model
 
 #endif  // STRIDER_MODEL_PROGRAM_WEIGHTS_H_

@@ -7,6 +7,7 @@ strider_library(
     implementation_deps = [
         ":stages",
         "//model/graph",
+        "//model/operators",
         "//observers",
         "//observers:catalog",
     ],
@@ -70,6 +71,7 @@ strider_library(
         "speed.cc",
         "standardize.cc",
         "units.cc",
+        "upgrade.cc",
         "weights.cc",
     ],
     hdrs = [

@@ -80,7 +80,7 @@ absl::StatusOr<OutputAccuracy> MeasureOutputs(Context& context,
                            Probe::Create(original, context, batches));
   STRIDER_ASSIGN_OR_RETURN(Probe rounded,
                            Probe::Create(quantized, context, batches));
-  std::vector<Sqnr> outputs(original.outputs.size());
+  std::vector<Sqnr> outputs(exact.results().size());
   Share agreement;
   STRIDER_RETURN_IF_ERROR(batches.ForEach(phase, [&](Inputs inputs) {
     STRIDER_RETURN_IF_ERROR(exact.Run(context, inputs));
@@ -88,7 +88,9 @@ absl::StatusOr<OutputAccuracy> MeasureOutputs(Context& context,
     for (size_t i = 0; i < outputs.size(); ++i) {
       outputs[i].Add(exact.results()[i], rounded.results()[i]);
     }
-    CountAgreement(exact.results()[0], rounded.results()[0], agreement);
+    if (!outputs.empty()) {
+      CountAgreement(exact.results()[0], rounded.results()[0], agreement);
+    }
     return absl::OkStatus();
   }));
   OutputAccuracy accuracy = {kInfinity, agreement.value()};

@@ -108,18 +108,18 @@ absl::StatusOr<Probe> Probe::Create(Graph graph, const Context& context,
                                     absl::Span<const ValueId> values) {
   if (!values.empty()) graph.outputs.clear();
   for (const ValueId id : values) graph.outputs.push_back({"", id});
+  STRIDER_ASSIGN_OR_RETURN(const Analysis analysis,
+                           Analyze(graph, batches.shapes()));
   STRIDER_ASSIGN_OR_RETURN(
-      Executor executor,
-      Executor::Create(
-          ModelAccess::ModelOf(std::move(graph)), context,
-          {.input_shapes = batches.shapes(), .layout = Layout::kChannelsLast}));
+      std::unique_ptr<Engine> engine,
+      Engine::Create(analysis, context, Layout::kChannelsLast, /*fuse=*/true));
   STRIDER_ASSIGN_OR_RETURN(std::vector<Tensor> results,
-                           executor.AllocateOutputs());
-  return Probe(std::move(executor), std::move(results));
+                           engine->Allocate(engine->plan().program.outputs));
+  return Probe(std::move(engine), std::move(results));
 }
 
 absl::Status Probe::Run(Context& context, Inputs inputs) {
-  return executor_.Run(
+  return engine_->Run(
       context, inputs,
       std::vector<TensorView>(results_.begin(), results_.end()));
 }

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
@@ -12,9 +13,9 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "strider/model/executor.h"
 #include "strider/model/graph/graph.h"
 #include "strider/model/quantize/quantize.h"
+#include "strider/model/runtime/engine.h"
 
 namespace strider::model {
 
@@ -53,7 +54,7 @@ class Batches {
 // Runs a graph for some of its values, which come out channels-last.
 class Probe {
  public:
-  // Without `values`, for the graph's outputs.
+  // Without `values`, for the results of the graph's first stage.
   static absl::StatusOr<Probe> Create(Graph graph, const Context& context,
                                       const Batches& batches,
                                       absl::Span<const ValueId> values = {});
@@ -64,10 +65,10 @@ class Probe {
   const std::vector<Tensor>& results() const { return results_; }
 
  private:
-  Probe(Executor executor, std::vector<Tensor> results)
-      : executor_(std::move(executor)), results_(std::move(results)) {}
+  Probe(std::unique_ptr<Engine> engine, std::vector<Tensor> results)
+      : engine_(std::move(engine)), results_(std::move(results)) {}
 
-  Executor executor_;
+  std::unique_ptr<Engine> engine_;
   std::vector<Tensor> results_;
 };
 

@@ -16,15 +16,6 @@ namespace strider::model {
 // Of Conv and Gemm.
 inline constexpr int kBiasInput = 2;
 
-template <typename T>
-ConstantPtr ConstantWith(const Shape& shape, std::vector<T> values) {
-  const TensorType type = {DTypeOf(values.data()), shape};
-  return MakeConstant({type, [kept = std::move(values)](const TensorView& to) {
-                         std::ranges::copy(kept, to.data<T>());
-                         return absl::OkStatus();
-                       }});
-}
-
 inline void SetInput(Node& node, int input, ValueId value) {
   if (std::ssize(node.inputs) <= input) node.inputs.resize(input + 1, kNoValue);
   node.inputs[input] = value;
@@ -49,6 +40,10 @@ inline void Prune(Graph& graph) {
     if (!needed[id]) graph.values[id].constant = nullptr;
   }
 }
+
+// Rewrites the nodes of older opsets, in subgraphs too, as those of opset 13.
+// `values` has what is known of the graph's, and may be empty.
+absl::Status UpgradeOpset(Graph& graph, absl::Span<const ValueInfo> values);
 
 // The same function in valid ONNX of opset 13 or later, which weights with a
 // scale for each channel need. Batch norms are folded into their convolutions,

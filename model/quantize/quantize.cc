@@ -4,9 +4,11 @@
 #include <cmath>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "strider/core/status_macros.h"
 #include "strider/model/graph/errors.h"
+#include "strider/model/operators/table.h"
 #include "strider/model/quantize/graph_edits.h"
 #include "strider/model/quantize/measure.h"
 #include "strider/observers/catalog.h"
@@ -46,7 +48,9 @@ absl::StatusOr<Graph> Prepare(const Graph& graph, const Batches& batches) {
                            Analyze(graph, batches.shapes()));
   STRIDER_RETURN_IF_ERROR(ProgramOf(analysis).status());
   for (const Node& node : graph.nodes) {
-    if (node.op == "DequantizeLinear" || node.op.starts_with("QLinear")) {
+    if (node.op != kQuantize && (absl::StrContains(node.op, "uantize") ||
+                                 absl::StrContains(node.op, "QLinear") ||
+                                 absl::StrContains(node.op, "Integer"))) {
       return Invalid("the model is quantized already: it has a ", node.op);
     }
   }
@@ -216,6 +220,7 @@ absl::StatusOr<QuantizedModel> QuantizeModel(const Model& model,
     return Invalid(
         "there is nothing to quantize: the model has no convolution "
         "or matrix product with constant weights",
+        analysis.waits() ? " before its sizes depend on the data" : "",
         options.skip.empty() ? "" : " that is not skipped");
   }
 
@@ -252,6 +257,16 @@ absl::StatusOr<QuantizedModel> QuantizeModel(const Model& model,
     report.notices.push_back(
         absl::StrCat("Every layer stays in float, to reach ",
                      options.min_sqnr_db.value_or(0), " dB."));
+  }
+  report.notices.insert(report.notices.end(), graph.notices.begin(),
+                        graph.notices.end());
+  if (analysis.waits()) {
+    report.notices.push_back(
+        absl::StrCat("Sizes depend on the data at: ",
+                     absl::StrJoin(analysis.data_dependent, ", "),
+                     ". The layers from there on stay in float, and errors and "
+                     "times are those "
+                     "of the layers before."));
   }
   if (!options.evaluation) {
     report.notices.emplace_back(

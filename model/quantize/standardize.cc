@@ -1,6 +1,4 @@
-#include <algorithm>
 #include <string>
-#include <string_view>
 #include <utility>
 
 #include "strider/core/status_macros.h"
@@ -12,33 +10,6 @@
 
 namespace strider::model {
 namespace {
-
-constexpr int kOldestOpset = 13;
-
-// The attributes that had become inputs by then.
-constexpr struct {
-  std::string_view op;
-  const char* attribute;
-  int input;
-} kNowInputs[] = {
-    {"Clip", "min", 1},     {"Clip", "max", 2},      {"Pad", "pads", 1},
-    {"Pad", "value", 2},    {"Reshape", "shape", 1}, {"Slice", "starts", 1},
-    {"Slice", "ends", 2},   {"Slice", "axes", 3},    {"Split", "split", 1},
-    {"Squeeze", "axes", 1}, {"Unsqueeze", "axes", 1}};
-
-void MoveAttributesToInputs(Graph& graph, Node& node) {
-  for (const auto& [op, name, input] : kNowInputs) {
-    if (op != node.op) continue;
-    const auto entry = node.attributes.extract(name);
-    if (entry.empty()) continue;
-    const auto* list = std::get_if<Integers>(&entry.mapped());
-    const ConstantPtr constant =
-        list != nullptr
-            ? ConstantWith({std::ssize(*list)}, *list)
-            : ConstantWith<float>({}, {std::get<float>(entry.mapped())});
-    SetInput(node, input, graph.AddValue({name, constant}));
-  }
-}
 
 // ONNX has no such operator, but these two special cases.
 absl::Status ReplaceAdaptivePool(const Shape& input, const Shape& output,
@@ -56,52 +27,36 @@ absl::Status ReplaceAdaptivePool(const Shape& input, const Shape& output,
   return absl::OkStatus();
 }
 
-absl::Status Update(const Analysis& analysis, Graph& graph, Node& node) {
-  const auto shape_of = [&](ValueId id) -> const Shape& {
-    return analysis.values[id].type->shape;
-  };
-  const int opset = node.opset;
-  node.opset = std::max(opset, kOldestOpset);
-  MoveAttributesToInputs(graph, node);
-  if (node.attributes.erase("broadcast") > 0 &&
-      node.attributes.contains("axis")) {
-    return Unsupported("broadcasting by 'axis' is gone since opset 7");
-  }
-  node.attributes.erase("is_test");
-  node.attributes.erase("spatial");
+// Drops what only Strider, or only training, has a use for.
+absl::Status Simplify(const Analysis& analysis, absl::Span<const int> reads,
+                      Node& node) {
   if (node.op == "MaxPool") {
     node.attributes.erase("count_include_pad");
   } else if (node.op == "AveragePool") {
     // ONNX Runtime's int8 kernel refuses the attribute, whatever its value.
-    if (Call(node, {}).Get<Integers>("dilations") == Integers{1, 1}) {
+    if (const auto dilations = Call(node).Get<Integers>("dilations");
+        dilations && *dilations == Integers(dilations->size(), 1)) {
       node.attributes.erase("dilations");
     }
   } else if (node.op == "Dropout") {
+    if (Call(node).HasOutput(1) && reads[node.outputs[1]] > 0) {
+      return absl::OkStatus();
+    }
     node.op = "Identity";
     node.attributes.clear();
     node.inputs.resize(1);
     node.outputs.resize(1);
   } else if (node.op == "AdaptiveAveragePool") {
-    return ReplaceAdaptivePool(shape_of(node.inputs[0]),
-                               shape_of(node.outputs[0]), node);
-  } else if (node.op == "Softmax" && opset < kOldestOpset) {
-    const Shape& shape = shape_of(node.inputs[0]);
-    STRIDER_ASSIGN_OR_RETURN(
-        const int axis, AxisIn(shape.rank(), Call(node, {}).Int("axis", 1)));
-    if (shape.Stride(axis, Layout::kContiguous) != 1) {
-      return Unsupported("it spans several axes; export at opset 13 or later");
-    }
-    node.attributes["axis"] = int64_t{axis};
+    return ReplaceAdaptivePool(analysis.values[node.inputs[0]].type->shape,
+                               analysis.values[node.outputs[0]].type->shape,
+                               node);
   }
   return absl::OkStatus();
 }
 
 // `conv` takes over the output of `norm`, if all their weights are constant.
-absl::Status Merge(const Analysis& analysis, Graph& graph, Node& conv,
-                   Node& norm) {
-  STRIDER_ASSIGN_OR_RETURN(Step product, Bind(conv, analysis.values));
-  STRIDER_ASSIGN_OR_RETURN(const Step next, Bind(norm, analysis.values));
-  const op::BatchNorm& statistics = *next.As<op::BatchNorm>();
+absl::Status Merge(Graph& graph, Node& conv, Step product, Node& norm,
+                   const op::BatchNorm& statistics) {
   if (!WeightsOf(product) || statistics.statistics.empty())
     return absl::OkStatus();
   FoldBatchNorm(statistics, product);
@@ -129,6 +84,7 @@ void DeclareAxes(const Analysis& analysis, Graph& graph) {
     }
   }
   for (const Output& output : graph.outputs) {
+    if (!analysis.values[output.value].type) continue;
     const TensorType& type = *analysis.values[output.value].type;
     std::optional<DeclaredType>& declared = graph.values[output.value].declared;
     if (!declared) declared.emplace();
@@ -143,17 +99,32 @@ absl::StatusOr<Graph> Standardize(const Analysis& analysis) {
   Graph graph = *analysis.graph;
   Prune(graph);
   const std::vector<int> reads = CountReads(graph);
-  std::vector<Node*> convs(graph.values.size(), nullptr);  // By their output.
+  // By their first output.
+  std::vector<const Step*> steps(graph.values.size(), nullptr);
+  for (const Layer& layer : analysis.layers) {
+    if (layer.when != Layer::When::kNow || layer.node->outputs[0] == kNoValue)
+      continue;
+    steps[layer.node->outputs[0]] = &*layer.step;
+  }
+  std::vector<Node*> convs(graph.values.size(), nullptr);
   for (Node& node : graph.nodes) {
     const std::string place = DescribeNode(graph.modules, node);
-    STRIDER_RETURN_IF_ERROR(At(place, Update(analysis, graph, node)));
-    if (node.op == "Conv") convs[node.outputs[0]] = &node;
-    if (node.op != "BatchNormalization") continue;
+    STRIDER_RETURN_IF_ERROR(At(place, Simplify(analysis, reads, node)));
+    const Step* step =
+        Call(node).HasOutput(0) ? steps[node.outputs[0]] : nullptr;
+    if (step == nullptr) continue;
+    if (step->As<op::Conv>()) convs[node.outputs[0]] = &node;
+    const auto* norm = step->As<op::BatchNorm>();
+    if (norm == nullptr) continue;
     if (const ValueId id = node.inputs[0]; convs[id] && reads[id] == 1) {
       STRIDER_RETURN_IF_ERROR(
-          At(place, Merge(analysis, graph, *convs[id], node)));
+          At(place, Merge(graph, *convs[id], *steps[id], node, *norm)));
     }
   }
+  Prune(graph);
+  STRIDER_RETURN_IF_ERROR(
+      UpgradeOpset(graph, absl::MakeConstSpan(analysis.values)
+                              .first(analysis.graph->values.size())));
   DeclareAxes(analysis, graph);
   Prune(graph);
   return graph;

@@ -24,11 +24,7 @@ Role RoleOf(const Step& step, absl::Span<const ValueInfo> values) {
   if (SuitsInt8Product(step)) return Role::kProduct;
   const Scale scale = TraitsOf(step).scale;
   if (scale == Scale::kKept || scale == Scale::kSubset) return Role::kMovement;
-  const Shape& input = values[step.inputs[0]].type->shape;
-  const bool adds = IsBinary(step, nn::BinaryOp::kAdd) &&
-                    input == values[step.inputs[1]].type->shape;
-  return adds || scale == Scale::kJoined || ClampOf(step) ||
-                 Int8AverageWindow(step, input)
+  return scale == Scale::kJoined || ClampOf(step) || Int8FormOf(step, values)
              ? Role::kRounding
              : Role::kFloatOnly;
 }
@@ -83,7 +79,7 @@ bool Matches(const std::string& pattern, const Unit& unit) {
 std::vector<ValueId> ScaleSources(const Analysis& analysis,
                                   absl::Span<const Unit> units) {
   const std::vector<int> reads = CountReads(*analysis.graph);
-  std::vector<ValueId> sources(reads.size());
+  std::vector<ValueId> sources(analysis.values.size());
   std::iota(sources.begin(), sources.end(), 0);
   // What only goes into a concat or a max pool is best scaled for the result.
   for (auto unit = units.rbegin(); unit != units.rend(); ++unit) {

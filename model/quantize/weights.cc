@@ -43,21 +43,29 @@ absl::StatusOr<IntegerWeights> QuantizeWeights(Context& context,
   IntegerWeights result;
   if (step.epilogue.bias) {
     STRIDER_ASSIGN_OR_RETURN(const Tensor bias, step.epilogue.bias->Load());
+    const absl::Span<const float> values = bias.elements<float>();
+    // The groups of a transposed convolution share their scales.
+    const auto scale_of = [&](size_t i) -> float& {
+      return quantization.params[i % row[0]].scale;
+    };
+    // A channel whose weights have all but died still needs its bias.
+    for (size_t i = 0; i < values.size(); ++i) {
+      scale_of(i) = static_cast<float>(std::max<double>(
+          scale_of(i), std::abs(values[i]) / (kMostBiasSteps * input_scale)));
+    }
     std::vector<int32_t> integers;
     std::vector<float> steps;
-    for (const double value : bias.elements<float>()) {
-      // A channel whose weights have all but died still needs its bias.
-      float& scale = quantization.params[integers.size()].scale;
-      scale = static_cast<float>(std::max<double>(
-          scale, std::abs(value) / (kMostBiasSteps * input_scale)));
-      const float unit = steps.emplace_back(input_scale * scale);
+    for (const double value : values) {
+      const float unit =
+          steps.emplace_back(input_scale * scale_of(integers.size()));
       if (!std::isfinite(value) || !std::isnormal(unit)) {
         return Invalid("a bias of ", value, " does not fit an integer");
       }
       integers.push_back(static_cast<int32_t>(std::rint(value / unit)));
     }
-    result.bias = {ConstantWith(row, std::move(integers)),
-                   ConstantWith(row, std::move(steps))};
+    const Shape channels = {std::ssize(values)};
+    result.bias = {ConstantWith(channels, std::move(integers)),
+                   ConstantWith(channels, std::move(steps))};
   }
   STRIDER_ASSIGN_OR_RETURN(
       QuantizedTensor bytes,

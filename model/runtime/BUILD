@@ -10,8 +10,8 @@ strider_library(
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
     implementation_deps = [
-        "//core:cpu",
         "//core:transfer",
+        "//measure:timing",
         "//model/cuda",
     ],
     deps = [

@@ -61,6 +61,7 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(const Analysis& analysis,
                                                        Layout layout,
                                                        bool fuse) {
   STRIDER_ASSIGN_OR_RETURN(Program written, ProgramOf(analysis));
+  written = Inline(std::move(written));
   if (fuse) written = Optimize(std::move(written));
   STRIDER_ASSIGN_OR_RETURN(Plan plan, Plan::Of(std::move(written), layout));
   std::unique_ptr<Engine> engine(

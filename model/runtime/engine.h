@@ -18,7 +18,8 @@
 
 namespace strider::model {
 
-// Keeps no reference to the analysis or its graph.
+// For the layers of one stage, which for most models are all. Keeps no
+// reference to the analysis or its graph.
 class Engine {
  public:
   static absl::StatusOr<std::unique_ptr<Engine>> Create(

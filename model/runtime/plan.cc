@@ -4,24 +4,13 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
-#include "absl/strings/str_format.h"
-#include "strider/core/cpu.h"
 #include "strider/core/status_macros.h"
+#include "strider/model/cpu/memory_check.h"
 #include "strider/model/program/traits.h"
 #include "strider/model/runtime/arena.h"
 
 namespace strider::model {
 namespace {
-
-// A system that overcommits would grant more, and then kill the process.
-absl::Status CheckFits(double bytes) {
-  const auto limit = static_cast<double>(UsableMemoryBytes());
-  if (bytes <= limit) return absl::OkStatus();
-  return absl::ResourceExhaustedError(absl::StrFormat(
-      "the model needs at least %.1f GiB of memory at this input shape, but "
-      "there are %.1f GiB",
-      bytes / 0x1p30, limit / 0x1p30));
-}
 
 // Packed weights are kept as they came, too.
 double ConstantBytes(const Program& program) {
@@ -54,13 +43,20 @@ class Planner {
       Assign(id, {storage, plan_.layout});
     }
     std::vector<int> layer_of(program_.values.size(), kNoLayer);
-    for (const Step& step : program_.steps) {
-      PlaceStep(step);
+    for (Step& step : std::exchange(program_.steps, {})) {
+      const int count = static_cast<int>(step.inputs.size());
+      for (int i = TraitsOf(step).row_major_from.value_or(count); i < count;
+           ++i) {
+        ValueId& id = step.inputs[i];
+        if (LiesAs(id, Layout::kContiguous)) continue;
+        id = AddCopy(id, Layout::kContiguous, step.layer);
+      }
       for (const ValueId id : step.outputs) layer_of[id] = step.layer;
+      PlaceStep(program_.steps.emplace_back(std::move(step)));
     }
     for (int i = 0; i < std::ssize(program_.outputs); ++i) {
       ValueId& id = program_.outputs[i];
-      if (!CanBeOutput(id)) id = AddCopy(id, layer_of[id]);
+      if (!CanBeOutput(id)) id = AddCopy(id, plan_.layout, layer_of[id]);
       Storage& storage = plan_.storages[plan_.placements[id].storage];
       storage.home = Storage::Home::kOutput;
       storage.position = i;
@@ -155,12 +151,12 @@ class Planner {
     return InArena(plan_.placements[id].storage) && LiesAs(id, plan_.layout);
   }
 
-  ValueId AddCopy(ValueId from, int layer) {
+  ValueId AddCopy(ValueId from, Layout layout, int layer) {
     const TensorType type = program_.TypeOf(from);
     const ValueId copy = program_.AddValue(type);
     uses_.push_back(1);
     plan_.placements.emplace_back();
-    program_.steps.push_back({.op = op::Copy{plan_.layout},
+    program_.steps.push_back({.op = op::Copy{layout},
                               .output_types = {type},
                               .inputs = {from},
                               .outputs = {copy},

@@ -1,6 +1,7 @@
 #include "strider/report/profile/fields.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
@@ -29,11 +30,19 @@ FieldValue FirstShape(const Row& row) {
   return *shapes[0];
 }
 
-FieldValue ReadAndWritten(const Row& row) { return row.mem_rw(); }
+FieldValue Params(const Row& row) {
+  return row.unknown_params ? FieldValue() : row.params;
+}
 
-template <auto kMember>
+template <auto kValue>
+FieldValue IfKnown(const Row& row) {
+  if (!row.is_module && row.unknown_layers > 0) return {};
+  return std::invoke(kValue, row);
+}
+
+template <auto kValue>
 constexpr Field Cost(const char* name, Unit unit) {
-  return {name, unit, Member<kMember, Row>, nullptr, true};
+  return {name, unit, IfKnown<kValue>, nullptr, true};
 }
 
 template <auto kMember>
@@ -47,7 +56,7 @@ constexpr Field kFields[] = {
     {"type", Unit::kText, Member<&Row::type>},
     {"in_shape", Unit::kText, FirstShape<&Row::in_shapes>},
     {"out_shape", Unit::kText, FirstShape<&Row::out_shapes>},
-    {"params", Unit::kCount, Member<&Row::params>},
+    {"params", Unit::kCount, Params, nullptr, true},
     Cost<&Row::macs>("macs", Unit::kCount),
     Cost<&Row::flops>("flops", Unit::kCount),
     Timed<&Measurement::lat>("lat", Unit::kMilliseconds),
@@ -56,7 +65,7 @@ constexpr Field kFields[] = {
     Timed<&Measurement::flops_per_second>("FLOPS", Unit::kCount),
     Cost<&Row::mem_r>("mem_r", Unit::kBytes),
     Cost<&Row::mem_w>("mem_w", Unit::kBytes),
-    {"mem_rw", Unit::kBytes, ReadAndWritten, nullptr, true},
+    Cost<&Row::mem_rw>("mem_rw", Unit::kBytes),
     Timed<&Measurement::dev_mem_alloc>("dev_mem_alloc", Unit::kBytes),
     Timed<&Measurement::dev_mem_delta>("dev_mem_delta", Unit::kBytes),
     Timed<&Measurement::lat_min>("lat_min", Unit::kMilliseconds),
@@ -89,9 +98,7 @@ FieldValue Field::Of(const Row& row) const {
   if (measured != nullptr) {
     return row.measured ? measured(*row.measured) : FieldValue();
   }
-  const bool unknown =
-      omits_unknown && !row.is_module && row.unknown_layers > 0;
-  return unknown ? FieldValue() : counted(row);
+  return counted(row);
 }
 
 Fields AllFields(bool timed) {

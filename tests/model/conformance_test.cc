@@ -13,10 +13,11 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
+#include "strider/core/io/float16.h"
 #include "strider/model/executor.h"
 #include "strider/model/graph/graph.h"
 #include "strider/model/onnx/onnx.h"
+#include "strider/model/operators/table.h"
 #include "strider/tests/model/onnx_schema.h"
 #include "strider/tests/support/status_matchers.h"
 
@@ -24,14 +25,6 @@ namespace strider::model {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr char kSupported[] =
-    "Abs Add AveragePool BatchNormalization Cast Clip Concat Constant "
-    "ConstantOfShape Conv Div Dropout Erf Exp Expand Flatten Gather Gelu Gemm "
-    "GlobalAveragePool GlobalMaxPool HardSigmoid HardSwish Identity "
-    "LayerNormalization LeakyRelu MatMul MaxPool Mul Neg Pad Pow Reciprocal "
-    "ReduceMean Relu Reshape Shape Sigmoid Slice Softmax Softplus Split Sqrt "
-    "Squeeze Sub Range Sum Tanh Transpose Unsqueeze";
 
 template <typename Message>
 Message Parse(const fs::path& path) {
@@ -42,13 +35,12 @@ Message Parse(const fs::path& path) {
 }
 
 bool MustPass(const fs::path& folder) {
-  static const std::set<std::string> supported =
-      absl::StrSplit(kSupported, ' ');
   const auto model = Parse<proto::ModelProto>(folder / "model.onnx");
   const proto::GraphProto& graph = model.graph();
   return std::ranges::all_of(graph.node(),
                              [](const proto::NodeProto& node) {
-                               return supported.contains(node.op_type());
+                               return node.op_type() == "Constant" ||
+                                      FindOperator(node.op_type()) != nullptr;
                              }) &&
          (graph.input().empty() ||
           graph.input(0).type().tensor_type().elem_type() ==
@@ -60,12 +52,20 @@ Tensor ReadTensor(const fs::path& path) {
   static const std::map<int, DType> dtypes = {
       {proto::TensorProto::FLOAT, DType::kFloat32},
       {proto::TensorProto::UINT8, DType::kUInt8},
-      {proto::TensorProto::BOOL, DType::kUInt8},
+      {proto::TensorProto::BOOL, DType::kBool},
       {proto::TensorProto::INT8, DType::kInt8},
       {proto::TensorProto::INT32, DType::kInt32},
       {proto::TensorProto::INT64, DType::kInt64}};
   const auto stored = Parse<proto::TensorProto>(path);
   const Shape shape(absl::MakeConstSpan(stored.dims()));
+  if (stored.data_type() == proto::TensorProto::FLOAT16) {
+    Tensor floats = Tensor::Allocate(DType::kFloat32, shape).value();
+    std::vector<uint16_t> halves(shape.num_elements());
+    stored.raw_data().copy(reinterpret_cast<char*>(halves.data()),
+                           2 * halves.size());
+    std::ranges::transform(halves, floats.data<float>(), HalfToFloat);
+    return floats;
+  }
   Tensor tensor =
       Tensor::Allocate(dtypes.at(stored.data_type()), shape).value();
   const int64_t bytes = shape.ByteSize(tensor.dtype()).value();
@@ -84,19 +84,14 @@ std::vector<Tensor> ReadTensors(const fs::path& folder, const char* role) {
   }
 }
 
-// These cases pass as inputs the scales and weights that models hold fixed.
-bool IsQuantized(const std::string& name) {
-  return name.starts_with("test_quantizelinear") ||
-         name.starts_with("test_dequantizelinear") ||
-         name == "test_qlinearconv" || name == "test_qlinearmatmul_2D";
-}
-
+// The cases pass everything as inputs, which models mostly hold fixed. So they
+// are run both ways: with `fixed`, all but the first are constants.
 absl::StatusOr<std::vector<Tensor>> Answer(const fs::path& folder,
-                                           Context& context) {
+                                           Context& context, bool fixed) {
   STRIDER_ASSIGN_OR_RETURN(const Model model, LoadOnnx(folder / "model.onnx"));
   std::vector<Tensor> inputs = ReadTensors(folder, "input");
   Graph graph = ModelAccess::GraphOf(model);
-  while (IsQuantized(folder.filename()) && inputs.size() > 1) {
+  while (fixed && inputs.size() > 1) {
     graph.values[graph.inputs.back()].constant =
         ConstantOf(std::move(inputs.back()));
     graph.inputs.pop_back();
@@ -145,20 +140,22 @@ TEST(ConformanceTest, EveryCaseIsRightOrRefused) {
       const std::string name = folder.filename();
       SCOPED_TRACE(name);
       const absl::StatusOr<std::vector<Tensor>> actual =
-          Answer(folder, context);
+          Answer(folder, context, /*fixed=*/false);
       if (!actual.ok()) {
         EXPECT_EQ(right.erase(name), 0U) << actual.status();
         EXPECT_TRUE(absl::IsUnimplemented(actual.status())) << actual.status();
-        EXPECT_FALSE(IsQuantized(name)) << actual.status();
         EXPECT_TRUE(!MustPass(folder) || exceptions.erase(name) == 1)
             << name << " " << actual.status();
         continue;
       }
       EXPECT_EQ(right.erase(name), 1U) << "Add it to conformance_right.txt.";
       const std::vector<Tensor> expected = ReadTensors(folder, "output");
+      ASSERT_OK_AND_ASSIGN(const std::vector<Tensor> folded,
+                           Answer(folder, context, /*fixed=*/true));
       ASSERT_EQ(actual->size(), expected.size());
       for (size_t i = 0; i < expected.size(); ++i) {
         ExpectSame((*actual)[i], expected[i]);
+        ExpectSame(folded[i], expected[i]);
       }
     }
   }

@@ -10,38 +10,15 @@
 #include "strider/model/analysis/analysis.h"
 #include "strider/model/graph/graph.h"
 #include "strider/model/program/program.h"
+#include "strider/tests/model/graph_writer.h"
 #include "strider/tests/support/status_matchers.h"
 
 namespace strider::model {
 namespace {
 
-class PassesTest : public testing::Test {
+class PassesTest : public testing::Test, protected GraphWriter {
  protected:
-  ValueId Input(const Shape& shape = {1, 4, 2, 2}) {
-    shapes.push_back(shape);
-    return graph.inputs.emplace_back(
-        graph.AddValue({.declared = DeclaredType{}}));
-  }
-  template <typename T = float>
-  ValueId Fixed(const Shape& shape, const std::vector<T>& cycle = {1}) {
-    Tensor tensor = Tensor::Allocate(DTypeOf(cycle.data()), shape).value();
-    size_t i = 0;
-    for (T& x : tensor.elements<T>()) x = cycle[i++ % cycle.size()];
-    return graph.AddValue({.constant = ConstantOf(std::move(tensor))});
-  }
-  ValueId Real(float value) { return Fixed({}, {value}); }
-  ValueId Op(const char* op, std::vector<ValueId> inputs,
-             Attributes attributes = {}) {
-    const ValueId output = graph.AddValue({});
-    graph.nodes.push_back(
-        {op, std::move(inputs), {output}, std::move(attributes)});
-    return output;
-  }
-
   ValueId Conv(ValueId x) { return Op("Conv", {x, Fixed({4, 4, 1, 1})}); }
-  ValueId Reshape(ValueId x, const Integers& to) {
-    return Op("Reshape", {x, Fixed({std::ssize(to)}, to)});
-  }
   ValueId Pair(ValueId x, float scale) {
     return Op("DequantizeLinear",
               {Op("QuantizeLinear", {x, Real(scale)}), Real(scale)});
@@ -53,15 +30,10 @@ class PassesTest : public testing::Test {
   // Starts with a new line, as the raw strings below do.
   std::string After(Program (*pass)(Program),
                     const std::vector<ValueId>& outputs) {
-    graph.outputs.clear();
-    for (const ValueId id : outputs) graph.outputs.push_back({"", id});
-    const Analysis analysis = Analyze(graph, shapes).value();
-    return "\n" + ToText(pass(ProgramOf(analysis).value()));
+    const Analysis analysis = Analyze(Giving(outputs), shapes).value();
+    return "\n" + ToText(pass(Inline(ProgramOf(analysis).value())));
   }
   static Program Nothing(Program program) { return program; }
-
-  Graph graph;
-  std::vector<Shape> shapes;
 };
 
 TEST_F(PassesTest, AConvolutionTakesItsBatchNormResidualAndClamp) {

@@ -1,4 +1,4 @@
-#include "strider/model/analysis/constant_folding.h"
+#include "strider/model/operators/constant_folding.h"
 
 #include <algorithm>
 #include <cstring>
@@ -71,13 +71,20 @@ bool IsSmall(const TensorType& type) {
   return type.shape.num_elements() <= kSmallElements;
 }
 
-}  // namespace
-
 absl::StatusOr<bool> FoldConstants(const Node& node, const Step& step,
                                    std::vector<ValueInfo>& values) {
   const auto set_output = [&](size_t i, const ValueInfo& info) {
-    if (node.outputs[i] != kNoValue) values[node.outputs[i]] = info;
+    if (step.outputs[i] != kNoValue) values[step.outputs[i]] = info;
   };
+  if (const auto* composite = step.As<op::Composite>()) {
+    bool all = true;
+    for (size_t i = 0; i < step.outputs.size(); ++i) {
+      const ValueInfo& result = values[composite->results[i]];
+      if (result.constant) set_output(i, result);
+      all = all && result.constant;
+    }
+    return all;
+  }
   if (const auto* fill = step.As<op::Fill>();
       fill != nullptr && fill->value &&
       fill->value->type == step.output_types[0]) {
@@ -144,6 +151,18 @@ absl::StatusOr<bool> FoldConstants(const Node& node, const Step& step,
     set_output(i, folded);
   }
   return true;
+}
+
+}  // namespace
+
+absl::StatusOr<bool> DefineOutputs(const Node& node, const Step& step,
+                                   std::vector<ValueInfo>& values) {
+  if (step.is_open_ended()) return false;
+  for (size_t i = 0; i < step.outputs.size(); ++i) {
+    if (step.outputs[i] == kNoValue) continue;
+    values[step.outputs[i]].type = step.output_types[i];
+  }
+  return FoldConstants(node, step, values);
 }
 
 }  // namespace strider::model
