@@ -57,7 +57,8 @@ absl::StatusOr<Profile> TimeModel(const Model& model, Context& context,
   if (analysis.waits()) {
     profile.notices.push_back(
         analysis.DataNotice() +
-        " From there on, shapes, costs and times are those of a random input.");
+        " From there on, shapes, costs and times are those of a made-up input, "
+        "of random floats and of integers that are 0.");
   }
   profile.warmup = times.warmup;
   profile.runs = static_cast<int>(times.counted_runs.size());

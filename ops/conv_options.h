@@ -45,9 +45,9 @@ enum class ConvAlgorithm {
   // Each output is the plain sum of its own products, so a NaN or infinity
   // stays in the windows that hold it.
   kDirect,
-  // For 3x3 at stride 1 or 2, 1x7, 7x1 and, in float, 5x5. A NaN or infinity,
-  // or the rounding error of a huge value, reaches up to 7x7 outputs around
-  // each such window. In int8 it is exact.
+  // For 3x3 at stride 1 or 2, 1x7, 7x1 and, in float, 5x5 and 1x3. A NaN or
+  // infinity, or the rounding error of a huge value, reaches up to 7x7 outputs
+  // around each such window. In int8 it is exact.
   kWinograd,
   // For 1x1. Those reach every channel of up to four consecutive pixels.
   kStrassen,

@@ -43,10 +43,21 @@ HEADING = (
 )
 TIMEOUT_SECONDS = 60
 
+# Cases of one release whose answers Strider does not accept, and why. They are counted
+# by themselves, never as right.
+DISPUTED = {
+    ("1.24.0", "logsoftmax_small_log_probability_float32_*_expanded*"): (
+        "the graph adds 3e-8 to 1 in float32, and expects to get it back"
+    ),
+    ("1.24.0", "averagepool_3d_*_count_include_pad_is_1_ceil_mode_is_True"): (
+        "it counts what overhangs the padding; onnx 1.21 and PyTorch do not"
+    ),
+}
+
 
 @dataclass(frozen=True)
 class Outcome:
-    verdict: Literal["right", "refused", "WRONG"]
+    verdict: Literal["right", "refused", "disputed", "WRONG"]
     detail: str = ""
 
 
@@ -112,6 +123,11 @@ def judge(strider: Strider, case: TestCase, folder: Path) -> Outcome:
         return Outcome("WRONG", str(failure))
     for i, (got, wanted) in enumerate(zip(actual, expected, strict=True)):
         if problem := difference(got, wanted, case.rtol, case.atol):
+            for (release, pattern), why in DISPUTED.items():
+                if release == onnx.__version__ and fnmatch.fnmatch(
+                    name_of(case), pattern
+                ):
+                    return Outcome("disputed", why)
             return Outcome("WRONG", f"output {i} {problem}")
     return Outcome("right")
 
@@ -120,6 +136,7 @@ def reason_of(message: str) -> str:
     """A refusal without the names and shapes that are the case's own."""
     message = re.sub(r"\w+\.(onnx|npy):? ", "", message)
     message = re.sub(r"\b(node|layer|input|output|tensor) '[^']*'", r"\1", message)
+    message = re.sub(r"(input is unsupported: [^;]*);.*", r"\1", message)
     return re.sub(r"\[[\d, ]*\]", "[...]", message)
 
 
@@ -188,14 +205,14 @@ def main() -> None:
         is_new = listed is not None and refused != (name in listed)
         failed = is_new or outcome.verdict == "WRONG"
         errors += failed
-        if failed or (refused and args.verbose):
+        if failed or outcome.verdict == "disputed" or (refused and args.verbose):
             print(f"{name}: {'newly ' * is_new}{outcome.verdict} {outcome.detail}")
     if args.update:
         write_list(args.list, outcomes)
     counts = Counter(outcome.verdict for outcome in outcomes.values())
     print(
-        f"onnx {onnx.__version__}: {counts['right']} right, {counts['refused']} refused"
-        f" and {counts['WRONG']} wrong, of {len(outcomes)}"
+        f"onnx {onnx.__version__}: {counts['right']} right, {counts['refused']} refused,"
+        f" {counts['disputed']} disputed and {counts['WRONG']} wrong, of {len(outcomes)}"
         + ("; compared with no list" if listed is None else "")
     )
     if errors:

@@ -18,6 +18,7 @@ absl::StatusOr<Kernel> LowerConv(const Step& step, const Shape& input,
 
 absl::StatusOr<Kernel> LowerLinear(const Step& step);
 absl::StatusOr<Kernel> LowerRecurrent(const op::Recurrent& op);
+absl::Status Run(const op::Attention& op, const KernelArgs& args);
 
 // The constants of a product, as the operators take them.
 struct LoadedWeights {

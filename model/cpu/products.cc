@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <string>
 #include <utility>
 
@@ -6,6 +7,7 @@
 #include "strider/model/cpu/kernels.h"
 #include "strider/ops/convolution.h"
 #include "strider/ops/nn/linear.h"
+#include "strider/ops/nn/normalize.h"
 
 namespace strider::model {
 namespace {
@@ -85,6 +87,37 @@ absl::StatusOr<Kernel> LowerLinear(const Step& step) {
   return Kernel{[linear](const KernelArgs& args) {
     return linear.Run(args.context, args.in[0], args.out[0], args.step.clamp());
   }};
+}
+
+absl::Status Run(const op::Attention& op, const KernelArgs& args) {
+  const int last = args.out[0].shape().rank() - 1;
+  // Some rows of the matrix of that number.
+  const auto rows_of = [&]<typename View>(const View& view, int64_t matrix,
+                                          int64_t first, int64_t count) {
+    const int64_t height = view.shape()[last - 1];
+    const int64_t width = view.shape()[last];
+    return View(view.template data<float>() + (matrix * height + first) * width,
+                {std::min(count, height - first), width});
+  };
+  const Shape& room = args.out[1].shape();
+  const int64_t queries = args.out[0].shape()[last - 1];
+  const int64_t matrices =
+      Shape(args.out[0].shape().dims().first(last - 1)).num_elements();
+  for (int64_t i = 0; i < matrices; ++i) {
+    for (int64_t first = 0; first < queries; first += room[0]) {
+      const TensorView result = rows_of(args.out[0], i, first, room[0]);
+      const TensorView scores =
+          Reshaped(args.out[1], {result.shape()[0], room[1]});
+      STRIDER_RETURN_IF_ERROR(nn::MatMul(
+          args.context, op.scores, rows_of(args.in[0], i, first, room[0]),
+          rows_of(args.in[1], i, 0, INT64_MAX), scores));
+      STRIDER_RETURN_IF_ERROR(nn::Softmax(args.context, 1, scores, scores));
+      STRIDER_RETURN_IF_ERROR(nn::MatMul(args.context, {}, scores,
+                                         rows_of(args.in[2], i, 0, INT64_MAX),
+                                         result));
+    }
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace strider::model

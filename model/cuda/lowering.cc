@@ -130,8 +130,9 @@ Lowered Lower(const Step& step, const Program& program) {
       [](const op::Binary& op) -> Lowered {
         if (op.second_as) return Unsupported("'axis'");
         // In the order of BinaryOp.
-        constexpr MapOp kOps[] = {MapOp::kAdd, MapOp::kSub, MapOp::kMul,
-                                  MapOp::kDiv, MapOp::kPow};
+        constexpr MapOp kOps[] = {MapOp::kAdd, MapOp::kSub,  MapOp::kMul,
+                                  MapOp::kDiv, MapOp::kPow,  MapOp::kMin,
+                                  MapOp::kMax, MapOp::kPRelu};
         return Ready([map = kOps[static_cast<int>(op.op)]](Args args) {
           return Map(args, {map}, {args.in[0], args.in[1]}, args.out[0]);
         });
@@ -169,8 +170,8 @@ Lowered Lower(const Step& step, const Program& program) {
       [](const op::MatMul&) -> Lowered {
         return Unsupported("not a fully connected layer");
       },
-      [](const op::Shuffle&) -> Lowered {
-        return Unsupported("a channel shuffle");
+      [&](const op::Shuffle&) -> Lowered {
+        return Unsupported(input == output ? "a channel shuffle" : "");
       },
       [](const auto&) -> Lowered { return Unsupported(""); });
 }

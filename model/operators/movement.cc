@@ -3,6 +3,7 @@
 #include "strider/ops/nn/movement.h"
 
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "strider/core/arithmetic.h"
@@ -129,6 +130,15 @@ absl::StatusOr<Step> BindPad(Call& call) {
     STRIDER_ASSIGN_OR_RETURN(const int axis, AxisIn(rank, axes[i]));
     before[axis] = pads[i];
     after[axis] = pads[i + axes.size()];
+    // What is cropped beyond the input comes off the other side's constants.
+    const auto [crop, fill] = before[axis] < after[axis]
+                                  ? std::pair(&before[axis], &after[axis])
+                                  : std::pair(&after[axis], &before[axis]);
+    if (mode == nn::PadMode::kConstant && *crop < -input.shape[axis] &&
+        *fill > 0) {
+      *fill += *crop + input.shape[axis];
+      *crop = -input.shape[axis];
+    }
   }
   STRIDER_ASSIGN_OR_RETURN(const Shape output,
                            nn::PaddedShape(input.shape, {before, after, mode}));

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <utility>
+#include <vector>
 
 #include "strider/core/status_macros.h"
 #include "strider/model/graph/errors.h"
@@ -11,12 +12,32 @@ namespace {
 
 constexpr float kDefaultEpsilon = 1e-5F;
 
-absl::StatusOr<Step> BindBatchNorm(Call& call) {
-  call.Ignore("momentum");
-  call.Ignore("is_test");
-  if (call.Int("training_mode", 0) != 0 || call.outputs() > 1) {
-    return Unsupported("training mode");
+// Exporters standardize weights this way, which then folds into a constant.
+absl::StatusOr<Step> NormalizeByOwnStatistics(Call& call, float epsilon,
+                                              float momentum) {
+  Integers axes = Axes(0, call.shape(0).rank());
+  axes.erase(axes.begin() + 1);
+  Expansion e(call);
+  const ValueId x = e.Input(0);
+  const ValueId mean = e.Op("ReduceMean", {x, e.List(axes)});
+  const ValueId deviation = e.Op("Sub", {x, mean});
+  const ValueId variance =
+      e.Op("ReduceMean", {e.Op("Mul", {deviation, deviation}), e.List(axes)});
+  const ValueId own[] = {e.Reshape(mean, call.shape(1)),
+                         e.Reshape(variance, call.shape(1))};
+  std::vector<ValueId> results = {
+      e.Op("BatchNormalization", {x, e.Input(1), e.Input(2), own[0], own[1]},
+           {{"epsilon", epsilon}})};
+  for (const int i : {0, 1}) {
+    results.push_back(
+        e.Op("Add", {e.Op("Mul", {e.Input(3 + i), e.Scalar(momentum)}),
+                     e.Op("Mul", {own[i], e.Scalar(1 - momentum)})}));
   }
+  return e.Finish(results);
+}
+
+absl::StatusOr<Step> BindBatchNorm(Call& call) {
+  call.Ignore("is_test");
   if (call.Int("spatial", 1) != 1) return Unsupported("spatial = 0");
   const Shape& input = call.shape(0);
   bool constant = true;
@@ -28,6 +49,11 @@ absl::StatusOr<Step> BindBatchNorm(Call& call) {
     constant = constant && call.IsFixed(i);
   }
   op::BatchNorm norm = {call.Float("epsilon", kDefaultEpsilon)};
+  const float momentum = call.Float("momentum", 0.9F);
+  // Before opset 14, the further outputs asked for training.
+  if (call.Flag("training_mode", call.opset() < 14 && call.outputs() > 1)) {
+    return NormalizeByOwnStatistics(call, norm.epsilon, momentum);
+  }
   for (int i = 1; constant && i <= 4; ++i)
     norm.statistics.push_back(call.Take(i));
   return Step{

@@ -62,6 +62,9 @@ absl::StatusOr<Step> BindConv(Call& call) {
 
 // The first may have a scale for each row, and the second for each column.
 absl::StatusOr<Step> BindMatMul(Call& call) {
+  if (!call.constant(1) || !call.constant(4) || !call.constant(6)) {
+    return Unsupported("scales that are not known before the run");
+  }
   QLinear q(call);
   return q.Round(q.Op("MatMul", {q.Real(0, -2), q.Real(kSecond, -1)}), 6);
 }

@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 #include <vector>
 
 #include "strider/core/arithmetic.h"
 #include "strider/core/status_macros.h"
 #include "strider/model/graph/errors.h"
+#include "strider/model/operators/expansion.h"
 #include "strider/model/operators/table.h"
 #include "strider/model/program/traits.h"
 #include "strider/ops/nn/reduce.h"
@@ -86,6 +88,7 @@ class Resizing {
       return Unsupported("interpolating ", dtype);
     }
     STRIDER_RETURN_IF_ERROR(output_.ByteSize(dtype).status());
+    STRIDER_RETURN_IF_ERROR(CheckCornersAreClear());
     // A weighted sum of the pixels around each output.
     int64_t taps = 1;
     for (int i = 0; i < input_.rank() && !picks; ++i) {
@@ -101,6 +104,22 @@ class Resizing {
   nn::ResizeOptions options;
 
  private:
+  // ONNX's releases disagree on where the last corner is: at the fractional
+  // size, or at the whole one.
+  absl::Status CheckCornersAreClear() const {
+    if (options.coordinates != nn::ResizeCoordinates::kAlignCorners)
+      return absl::OkStatus();
+    for (int i = 0; i < input_.rank(); ++i) {
+      const std::optional<double> scale = options.axes[i].scale;
+      if (scale && output_[i] > 1 &&
+          std::abs(*scale * input_[i] / output_[i] - 1) > 1e-6) {
+        return Unsupported(
+            "align_corners with a scale that gives no whole size; give sizes");
+      }
+    }
+    return absl::OkStatus();
+  }
+
   absl::Status Set(int64_t axis, double size, std::optional<double> scale) {
     if (size == input_[axis] && !scale) return absl::OkStatus();
     STRIDER_RETURN_IF_ERROR(
@@ -136,9 +155,21 @@ absl::StatusOr<Step> BindUpsample(Call& call) {
   nn::ResizeOptions& options = resizing.options;
   if (linear) options.mode = nn::ResizeMode::kLinear;
   options.coordinates = nn::ResizeCoordinates::kAsymmetric;
-  options.rounding = resizing.shrinks() ? nn::NearestRounding::kCeil
-                                        : nn::NearestRounding::kFloor;
-  return resizing.Finish();
+  options.rounding = nn::NearestRounding::kFloor;
+  if (linear || !resizing.shrinks()) return resizing.Finish();
+
+  // The axes that shrink round up, and the others down.
+  Expansion e(call);
+  const ValueId all = e.Fixed(ConstantWith(
+      {std::ssize(scales)}, std::vector<float>(scales.begin(), scales.end())));
+  ValueId x = e.Input(0);
+  for (const auto& [bound, rounding] :
+       {std::pair("Min", "ceil"), std::pair("Max", "floor")}) {
+    x = e.Op("Resize", {x, kNoValue, e.Op(bound, {all, e.Scalar(1)})},
+             {{"coordinate_transformation_mode", "asymmetric"},
+              {"nearest_mode", rounding}});
+  }
+  return e.Finish({x});
 }
 
 absl::Status ReadMethod(Call& call, nn::ResizeOptions& options) {

@@ -23,8 +23,16 @@ Program FuseEpilogues(Program program);
 // product takes its epilogue along.
 Program FuseQuantized(Program program);
 
-// All of them.
-Program Optimize(Program program);
+// Where much of a convolution's work is on padding, as under a large dilation,
+// cuts its output into regions, each with just the taps that reach the input.
+Program SkipPadding(Program program);
+
+// Does a product, a softmax and a product a few rows at a time, where the
+// scores between them would not stay in the cache.
+Program FuseAttention(Program program);
+
+// All of them. A GPU lacks the steps that the last two make.
+Program Optimize(Program program, Device device = Device::Cpu());
 
 // If `next` adds a bias or a residual to the result of a step, or clamps it,
 // moves it into that step's epilogue, as far as `stages_of` that step allows.

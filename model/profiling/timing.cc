@@ -127,13 +127,18 @@ class Subject {
 
   // `step_ms` may be null. Otherwise it has a place for each step.
   absl::Status Run(std::vector<double>* step_ms) {
+    absl::Status status;
     if (engine_) {
-      return engine_->Run(
+      status = engine_->Run(
           context_, in_, out_,
           step_ms ? absl::MakeSpan(*step_ms) : absl::Span<double>());
+    } else {
+      if (step_ms != nullptr) step_ms->clear();
+      status = staged_->Run(context_, in_, step_ms).status();
     }
-    if (step_ms != nullptr) step_ms->clear();
-    return staged_->Run(context_, in_, step_ms).status();
+    if (!absl::IsInvalidArgument(status)) return status;
+    return At("on a made-up input, of random floats and of integers that are 0",
+              status);
   }
 
   const std::vector<int>& step_layers() const { return step_layers_; }

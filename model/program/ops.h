@@ -69,6 +69,12 @@ struct MatMul {
   nn::MatMulOptions options;
 };
 
+// softmax(a b) c, for inputs with the same leading axes. The second output is a
+// workspace, for as many rows of a b as are worked on at a time.
+struct Attention {
+  nn::MatMulOptions scores;
+};
+
 struct Unary {
   nn::UnaryFunction function;
 };
@@ -292,15 +298,15 @@ struct Int8Average {
 }  // namespace op
 
 using Op = std::variant<
-    op::Conv, op::Composite, op::Linear, op::MatMul, op::Unary, op::DynamicClip,
-    op::Binary, op::BatchNorm, op::GroupNorm, op::LayerNorm, op::Softmax,
-    op::Pool, op::AdaptivePool, op::Mean, op::Reshape, op::Copy, op::Transpose,
-    op::Shuffle, op::Resize, op::Concat, op::Slice, op::Split, op::Gather,
-    op::Pad, op::Recurrent, op::Map, op::IntegerMatMul, op::Reduce, op::TopK,
-    op::CumSum, op::Locate, op::Scatter, op::MaxPoolIndices, op::GridSample,
-    op::RoiAlign, op::Fill, op::Range, op::NonZero, op::NonMaxSuppression,
-    op::If, op::Loop, op::Quantize, op::Dequantize, op::Requantize, op::Int8Add,
-    op::Int8Average>;
+    op::Conv, op::Composite, op::Linear, op::MatMul, op::Attention, op::Unary,
+    op::DynamicClip, op::Binary, op::BatchNorm, op::GroupNorm, op::LayerNorm,
+    op::Softmax, op::Pool, op::AdaptivePool, op::Mean, op::Reshape, op::Copy,
+    op::Transpose, op::Shuffle, op::Resize, op::Concat, op::Slice, op::Split,
+    op::Gather, op::Pad, op::Recurrent, op::Map, op::IntegerMatMul, op::Reduce,
+    op::TopK, op::CumSum, op::Locate, op::Scatter, op::MaxPoolIndices,
+    op::GridSample, op::RoiAlign, op::Fill, op::Range, op::NonZero,
+    op::NonMaxSuppression, op::If, op::Loop, op::Quantize, op::Dequantize,
+    op::Requantize, op::Int8Add, op::Int8Average>;
 
 // Calls the one of `cases` that takes the operator.
 template <typename... Cases>

@@ -16,7 +16,7 @@ Traits TraitsOf(const Step& step) {
   const auto* unary = step.As<op::Unary>();
   const char* function =
       unary != nullptr ? internal::FunctionRowOf(unary->function.op)->name : "";
-  const auto plain = [](const char* name) {
+  const auto row_major = [](const char* name) {
     return Row{.name = name, .layout = kContiguous, .row_major_from = 0};
   };
   // Name, layout, inputs that may be overwritten, epilogue and scale.
@@ -26,6 +26,7 @@ Traits TraitsOf(const Step& step) {
     [&](const op::Composite&) { return Row{"composite"}; },
     [&](const op::Linear&) { return Row{"linear", kContiguous, 0, kBias}; },
     [&](const op::MatMul&) { return Row{"matmul", kContiguous}; },
+    [&](const op::Attention&) { return row_major("attention"); },
     [&](const op::Unary&) { return Row{function, kAsInput, 1}; },
     [&](const op::DynamicClip&) { return Row{"clip", kAsInput, 1}; },
     [&](const op::Binary&) { return Row{"binary", kAsInput, 2, kClamp}; },
@@ -66,23 +67,23 @@ Traits TraitsOf(const Step& step) {
     [&](const op::Split&) { return Row{"split"}; },
     [&](const op::Gather&) { return Row{"gather", kContiguous}; },
     [&](const op::Pad&) { return Row{"pad"}; },
-    [&](const op::Recurrent&) { return plain("recurrent"); },
+    [&](const op::Recurrent&) { return row_major("recurrent"); },
     [&](const op::Map& map) { return Row{map.function ? map.function->name : "cast"}; },
-    [&](const op::IntegerMatMul&) { return plain("integer_matmul"); },
-    [&](const op::Reduce&) { return plain("reduce"); },
-    [&](const op::TopK&) { return plain("top_k"); },
-    [&](const op::CumSum&) { return plain("cumulative_sum"); },
-    [&](const op::Locate&) { return plain("locate"); },
-    [&](const op::Scatter&) { return plain("scatter"); },
-    [&](const op::MaxPoolIndices&) { return plain("max_pool_indices"); },
+    [&](const op::IntegerMatMul&) { return row_major("integer_matmul"); },
+    [&](const op::Reduce&) { return row_major("reduce"); },
+    [&](const op::TopK&) { return row_major("top_k"); },
+    [&](const op::CumSum&) { return row_major("cumulative_sum"); },
+    [&](const op::Locate&) { return row_major("locate"); },
+    [&](const op::Scatter&) { return row_major("scatter"); },
+    [&](const op::MaxPoolIndices&) { return row_major("max_pool_indices"); },
     [&](const op::GridSample&) { return Row{"grid_sample", kChannelsLast, 0, {}, Scale::kOwn, 1}; },
     [&](const op::RoiAlign&) { return Row{"roi_align", kChannelsLast}; },
     [&](const op::Fill&) { return Row{"fill"}; },
     [&](const op::Range&) { return Row{"range"}; },
-    [&](const op::NonZero&) { return plain("non_zero"); },
-    [&](const op::NonMaxSuppression&) { return plain("non_max_suppression"); },
-    [&](const op::If&) { return plain("if"); },
-    [&](const op::Loop&) { return plain("loop"); },
+    [&](const op::NonZero&) { return row_major("non_zero"); },
+    [&](const op::NonMaxSuppression&) { return row_major("non_max_suppression"); },
+    [&](const op::If&) { return row_major("if"); },
+    [&](const op::Loop&) { return row_major("loop"); },
     [&](const op::Quantize&) { return Row{"quantize"}; },
     [&](const op::Dequantize&) { return Row{"dequantize"}; },
     [&](const op::Requantize&) { return Row{"requantize", kAsInput, 1}; },

@@ -73,4 +73,14 @@ void FoldBatchNorm(const op::BatchNorm& norm, Step& conv) {
       Normalized(norm.statistics[0]->type, conv.epilogue.bias, norm);
 }
 
+ConstantPtr SliceOf(const ConstantPtr& weights, const Shape& shape,
+                    const std::vector<nn::SliceRange>& ranges) {
+  const auto fill = [=](const TensorView& to) -> absl::Status {
+    STRIDER_ASSIGN_OR_RETURN(const Tensor whole, weights->Load());
+    STRIDER_ASSIGN_OR_RETURN(Context context, Context::Create({.threads = 1}));
+    return nn::Slice(context, ranges, whole, to);
+  };
+  return MakeConstant({{weights->type.dtype, shape}, fill});
+}
+
 }  // namespace strider::model

@@ -3,6 +3,8 @@
 #ifndef STRIDER_MODEL_PROGRAM_WEIGHTS_H_
 #define STRIDER_MODEL_PROGRAM_WEIGHTS_H_
 
+#include <vector>
+
 #include "absl/status/statusor.h"
 #include "strider/model/program/step.h"
 
@@ -17,6 +19,10 @@ TensorView RowOf(const TensorView& matrix, int64_t i);
 // Changes the weights and the bias of `conv`, which are constant, so that it
 // does the work of `norm` too. Nothing is loaded yet.
 void FoldBatchNorm(const op::BatchNorm& norm, Step& conv);
+
+// A part of `weights`, of that shape. Nothing is loaded yet.
+ConstantPtr SliceOf(const ConstantPtr& weights, const Shape& shape,
+                    const std::vector<nn::SliceRange>& ranges);
 
 }  // namespace strider::model
 

@@ -262,11 +262,9 @@ absl::StatusOr<QuantizedModel> QuantizeModel(const Model& model,
                         graph.notices.end());
   if (analysis.waits()) {
     report.notices.push_back(
-        absl::StrCat("Sizes depend on the data at: ",
-                     absl::StrJoin(analysis.data_dependent, ", "),
-                     ". The layers from there on stay in float, and errors and "
-                     "times are those "
-                     "of the layers before."));
+        analysis.DataNotice() +
+        " The layers from there on stay in float, and errors and times are "
+        "those of the layers before.");
   }
   if (!options.evaluation) {
     report.notices.emplace_back(

@@ -55,7 +55,7 @@ class Upgrader {
     for (auto& [name, attribute] : node.attributes) {
       if (auto* subgraph = std::get_if<Subgraph>(&attribute)) {
         Graph copy = **subgraph;
-        STRIDER_RETURN_IF_ERROR(UpgradeOpset(copy, {}));
+        STRIDER_RETURN_IF_ERROR(UpgradeOpset(copy, KnownWithin(node, copy)));
         *subgraph = std::make_shared<const Graph>(std::move(copy));
       }
     }
@@ -93,6 +93,9 @@ class Upgrader {
     if (node.op == "Upsample" || node.op == "Resize")
       return RewriteResize(node, opset);
     if (node.op == "Softmax" || node.op == "LogSoftmax") RewriteSoftmax(node);
+    if (node.op == "Dropout" && opset < 10 && Call(node).HasOutput(1)) {
+      return Unsupported("its mask is of floats; export at opset 10 or later");
+    }
     if (node.op == "Scatter") node.op = "ScatterElements";
     if (node.op == "Concat") attributes.emplace("axis", int64_t{1});
     if (node.op == "PRelu" && opset < 7) return RewriteSlope(node);
@@ -102,6 +105,23 @@ class Upgrader {
   std::optional<Shape> ShapeOf(ValueId id) const {
     if (id >= std::ssize(values_) || !values_[id].type) return std::nullopt;
     return values_[id].type->shape;
+  }
+
+  // The subgraph's constants and captures.
+  std::vector<ValueInfo> KnownWithin(const Node& node,
+                                     const Graph& subgraph) const {
+    std::vector<ValueInfo> known;
+    known.reserve(subgraph.values.size());
+    for (const Value& value : subgraph.values) {
+      known.push_back(value.constant ? ValueInfo::Of(value.constant)
+                                     : ValueInfo{});
+    }
+    for (int i = 1; i <= node.captures; ++i) {
+      const ValueId outer = node.inputs.end()[-i];
+      if (outer < std::ssize(values_))
+        known[subgraph.inputs.end()[-i]] = values_[outer];
+    }
+    return known;
   }
 
   // Appends a node that serves `user`, and returns its output.
@@ -129,15 +149,28 @@ class Upgrader {
     if (!Call(node).Has(1)) return Invalid("has no scales");
     const std::optional<Shape> input = ShapeOf(node.inputs[0]);
     const std::optional<Shape> output = ShapeOf(node.outputs[0]);
-    const bool shrinks = input && output &&
-                         !std::ranges::equal(output->dims(), input->dims(),
-                                             std::greater_equal());
+    const bool only_grows =
+        input && output &&
+        std::ranges::equal(output->dims(), input->dims(), std::greater_equal());
     const bool nearest = Call(node).String("mode", "nearest") == "nearest";
+    const auto method = [&](const char* rounding) -> Attributes {
+      return {{"mode", nearest ? "nearest" : "linear"},
+              {"coordinate_transformation_mode", "asymmetric"},
+              {"nearest_mode", rounding}};
+    };
+    ValueId x = node.inputs[0];
+    ValueId scales = node.inputs[1];
+    // It rounded up along the axes that shrink, and down along the others.
+    if (nearest && !only_grows) {
+      const ValueId one = graph_.AddValue({"one", AsConstant(1.0F)});
+      x = Helper(node, "Resize",
+                 {x, kNoValue, Helper(node, "Min", {scales, one})},
+                 method("ceil"));
+      scales = Helper(node, "Max", {scales, one});
+    }
     node.op = "Resize";
-    node.inputs = {node.inputs[0], kNoValue, node.inputs[1]};
-    node.attributes = {{"mode", nearest ? "nearest" : "linear"},
-                       {"coordinate_transformation_mode", "asymmetric"},
-                       {"nearest_mode", shrinks ? "ceil" : "floor"}};
+    node.inputs = {x, kNoValue, scales};
+    node.attributes = method("floor");
     return absl::OkStatus();
   }
 

@@ -62,7 +62,7 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(const Analysis& analysis,
                                                        bool fuse) {
   STRIDER_ASSIGN_OR_RETURN(Program written, ProgramOf(analysis));
   written = Inline(std::move(written));
-  if (fuse) written = Optimize(std::move(written));
+  if (fuse) written = Optimize(std::move(written), context.device());
   STRIDER_ASSIGN_OR_RETURN(Plan plan, Plan::Of(std::move(written), layout));
   std::unique_ptr<Engine> engine(
       new Engine(*analysis.graph, std::move(plan), context.device()));

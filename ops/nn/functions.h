@@ -75,9 +75,14 @@ STRIDER_ANYWHERE void ForEachFunction(Visitor row) {
       [](V x) { return Parts::Gated(x) / M::OnePlusExp(-x); });
   row({kTanh, "tanh", 1, "Tanh"}, [](V x) { return M::Tanh(x); });
   row({kErf, "erf", 1, "Erf"}, [](V x) { return M::Erf(x); });
+  // max(x, 0) less |x| times the normal distribution's tail, which is fitted by
+  // its logarithm. 1 + erf would cancel for negative x.
   row({kGelu, "gelu", 5}, [](V x) {
-    return Parts::Gated(x) *
-           M::Polynomial(M::Erf(x * 0.707106781F), 0.5F, 0.5F);
+    const V a = M::Abs(x);
+    const V tail = M::Exp2(M::Polynomial(
+        a, -5.86406442e-07F, 3.99021899e-05F, -0.000789905482F, 0.00808161524F,
+        -0.0533308151F, -0.458888236F, -1.15114627F, -1.0F));
+    return M::Max(V{}, x) - (a < 9 ? a * tail : V{});
   });
   // (1 + tanh u) / 2 is sigmoid(2 u), which does not cancel.
   row({kGeluTanh, "gelu_tanh", 9}, [](V x) {
@@ -167,6 +172,7 @@ struct ScalarMath {
   STRIDER_ANYWHERE static float Abs(float x) { return fabsf(x); }
   STRIDER_ANYWHERE static float Sqrt(float x) { return sqrtf(x); }
   STRIDER_ANYWHERE static float Exp(float x) { return expf(x); }
+  STRIDER_ANYWHERE static float Exp2(float x) { return exp2f(x); }
   STRIDER_ANYWHERE static float OnePlusExp(float x) { return 1 + expf(x); }
   STRIDER_ANYWHERE static float Tanh(float x) { return tanhf(x); }
   STRIDER_ANYWHERE static float Erf(float x) { return erff(x); }

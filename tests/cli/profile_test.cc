@@ -164,9 +164,11 @@ TEST_F(ModelCommandsTest, WritesATrace) {
 TEST_F(ModelCommandsTest, FlagsUnknownOperators) {
   EXPECT_THAT(Text("profile data/unknown.onnx"),
               AllOf(ContainsRegex("\nfirst [^\n]*Frobnicate[^\n]* unknown\n"),
-                    HasSubstr(">= 2 FLOPs"), HasSubstr("Note: ")));
+                    HasSubstr(">= 0 params"), HasSubstr(">= 2 FLOPs"),
+                    HasSubstr("Note: ")));
   const Json model = Profile("data/unknown.onnx")["models"][0];
   EXPECT_TRUE(model["layers"][1]["macs"].is_null());
+  EXPECT_TRUE(model["layers"][1]["params"].is_null());
   EXPECT_EQ(model["total"]["unknown_layers"], 2);
   ExpectRefusal("profile data/unknown.onnx -t", "Frobnicate");
   ExpectRefusal("profile data/unknown.onnx -t", "Twiddle");

@@ -114,13 +114,15 @@ TEST_F(GpuModelTest, Activations) {
 }
 
 TEST_F(GpuModelTest, ArithmeticBroadcasts) {
-  for (const char* op : {"Add", "Sub", "Mul", "Div", "Pow", "Sum"}) {
+  for (const char* op :
+       {"Add", "Sub", "Mul", "Div", "Pow", "Sum", "Min", "Max"}) {
     CheckNode(op, {image_, image_}, 2);
     CheckNode(op, {image_, {5, 1, 1}});
     CheckNode(op, {{2, 1, 19, 1}, {1, 5, 1, 23}}, 2);
     CheckNode(op, {{}, {7}}, 2);
   }
   CheckNode("Add", {{0, 3}, {3}});
+  CheckNode("PRelu", {image_, {5, 1, 1}});
 }
 
 TEST_F(GpuModelTest, Pooling) {
@@ -222,7 +224,11 @@ TEST_F(GpuModelTest, WhatTheGpuLacksIsNamed) {
   EXPECT_TRUE(Fails(create("Conv", {image_, {1, 5, 1, 1}}),
                     "Conv (weights that are not constant)"));
   EXPECT_TRUE(Fails(create("MatMul", {{2, 3}, {3, 4}}), "MatMul (not a fully"));
-  EXPECT_TRUE(Fails(create("Sum", {{2}, {2}, {2}}), "Sum (3 inputs)"));
+  EXPECT_OK(create("Sum", {{2}, {2}, {2}}));
+  EXPECT_TRUE(Fails(create("NonZero", {{2}}), "cuda lacks: NonZero"));
+  EXPECT_TRUE(Fails(create("ReduceMax", {image_}), "cuda lacks: ReduceMax"));
+  EXPECT_TRUE(
+      Fails(create("ConvTranspose", {image_, {5, 1, 1, 1}}), "ConvTranspose"));
   EXPECT_TRUE(Fails(create("ReduceMean", {image_}), "ReduceMean (axes"));
 
   std::vector<Tensor> bytes;

@@ -22,11 +22,16 @@ strider_library(
     deps = ["@onnx_schema"],
 )
 
+strider_library(
+    name = "graph_writer",
+    hdrs = ["graph_writer.h"],
+    deps = ["//model/program"],
+)
+
 strider_test(
     name = "model_test",
     srcs = [
         "executor_test.cc",
-        "graph_writer.h",
         "operators_test.cc",
         "passes_test.cc",
         "profile_test.cc",
@@ -35,6 +40,7 @@ strider_test(
         "staged_test.cc",
     ],
     deps = [
+        ":graph_writer",
         "//model",
         "//model/analysis",
         "//model/graph",

@@ -140,7 +140,7 @@ TEST(ConformanceTest, EveryCaseIsRightOrRefused) {
       const std::string name = folder.filename();
       SCOPED_TRACE(name);
       const absl::StatusOr<std::vector<Tensor>> actual =
-          Answer(folder, context, /*fixed=*/false);
+          Answer(folder, context, /*fixed=*/true);
       if (!actual.ok()) {
         EXPECT_EQ(right.erase(name), 0U) << actual.status();
         EXPECT_TRUE(absl::IsUnimplemented(actual.status())) << actual.status();
@@ -148,14 +148,18 @@ TEST(ConformanceTest, EveryCaseIsRightOrRefused) {
             << name << " " << actual.status();
         continue;
       }
-      EXPECT_EQ(right.erase(name), 1U) << "Add it to conformance_right.txt.";
+      EXPECT_EQ(right.erase(name), 1U)
+          << "Add " << name << " to conformance_right.txt.";
       const std::vector<Tensor> expected = ReadTensors(folder, "output");
-      ASSERT_OK_AND_ASSIGN(const std::vector<Tensor> folded,
-                           Answer(folder, context, /*fixed=*/true));
+      const absl::StatusOr<std::vector<Tensor>> unfixed =
+          Answer(folder, context, /*fixed=*/false);
+      // QLinearMatMul's scales have to be constant.
+      EXPECT_EQ(unfixed.ok(), !name.starts_with("test_qlinearmatmul"))
+          << unfixed.status();
       ASSERT_EQ(actual->size(), expected.size());
       for (size_t i = 0; i < expected.size(); ++i) {
         ExpectSame((*actual)[i], expected[i]);
-        ExpectSame(folded[i], expected[i]);
+        if (unfixed.ok()) ExpectSame((*unfixed)[i], expected[i]);
       }
     }
   }

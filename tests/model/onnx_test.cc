@@ -175,8 +175,10 @@ TEST_F(OnnxTest, AnInt8ConvolutionCostsWhatAFloatOneDoes) {
   EXPECT_EQ(profile.total.flops, 15552);
   EXPECT_EQ(profile.total.params, 222);
   EXPECT_EQ(profile.total.unknown_layers, 0);
-  // The product of its scales of 2.4e-38 is no float.
-  EXPECT_TRUE(Fails(TimeModel(model, context), "must be normal"));
+  // The product of its scales of 2.4e-38 is no float, so it runs in float.
+  ASSERT_OK_AND_ASSIGN(const Profile timed,
+                       TimeModel(model, context, {}, {0, 1}));
+  EXPECT_THAT(timed.layers[0].measured->kernel, testing::Not(HasSubstr("_i8")));
 }
 
 TEST_F(OnnxTest, NoDamagedByteCrashesIt) {

@@ -89,6 +89,24 @@ TEST_F(OperatorsTest, ResizeBreaksAnExactTieAsItIsTold) {
               ElementsAre(1, 5, 9, 13, 16, 20, 24));
 }
 
+TEST_F(OperatorsTest, AnOldResizeRoundsUpOnlyAlongAxesThatShrink) {
+  const ValueId same = Op("Conv", {Input({1, 1, 3, 3}), Fixed({1, 1, 1, 1})});
+  const ValueId y = Op("Resize", {same, Fixed({4}, {1, 1, 0.7F, 2})});
+  for (Node& node : graph.nodes) node.opset = 10;
+  const auto image = [](int64_t /*index*/) {
+    std::vector<Tensor> sample;
+    sample.push_back(TensorOf({1, 1, 3, 3}, {0, 1, 2, 3, 4, 5, 6, 7, 8}));
+    return sample;
+  };
+  const Floats expected = {0, 0, 1, 1, 2, 2, 6, 6, 7, 7, 8, 8};
+  EXPECT_EQ(ValuesOf(Run(y, image(0)[0])), expected);
+  ASSERT_OK_AND_ASSIGN(
+      const QuantizedModel int8,
+      QuantizeModel(ModelGiving({y}), context, {1, image}, {.timed_runs = 0}));
+  EXPECT_THAT(ValuesOf(RunModel(int8.model, context, {image(0)[0]}).value()[0]),
+              testing::Pointwise(testing::FloatNear(0.1F), expected));
+}
+
 TEST_F(OperatorsTest, ATransposedConvolutionPadsToSameOnEitherSide) {
   const Tensor image = random.Floats({1, 1, 3, 4});
   const Tensor filter = random.Floats({1, 1, 3, 3});
@@ -115,6 +133,13 @@ TEST_F(OperatorsTest, ATransposedConvolutionPadsToSameOnEitherSide) {
     EXPECT_EQ(Count(y).macs,
               (first + 1) * 12 * 9);  // The first stays in the graph.
   }
+}
+
+TEST_F(OperatorsTest, AnAverageOfAMillionValuesDoesNotDrift) {
+  const Tensor image = TensorOf({1, 1, 1024, 1024}, {200.1F});
+  const ValueId y = Op("AveragePool", {Input(image.shape())},
+                       {{"kernel_shape", Integers{1024, 1024}}});
+  EXPECT_THAT(ValuesOf(Run(y, image)), ElementsAre(testing::FloatEq(200.1F)));
 }
 
 TEST_F(OperatorsTest, ADynamicallyQuantizedConvolutionIsCounted) {
@@ -208,6 +233,61 @@ TEST_F(OperatorsTest, LayoutsAndFusionChangeNothingAndRunsAllocateNothing) {
             0);
 }
 
+TEST_F(OperatorsTest, SkippingPaddingChangesNoResult) {
+  int cut = 0;
+  int trimmed = 0;
+  for (int trial = 0; trial < 150; ++trial) {
+    *static_cast<GraphWriter*>(this) = {};
+    Integers image = {2, 2};
+    Integers filter = {32, 2};
+    Integers strides;
+    Integers dilations;
+    Integers pads(2 * random.Int(1, 3));
+    for (size_t a = 0; a < pads.size() / 2; ++a) {
+      image.push_back(random.Int(1, 14));
+      filter.push_back(random.Int(2, 3));
+      strides.push_back(random.OneOf({1, 1, 2}));
+      dilations.push_back(random.Int(3, 12));
+      pads[a] = dilations[a] + random.OneOf({0, 0, 1});
+      pads[a + pads.size() / 2] = dilations[a];
+    }
+    const Tensor input = random.Floats(Shape(image));
+    const Model model = ModelGiving({Op(
+        "Relu",
+        {Op("Conv", {Input(input.shape()), Noise(Shape(filter)), Noise({32})},
+            {{"strides", strides},
+             {"dilations", dilations},
+             {"pads", pads}})})});
+    EXPECT_THAT(ValuesOf(RunModel(model, context, {input}).value()[0]),
+                testing::Pointwise(
+                    testing::FloatNear(1e-5F),
+                    ValuesOf(RunModel(model, context, {input}, {.fuse = false})
+                                 .value()[0])));
+    const Profile profile = TimeModel(model, context, {shapes}, {0, 1}).value();
+    int64_t macs = 0;
+    for (const StepProfile& step : profile.steps) macs += step.macs;
+    if (macs < profile.total.macs) ++(profile.steps.size() > 2 ? cut : trimmed);
+  }
+  EXPECT_GT(cut, 5);
+  EXPECT_GT(trimmed, 5);
+}
+
+TEST_F(OperatorsTest, LargeAttentionIsDoneInBlocksOfRows) {
+  const Tensor query = random.Floats({1, 2, 301, 4});
+  const Model model = ModelGiving(
+      {Op("Attention", {Input(query.shape()), Noise({1, 2, 1800, 4}),
+                        Noise({1, 2, 1800, 3})})});
+  EXPECT_THAT(
+      ValuesOf(RunModel(model, context, {query}).value()[0]),
+      testing::Pointwise(
+          testing::FloatNear(1e-6F),
+          ValuesOf(
+              RunModel(model, context, {query}, {.fuse = false}).value()[0])));
+  const Profile profile = TimeModel(model, context, {shapes}, {0, 1}).value();
+  EXPECT_EQ(profile.total.macs, 2 * 301 * 1800 * (4 + 3));
+  EXPECT_LT(profile.peak_bytes, 301 * 1800 * 4);
+}
+
 TEST_F(OperatorsTest, TheQuantizerKeepsResizesAndAllConvolutionsInInt8) {
   const Attributes padded = {{"pads", Integers(6, 1)}};
   ValueId x = Op("Relu", {Op("Conv", {Input({1, 2, 64}), Noise({8, 2, 1})})});
@@ -238,7 +318,7 @@ TEST_F(OperatorsTest, TheQuantizerKeepsResizesAndAllConvolutionsInInt8) {
   }
   EXPECT_EQ(kernels,
             "QuantizeLinear(float) Conv Conv ConvTranspose Resize Resize Conv "
-            "DequantizeLinear Copy(float) ");
+            "DequantizeLinear ");
 
   // Against the model as it was given, whose batch norm nothing has folded.
   const Tensor input = std::move(samples.read(0).value()[0]);
@@ -282,7 +362,7 @@ TEST_F(OperatorsTest, AWrongNodeIsNamed) {
          "index 4 is out of range");
   expect("RoiAlign", {x, Fixed({1, 4}), List({1})}, {}, "a batch index is 1");
   expect("LSTM", {Fixed({2, 1, 3}), Fixed({1, 8, 4}), Fixed({1, 8, 2})}, {},
-         "W is 1x8x4");
+         "W has shape 1x8x4");
   expect("Attention", {x, Fixed({1, 3, 2, 2}), x}, {}, "do not go together");
   expect("Mod", {far, List({0})}, {}, "division by zero");
   expect("Cast", {Real(300)}, {{"to", int64_t{2}}},

@@ -34,6 +34,9 @@ class PassesTest : public testing::Test, protected GraphWriter {
     return "\n" + ToText(pass(Inline(ProgramOf(analysis).value())));
   }
   static Program Nothing(Program program) { return program; }
+  static Program Everything(Program program) {
+    return Optimize(std::move(program));
+  }
 };
 
 TEST_F(PassesTest, AConvolutionTakesItsBatchNormResidualAndClamp) {
@@ -93,7 +96,7 @@ TEST_F(PassesTest, ATensorThatIsReadElsewhereStays) {
   const ValueId output = Conv(x);
   const ValueId shared = Conv(Op("Relu", {output}));
   const ValueId y = Op("Sub", {Op("Relu", {shared}), shared});
-  EXPECT_EQ(After(Optimize, {y, output}), R"(
+  EXPECT_EQ(After(Everything, {y, output}), R"(
 input %0: float32[1x4x2x2]
 %1: float32[1x4x2x2] = conv(%0) float32[4x4x1x1]  # conv
 %2: float32[1x4x2x2] = relu(%1)  # relu
@@ -158,7 +161,7 @@ TEST_F(PassesTest, FindsAChannelShuffle) {
       Op("Transpose", {groups}, {{"perm", Integers{0, 2, 1, 3, 4}}});
   EXPECT_EQ(After(FuseIdioms, {Reshape(swapped, {1, 6, 2, 2})}), R"(
 input %0: float32[1x6x2x2]
-%1: float32[1x6x2x2] = shuffle(%0) 2  # reshape_1, reshape, transpose
+%1: float32[1x6x2x2] = shuffle(%0) 1x2x3x2x2 0,2,1,3,4  # reshape_1, reshape, transpose
 output %1
 )");
 }
@@ -166,7 +169,8 @@ output %1
 TEST_F(PassesTest, AQuantizedConvolutionTakesTheSameEpilogue) {
   const ValueId x = Pair(Input(), 0.5F);
   const ValueId conv = Op("Conv", {x, Int8Weights({4, 4, 1, 1}), Fixed({4})});
-  EXPECT_EQ(After(Optimize, {Pair(Op("Relu", {Op("Add", {conv, x})}), 2)}), R"(
+  EXPECT_EQ(After(Everything, {Pair(Op("Relu", {Op("Add", {conv, x})}), 2)}),
+            R"(
 input %0: float32[1x4x2x2]
 %1: uint8[1x4x2x2] = quantize(%0) scale=0.5 zero=0  # input.quantize
 %2: uint8[1x4x2x2] = conv(%1 scale=0.5 zero=0) int8[4x4x1x1] | bias | add %1 scale=0.5 zero=0 | clamp 0 inf | requantize scale=2 zero=0  # conv, input.dequantize, add, relu, relu.quantize
@@ -193,7 +197,7 @@ output %6
 
 TEST_F(PassesTest, AQuantizedMatrixProductMayGiveFloats) {
   const ValueId x = Pair(Input({3, 4}), 0.5F);
-  EXPECT_EQ(After(Optimize, {Op("MatMul", {x, Int8Weights({4, 2})})}), R"(
+  EXPECT_EQ(After(Everything, {Op("MatMul", {x, Int8Weights({4, 2})})}), R"(
 input %0: float32[3x4]
 %1: uint8[3x4] = quantize(%0) scale=0.5 zero=0  # input.quantize
 %2: float32[3x2] = linear(%1 scale=0.5 zero=0) int8[4x2]  # matmul, input.dequantize
@@ -203,7 +207,7 @@ output %2
 
 TEST_F(PassesTest, WhatHasNoInt8KernelRunsAsWritten) {
   const ValueId y = Pair(Op("Tanh", {Pair(Input({8}), 1)}), 0.5F);
-  EXPECT_EQ(After(Optimize, {y}), After(Nothing, {y}));
+  EXPECT_EQ(After(Everything, {y}), After(Nothing, {y}));
 }
 
 }  // namespace

@@ -105,7 +105,8 @@ TEST(CostTest, NamesWhatIsWrongWithTheRequest) {
   const Model model = OneConv(1, true);
   EXPECT_TRUE(Fails(CountModel(model, {{{1, 5, 8, 8}}}), "Conv 'conv'",
                     "5 channels", "need 4"));
-  EXPECT_TRUE(Fails(CountModel(model, {{{1, 4, 2, 8}}}), "too small"));
+  EXPECT_TRUE(Fails(CountModel(model, {{{1, 4, 2, 8}}}),
+                    "larger than the padded input"));
   EXPECT_TRUE(Fails(CountModel(model, {{{4, 8, 8}}}), "input 'x'", "4x8x8"));
   EXPECT_TRUE(Fails(CountModel(model, {{{1}, {1}}}), "1 input (x), not 2"));
   EXPECT_TRUE(Fails(CountModel(model, {.depth = -1}), "depth is -1"));
@@ -117,7 +118,7 @@ TEST(BuilderTest, ReturnsTheFirstMistake) {
   const auto block = net.Module("block", "Block");
   const auto y = net.Conv("conv", x, {.channels = 6, .options = {.groups = 4}});
   net.Output("y", net.Relu("relu", y));
-  EXPECT_TRUE(Fails(std::move(net).Build(), "'block.conv'", "4 groups"));
+  EXPECT_TRUE(Fails(std::move(net).Build(), "'block.conv'", "groups is 4"));
   EXPECT_TRUE(Fails(ModelBuilder("empty").Build(), "no output"));
 }
 

@@ -19,6 +19,9 @@ def peer_errs(node: onnx.NodeProto, opset: int) -> bool:
             return given.get("coordinate_transformation_mode") == b"tf_crop_and_resize"
         case "AveragePool" | "MaxPool":  # Its padding ignores the dilations.
             return b"SAME" in given.get("auto_pad", b"") and "dilations" in given
+        case "ConvTranspose":  # It pads to less than input * stride for short kernels.
+            strides = given.get("strides", [1])
+            return b"SAME" in given.get("auto_pad", b"") and max(strides) > 1
         case "QLinearAveragePool":  # Unlike in float, it counts beyond the padding.
             return bool(given.get("ceil_mode") and given.get("count_include_pad"))
     return False
@@ -42,4 +45,19 @@ def reference_errs(node: onnx.NodeProto, opset: int) -> bool:
             return bool(ignored & set(given)) or any(node.input[4:5])
         case "Loop":  # It needs a condition, and joins scans without a new axis.
             return not node.input[1] or len(node.output) > 1
+    return False
+
+
+def is_ambiguous(node: onnx.NodeProto, opset: int) -> bool:
+    """Whether ONNX may have released two meanings of it, so that Strider refuses."""
+    given = attributes_of(node)
+    match node.op_type:
+        case "Attention":
+            return opset < 25 and given.get("qk_matmul_output_mode") in (1, 2)
+        case "Resize":
+            by_sizes = any(node.input[3:]) and (
+                given.get("keep_aspect_ratio_policy", b"stretch") == b"stretch"
+            )
+            mode = given.get("coordinate_transformation_mode")
+            return mode == b"align_corners" and not by_sizes
     return False

@@ -15,7 +15,7 @@ import onnx
 import onnx_runtime
 from onnx.reference import ReferenceEvaluator
 
-from random_graphs.known_faults import peer_errs, reference_errs
+from random_graphs.known_faults import is_ambiguous, peer_errs, reference_errs
 from random_graphs.protos import make_model
 from random_graphs.value import Redraw, Value
 
@@ -120,6 +120,8 @@ def evaluate(
     steps: int,
 ) -> list[Value]:
     """The node's outputs, or Redraw."""
+    if is_ambiguous(node, opset):
+        raise Redraw("ONNX's releases may disagree")
     if node.op_type.endswith("Normalization"):
         # A small variance magnifies the rounding within the node, even of exact inputs.
         operands = [replace(operands[0]), *operands[1:]]

@@ -63,6 +63,7 @@ struct VectorMath {
   static F32 Abs(F32 x) { return isa::Abs(x); }
   static F32 Sqrt(F32 x) { return isa::Sqrt(x); }
   static F32 Exp(F32 x) { return isa::Exp(x); }
+  static F32 Exp2(F32 x) { return isa::Exp2(x); }
   static F32 OnePlusExp(F32 x) { return 1.0F + ExpOfNormalRange(x); }
   static F32 Tanh(F32 x) { return isa::Tanh(x); }
   static F32 Erf(F32 x) { return isa::Erf(x); }

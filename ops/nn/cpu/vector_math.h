@@ -92,6 +92,15 @@ STRIDER_INLINE F32 Exp(F32 x) {
   return ExpFraction(x, n) * PowerOfTwo(half) * PowerOfTwo(rest);
 }
 
+// 2^x for x of at most 127. It is 2^-100 below -100.
+STRIDER_INLINE F32 Exp2(F32 x) {
+  x = Max(Splat(-100.0F), x);
+  const F32 rounded = x + kRounder;
+  return Polynomial(x - (rounded - kRounder), 0.00132646776F, 0.00967155184F,
+                    0.0555073421F, 0.240222415F, 0.693146977F, 1.0F) *
+         PowerOfTwo(rounded);
+}
+
 // For a term of a sum that is at least 1: zero under 1e-38, infinite over 2e38.
 STRIDER_INLINE F32 ExpOfNormalRange(F32 x) {
   x = Clamp(x, Splat(-88.0F), Splat(89.0F));
