@@ -211,8 +211,9 @@ def main() -> None:
         write_list(args.list, outcomes)
     counts = Counter(outcome.verdict for outcome in outcomes.values())
     print(
-        f"onnx {onnx.__version__}: {counts['right']} right, {counts['refused']} refused,"
-        f" {counts['disputed']} disputed and {counts['WRONG']} wrong, of {len(outcomes)}"
+        f"onnx {onnx.__version__}: {counts['right']} right,"
+        f" {counts['refused']} refused, {counts['disputed']} disputed"
+        f" and {counts['WRONG']} wrong, of {len(outcomes)}"
         + ("; compared with no list" if listed is None else "")
     )
     if errors:

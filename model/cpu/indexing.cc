@@ -25,6 +25,7 @@ bool Advance(Position& position, absl::Span<const int64_t> sizes) {
 template <typename T>
 T Combined(op::Scatter::Kind kind, T old, T update) {
   using enum op::Scatter::Kind;
+  // NOLINTNEXTLINE(bugprone-signed-char-misuse): int8 is a number here.
   const auto wide = static_cast<Accumulator<T>>(old);
   if (kind == kAdd) return static_cast<T>(wide + update);
   if (kind == kMul) return static_cast<T>(wide * update);

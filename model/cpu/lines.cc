@@ -58,6 +58,7 @@ T Reduced(op::Reduce::Kind kind, absl::Span<const T> line) {
     case kSum:
       return sum(itself);
     case kMean:  // Of integers. Floats have a tuned kernel.
+      // NOLINTNEXTLINE(bugprone-integer-division)
       return static_cast<int64_t>(sum(itself)) /
              std::max<int64_t>(1, line.size());
     case kProduct:

@@ -46,7 +46,8 @@ bool Narrow(Wide* from, const TensorView& view, Run1d run, bool checked) {
     if constexpr (std::is_integral_v<T>) {
       using Limits = std::numeric_limits<T>;
       const auto fits = [](double x) {
-        return x - Limits::min() > -1 && x < Limits::max() + 1.0;
+        return x - Limits::min() > -1 &&
+               x < static_cast<double>(Limits::max()) + 1;
       };
       if ((checked || std::is_same_v<Wide, double>)&&!std::all_of(
               from, from + run.count, fits)) {

@@ -74,11 +74,10 @@ absl::StatusOr<Step> BindIf(Call& call) {
 
 // Unavailable if only a run can tell how many turns it takes, or they are many.
 absl::StatusOr<Step> Unroll(Call& call, const op::Loop& loop) {
-  const absl::Status open = absl::UnavailableError("");
   Expansion e(call);
   const long double limit =
       loop.has_limit ? Known(e.InfoOf(e.Input(0))).value_or(0) : 0;
-  if (limit < 1 || limit > kMostTurns) return open;
+  if (limit < 1 || limit > kMostTurns) return absl::UnavailableError("");
   std::vector<ValueId> inputs = call.node().inputs;
   if (!loop.has_condition) inputs[1] = e.Scalar(1, DType::kBool);
   std::vector<std::vector<ValueId>> stacks(call.outputs() - loop.carried);
@@ -86,7 +85,8 @@ absl::StatusOr<Step> Unroll(Call& call, const op::Loop& loop) {
     const std::optional<long double> goes_on =
         loop.has_condition ? Known(e.InfoOf(inputs[1])) : 1;
     if (goes_on == 0 && turn > 0) break;
-    if (goes_on != 1 || call.values().size() > kMostValues) return open;
+    if (goes_on != 1 || call.values().size() > kMostValues)
+      return absl::UnavailableError("");
     inputs[0] = e.Reshape(e.Integer(turn), loop.counter);
     const std::vector<ValueId> outputs = e.Splice(*loop.body, inputs);
     STRIDER_RETURN_IF_ERROR(e.status());

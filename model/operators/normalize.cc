@@ -98,10 +98,9 @@ absl::StatusOr<Step> GroupNormStep(Call& call, int64_t groups) {
     return Invalid("input ", input, " does not have ", groups,
                    " equal groups of channels");
   }
-  const Step step = {
-      op::GroupNorm{groups, call.Float("epsilon", kDefaultEpsilon)},
-      {call.type(0)},
-      {.flops = 7 * input.num_elements()}};
+  Step step = {op::GroupNorm{groups, call.Float("epsilon", kDefaultEpsilon)},
+               {call.type(0)},
+               {.flops = 7 * input.num_elements()}};
   const Shape row = {call.op() == "GroupNormalization" && call.opset() < 21
                          ? groups
                          : input[1]};

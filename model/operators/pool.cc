@@ -150,9 +150,9 @@ absl::StatusOr<Step> BindGlobalMaxPool(Call& call) {
   if (input.rank() < 3 || SizeOfAxes(input, 2, input.rank()) == 0) {
     return Invalid("input ", input, " has no pixels");
   }
-  const Step step = {op::AdaptivePool{.is_max = true},
-                     {{DType::kFloat32, {input[0], input[1], 1, 1}}},
-                     {.flops = input.num_elements() - input[0] * input[1]}};
+  Step step = {op::AdaptivePool{.is_max = true},
+               {{DType::kFloat32, {input[0], input[1], 1, 1}}},
+               {.flops = input.num_elements() - input[0] * input[1]}};
   if (input.rank() == 4) return step;
   Expansion e(call);
   const ValueId image = e.Reshape(

@@ -29,9 +29,10 @@ absl::StatusOr<Step> Reduced(Call& call, Kind kind, Integers axes,
   }
   if (kind >= Kind::kLogSum && !real) return Unsupported(dtype, " input");
   Integers order = Axes(0, input.rank());
-  std::ranges::stable_partition(order, [&](int64_t axis) {
-    return !std::ranges::binary_search(axes, axis);
+  std::erase_if(order, [&](int64_t axis) {
+    return std::ranges::binary_search(axes, axis);
   });
+  order.insert(order.end(), axes.begin(), axes.end());
   Expansion e(call);
   return e.Finish(e.Emit({op::Reduce{kind}, {{dtype, output}}, cost},
                          {e.Transpose(e.Input(0), order)}));

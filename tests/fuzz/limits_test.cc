@@ -234,8 +234,8 @@ TEST_F(ModelLimitsTest, CountingComputesNoHugeConstant) {
       *graph.mutable_node()->rbegin()->add_attribute();
   axis.set_name("axis");
   axis.set_i(0);
-  EXPECT_THAT(Notices(output),
-              Contains(HasSubstr("1073741824 scales, above the limit")));
+  // It is counted without its scales, and only the Reshape is not.
+  EXPECT_THAT(Notices(output), ElementsAre(HasSubstr("leave out 1 layer ")));
 }
 
 TEST_F(ModelLimitsTest, APlanKnowsTheMemoryOfWhatIsNotFolded) {
