@@ -204,6 +204,7 @@ absl::StatusOr<std::vector<Tensor>> StagedEngine::Run(
     const Analysis& analysis = stage.analysis;
     const Program& program = stage.engine->plan().program;
     std::vector<ConstTensorView> in;
+    in.reserve(analysis.inputs.size());
     for (const ValueId id : analysis.inputs)
       in.push_back(tensors.views().at(id));
     STRIDER_ASSIGN_OR_RETURN(std::vector<Tensor> results,

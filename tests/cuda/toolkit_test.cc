@@ -28,7 +28,7 @@ void ExpectCudnnAgrees(const ConvCase& shapes, DType dtype, Layout layout) {
   cuda::CudnnProblem problem = {
       internal::ConvFilter::Create(shapes.options, weights, dtype, {}).value(),
       shapes.input, layout, dtype};
-  const auto& [groups, inputs, outputs, y, x] = problem.filter;
+  const auto& [groups, inputs, outputs, y, x, z] = problem.filter;
   if (y.pad_before != y.pad_after || x.pad_before != x.pad_after) {
     problem = problem.WithPaddingInInput();
   }
@@ -59,7 +59,11 @@ TEST(Toolkit, CudnnAcceptsTheDescriptorsAndAgreesOnShapes) {
   for (const std::string& name : bench::BuiltInWorkloads()) {
     const bench::Workload workload = bench::LoadWorkload(name).value();
     for (const bench::Layer& layer : workload.layers) {
-      cases.push_back({layer.options(),
+      if (layer.has_depth() || layer.transposed != 0) continue;
+      cases.push_back({{{layer.sh, layer.sw},
+                        Padding::Of(layer.ph, layer.pw),
+                        {layer.dh, layer.dw},
+                        layer.groups},
                        {layer.n, layer.c, layer.h, layer.w},
                        {layer.k, layer.c / layer.groups, layer.kh, layer.kw}});
     }
