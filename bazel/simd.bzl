@@ -22,6 +22,9 @@ _ISAS = {
     "portable": _isa(None, []),
 }
 
+# Its tiles are written in assembly, and need no flag.
+_AMX = _isa(_X86_64, _AVX512 + ["-mavx512vnni", "-mavx512vbmi"], emulated = True)
+
 def _only_on(cpu):
     if not cpu:
         return []
@@ -37,6 +40,29 @@ def _copts(isa):
         "//conditions:default": native_copts,
     })
 
+def _isa_library(name, isa_name, isa, srcs, deps):
+    strider_library(
+        name = "%s_%s" % (name, isa_name),
+        srcs = srcs,
+        copts = _copts(isa),
+        local_defines = ["STRIDER_SIMD_" + isa_name.upper()],
+        target_compatible_with = _only_on(isa.cpu),
+        visibility = ["//visibility:private"],
+        deps = deps + [Label("//core/simd")],
+    )
+    return ":%s_%s" % (name, isa_name)
+
+def strider_amx_library(name, srcs, deps = [], **kwargs):
+    """Links `srcs`, which may include "strider/core/simd/amx.h", on x86-64 alone."""
+    strider_library(
+        name = name,
+        deps = select({
+            _X86_64: [_isa_library(name, "amx", _AMX, srcs, deps)],
+            "//conditions:default": [],
+        }),
+        **kwargs
+    )
+
 def strider_simd_library(name, srcs, deps = [], dot_products = False, **kwargs):
     """Links one copy of `srcs` for each instruction set of the target processor.
 
@@ -51,16 +77,7 @@ def strider_simd_library(name, srcs, deps = [], dot_products = False, **kwargs):
     for isa_name, isa in _ISAS.items():
         if isa.dot_product and not dot_products:
             continue
-        strider_library(
-            name = "%s_%s" % (name, isa_name),
-            srcs = srcs,
-            copts = _copts(isa),
-            local_defines = ["STRIDER_SIMD_" + isa_name.upper()],
-            target_compatible_with = _only_on(isa.cpu),
-            visibility = ["//visibility:private"],
-            deps = deps + [Label("//core/simd")],
-        )
-        by_cpu[isa.cpu].append(":%s_%s" % (name, isa_name))
+        by_cpu[isa.cpu].append(_isa_library(name, isa_name, isa, srcs, deps))
     strider_library(
         name = name,
         deps = by_cpu[None] + select({

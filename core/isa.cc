@@ -11,6 +11,8 @@
 
 #if defined(__x86_64__)
 #include <cpuid.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 #elif defined(__aarch64__) && defined(__linux__)
 #include <asm/hwcap.h>
 #include <sys/auxv.h>
@@ -21,7 +23,7 @@ namespace {
 
 // In the order of the enumerators.
 constexpr const char* kNames[] = {"portable",    "avx2", "avx_vnni", "avx512",
-                                  "avx512_vnni", "neon", "neon_dot"};
+                                  "avx512_vnni", "neon", "neon_dot", "amx"};
 
 #if defined(__x86_64__)
 
@@ -36,6 +38,23 @@ bool HasAvxVnni() {
   unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
   return __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx) != 0 &&
          (eax & (1U << 4)) != 0;
+}
+
+// Linux saves the tiles only for a process that has asked it to, and refuses if
+// a signal stack is too small to hold them.
+bool MayUseAmx() {
+#ifdef __linux__
+  constexpr unsigned kBfloat16TilesAndInt8 = 1U << 22 | 1U << 24 | 1U << 25;
+  constexpr int kRequestPermission = 0x1023;
+  constexpr int kTileData = 18;
+  unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+  return __builtin_cpu_supports("avx512vbmi") &&
+         __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) != 0 &&
+         (edx & kBfloat16TilesAndInt8) == kBfloat16TilesAndInt8 &&
+         syscall(SYS_arch_prctl, kRequestPermission, kTileData) == 0;
+#else
+  return false;
+#endif
 }
 
 // __builtin_cpu_supports also checks that the system saves the registers.
@@ -54,6 +73,7 @@ std::vector<Isa> Detect() {
     isas.push_back(Isa::kAvx512);
     if (kEmulated || __builtin_cpu_supports("avx512vnni")) {
       isas.push_back(Isa::kAvx512Vnni);
+      if (kEmulated || MayUseAmx()) isas.push_back(Isa::kAmx);
     }
   }
   return isas;

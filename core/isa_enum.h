@@ -14,6 +14,7 @@ enum class Isa {
   kAvx512Vnni,  // AVX-512 with int8 dot products.
   kNeon,
   kNeonDot,  // NEON with int8 dot products.
+  kAmx,      // AVX-512 with VNNI, and Intel's tiles of int8 and bfloat16.
 };
 
 }  // namespace strider

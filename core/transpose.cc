@@ -18,6 +18,9 @@ class Transposer {
     auto* target = static_cast<std::byte*>(to);
     from_stride *= kSize;
     to_stride *= kSize;
+    // The planes of an RGB image.
+    if (rows == 3)
+      return Thin<3>(columns, source, from_stride, target, to_stride);
     if (rows < kSide || columns < kSide) {
       for (int64_t r = 0; r < rows; ++r) {
         for (int64_t c = 0; c < columns; ++c) {
@@ -47,6 +50,17 @@ class Transposer {
   static constexpr int64_t kSide = 16 / kSize;
   // NOLINTNEXTLINE(modernize-use-using): gcc drops the attribute from `using`.
   typedef T Row __attribute__((vector_size(16)));
+
+  template <int kRows>
+  static void Thin(int64_t columns, const std::byte* from, int64_t from_stride,
+                   std::byte* to, int64_t to_stride) {
+    for (int64_t c = 0; c < columns; ++c) {
+      for (int r = 0; r < kRows; ++r) {
+        std::memcpy(to + c * to_stride + r * kSize,
+                    from + r * from_stride + c * kSize, kSize);
+      }
+    }
+  }
 
   template <int kFirst, size_t... kLane>
   static Row Interleave(Row a, Row b, std::index_sequence<kLane...>) {

@@ -1,5 +1,5 @@
 load("//bazel:defs.bzl", "strider_library")
-load("//bazel:simd.bzl", "strider_simd_library")
+load("//bazel:simd.bzl", "strider_amx_library", "strider_simd_library")
 
 package(default_visibility = ["//visibility:private"])
 
@@ -29,6 +29,7 @@ strider_library(
         "roofs.h",
     ],
     implementation_deps = [
+        ":amx_loop",
         ":peak_loops",
         ":read",
         ":tables",
@@ -51,6 +52,12 @@ strider_simd_library(
     name = "peak_loops",
     srcs = ["peak_loops.cc"],
     dot_products = True,
+    deps = [":tables"],
+)
+
+strider_amx_library(
+    name = "amx_loop",
+    srcs = ["amx_loop.cc"],
     deps = [":tables"],
 )
 

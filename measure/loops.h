@@ -19,6 +19,10 @@ struct PeakLoops {
   PeakLoop int8;
 };
 
+struct AmxPeakLoop {
+  PeakLoop int8;
+};
+
 // Returns a checksum of `size` floats, a multiple of 256.
 using ReadKernel = int32_t (*)(const float* values, int64_t size);
 

@@ -17,6 +17,8 @@ constexpr int64_t kWorkingSets[] = {256 << 10, 1 << 20,  4 << 20,
                                     16 << 20,  64 << 20, 256 << 20};
 
 const PeakLoop& LoopFor(Isa isa, bool int8) {
+  const auto* amx = AmxKernelsFor<AmxPeakLoop>(isa);
+  if (int8 && amx != nullptr) return amx->int8;
   const auto& loops = DotProductKernelsFor<PeakLoops>(isa);
   return int8 ? loops.int8 : loops.float32;
 }

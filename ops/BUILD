@@ -66,6 +66,13 @@ strider_library(
 )
 
 strider_library(
+    name = "extras",
+    hdrs = ["extras.h"],
+    visibility = ["//:internal"],
+    deps = ["//ops/nn:functions"],
+)
+
+strider_library(
     name = "conv_geometry",
     srcs = ["conv_geometry.cc"],
     hdrs = [
@@ -74,6 +81,7 @@ strider_library(
     ],
     deps = [
         ":conv_options",
+        ":extras",
         "//core",
     ],
 )

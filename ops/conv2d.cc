@@ -50,8 +50,8 @@ absl::StatusOr<Conv2d> Conv2d::Create(
         return bias ? bias->data<float>()[c] : 0.0F;
       }));
   auto impl = std::make_shared<Impl>(
-      FloatWeights{filter, options.algorithm, std::move(copy),
-                   std::move(biases), bias.has_value()});
+      FloatWeights{filter, options.algorithm, options.precision,
+                   std::move(copy), std::move(biases), bias.has_value()});
   STRIDER_ASSIGN_OR_RETURN(impl->backends,
                            Backends::Create(kBackends, impl->weights));
   return Conv2d(std::move(impl));
@@ -83,7 +83,10 @@ absl::Status Conv2d::Run(Context& context, const ConstTensorView& input,
   const ConstTensorView* residual = post.residual ? &*post.residual : nullptr;
   STRIDER_RETURN_IF_ERROR(
       internal::CheckFloatViews(context.device(), input, output, post));
-  STRIDER_RETURN_IF_ERROR(weights.filter.CheckRun(input, output, residual));
+  STRIDER_RETURN_IF_ERROR(
+      weights.filter.CheckRun(input, output, residual, post.extras));
+  STRIDER_RETURN_IF_ERROR(
+      internal::CheckExtras(context.backend(), post.extras));
   STRIDER_ASSIGN_OR_RETURN(const FloatConv* conv,
                            impl_->backends.For(context.backend()));
 

@@ -6,8 +6,8 @@
 //       conv->Run(context, input, output, {.activation = Activation::Relu()});
 //
 // output = activation(convolution(input) + bias + residual), in that order.
-// The bits of the result depend on the instruction set and the algorithm, but
-// never on the number of threads or the layout.
+// The bits of the result depend on the instruction set, the algorithm and the
+// precision, but never on the number of threads or the layout.
 //
 // The context's backend runs it. What this file says of bits, NaN, packing and
 // memory is promised by the native one; docs/backends.md compares the others.
@@ -27,6 +27,10 @@
 
 namespace strider {
 
+namespace internal {
+struct Extras;
+}  // namespace internal
+
 // Limits each output to [min, max]; NaN stays NaN. The default limits nothing.
 struct Activation {
   static constexpr Activation Relu() { return {.min = 0}; }
@@ -42,6 +46,7 @@ struct PostOps {
   // overlap it in any other way.
   std::optional<ConstTensorView> residual;
   Activation activation;
+  const internal::Extras* extras = nullptr;  // For Strider's models.
 };
 
 // Copies share the packed weights. Every method is safe to call from many

@@ -19,8 +19,9 @@ namespace strider::internal {
 struct FloatWeights {
   ConvFilter filter;
   ConvAlgorithm algorithm;  // A backend that cannot honour it fails.
-  Tensor values;            // Channels-last.
-  Buffer bias;              // See MakeChannelArray(). Zeros if there is none.
+  Precision precision;
+  Tensor values;  // Channels-last.
+  Buffer bias;    // See MakeChannelArray(). Zeros if there is none.
   bool has_bias;
 };
 

@@ -141,24 +141,44 @@ absl::StatusOr<Shape> ConvFilter::OutputShape(const Shape& input) const {
 
 absl::Status ConvFilter::CheckRun(const ConstTensorView& input,
                                   const ConstTensorView& output,
-                                  const ConstTensorView* residual) const {
+                                  const ConstTensorView* residual,
+                                  const Extras* extras) const {
   STRIDER_ASSIGN_OR_RETURN(const Shape expected, OutputShape(input.shape()));
-  return CheckOperands(input, output, expected, residual);
+  return CheckOperands(input, output, expected, residual, extras);
 }
 
 absl::Status CheckOperands(const ConstTensorView& input,
                            const ConstTensorView& output, const Shape& expected,
-                           const ConstTensorView* residual) {
+                           const ConstTensorView* residual,
+                           const Extras* extras) {
   if (output.shape() != expected) {
     return Invalid("output has shape ", output.shape(), " but must have shape ",
                    expected, " for an input of ", input.shape());
   }
+  if (Extras::Of(extras).pitched()) return absl::OkStatus();
   STRIDER_RETURN_IF_ERROR(CheckDisjoint("input", input, "output", output));
   if (residual == nullptr) return absl::OkStatus();
   STRIDER_RETURN_IF_ERROR(
       CheckSameArrangement("residual", *residual, "output", output));
   if (residual->raw_data() == output.raw_data()) return absl::OkStatus();
   return CheckDisjoint("residual", *residual, "output", output);
+}
+
+absl::Status CheckExtras(Backend backend, const Extras* extras) {
+  if (backend == Backend::kNative || extras == nullptr ||
+      (!extras->function && !extras->pitched())) {
+    return absl::OkStatus();
+  }
+  return Unsupported("backend ", BackendName(backend),
+                     " lacks a fusion that was planned for backend native");
+}
+
+const char* NameOf(ConvAlgorithm algorithm) {
+  // In the order of the enumerators.
+  constexpr const char* kNames[] = {"auto", "direct", "Winograd", "Strassen",
+                                    "int16"};
+  const auto index = static_cast<size_t>(algorithm);
+  return index < std::size(kNames) ? kNames[index] : "unknown";
 }
 
 absl::Status CheckActivation(const Activation& activation) {

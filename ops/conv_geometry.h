@@ -10,6 +10,7 @@
 #include "strider/core/tensor.h"
 #include "strider/ops/conv2d.h"
 #include "strider/ops/conv_options.h"
+#include "strider/ops/extras.h"
 
 namespace strider::internal {
 
@@ -86,10 +87,11 @@ struct ConvFilter {
   }
   absl::StatusOr<Shape> OutputShape(const Shape& input) const;
   // Checks the shapes and overlaps of a run's tensors, which have each passed
-  // CheckView(). `residual` may be null.
+  // CheckView(). `residual` and `extras` may be null.
   absl::Status CheckRun(const ConstTensorView& input,
                         const ConstTensorView& output,
-                        const ConstTensorView* residual) const;
+                        const ConstTensorView* residual,
+                        const Extras* extras) const;
 
   int64_t groups = 1;
   int64_t group_inputs = 1;
@@ -122,7 +124,11 @@ absl::Status CheckBias(const std::optional<ConstTensorView>& bias,
 // CheckRun(), given the shape that the output must have.
 absl::Status CheckOperands(const ConstTensorView& input,
                            const ConstTensorView& output, const Shape& expected,
-                           const ConstTensorView* residual);
+                           const ConstTensorView* residual,
+                           const Extras* extras);
+// Refuses them on any backend but the native one.
+absl::Status CheckExtras(Backend backend, const Extras* extras);
+const char* NameOf(ConvAlgorithm algorithm);
 
 absl::Status CheckActivation(const Activation& activation);
 // Checks each view of a float run by itself, and the activation.

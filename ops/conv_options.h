@@ -51,6 +51,17 @@ enum class ConvAlgorithm {
   kWinograd,
   // For 1x1. Those reach every channel of up to four consecutive pixels.
   kStrassen,
+  // For Precision::kFast: direct, in int16s, even where that gains nothing.
+  kInt16,
+};
+
+// How exactly floats are multiplied. Inputs and outputs are float32 either way.
+enum class Precision {
+  kFloat32,
+  // Where that is faster, the factors are cut to 16 bits, for a relative error
+  // of at most 1e-3. It needs no calibration. On a GPU it means TF32.
+  // docs/kernels.md has the method and its bounds.
+  kFast,
 };
 
 struct ConvOptions {
@@ -59,6 +70,7 @@ struct ConvOptions {
   Size2d dilation = {1, 1};
   int64_t groups = 1;
   ConvAlgorithm algorithm = ConvAlgorithm::kAuto;
+  Precision precision = Precision::kFloat32;  // Int8 is exact, and ignores it.
 
   friend bool operator==(const ConvOptions&, const ConvOptions&) = default;
 };

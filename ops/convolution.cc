@@ -33,8 +33,8 @@ absl::StatusOr<FloatWeights> WeightsFor(
   STRIDER_ASSIGN_OR_RETURN(
       Buffer biases,
       internal::MakeChannelArray<float>(part.filter.out_channels(), bias_of));
-  return FloatWeights{part.filter, part.algorithm, std::move(values),
-                      std::move(biases), bias.has_value()};
+  return FloatWeights{part.filter,       part.algorithm,    whole.precision,
+                      std::move(values), std::move(biases), bias.has_value()};
 }
 
 }  // namespace
@@ -111,7 +111,8 @@ absl::Status Convolution::Run(Context& context, const ConstTensorView& input,
   const ConstTensorView* residual = post.residual ? &*post.residual : nullptr;
   STRIDER_RETURN_IF_ERROR(
       internal::CheckFloatViews(context.device(), input, output, post));
-  STRIDER_RETURN_IF_ERROR(geometry.CheckRun(input, output, residual));
+  STRIDER_RETURN_IF_ERROR(
+      geometry.CheckRun(input, output, residual, post.extras));
   if (planar) {
     PostOps row_post = post;
     if (post.residual) row_post.residual = WithHeight(*post.residual);

@@ -81,8 +81,8 @@ absl::StatusOr<ConvolutionGeometry> ConvolutionGeometry::Create(
                     /*signed_pads=*/transposed));
   }
   if (transposed) STRIDER_RETURN_IF_ERROR(CheckPhases(filter));
-  return ConvolutionGeometry{rank, transposed, options.algorithm, weights,
-                             filter};
+  return ConvolutionGeometry{
+      rank, transposed, options.algorithm, options.precision, weights, filter};
 }
 
 absl::StatusOr<ConvolutionGeometry> ConvolutionGeometry::Create(
@@ -116,11 +116,12 @@ absl::StatusOr<Shape> ConvolutionGeometry::OutputShape(
   return output;
 }
 
-absl::Status ConvolutionGeometry::CheckRun(
-    const ConstTensorView& input, const ConstTensorView& output,
-    const ConstTensorView* residual) const {
+absl::Status ConvolutionGeometry::CheckRun(const ConstTensorView& input,
+                                           const ConstTensorView& output,
+                                           const ConstTensorView* residual,
+                                           const Extras* extras) const {
   STRIDER_ASSIGN_OR_RETURN(const Shape expected, OutputShape(input.shape()));
-  return CheckOperands(input, output, expected, residual);
+  return CheckOperands(input, output, expected, residual, extras);
 }
 
 ConvOptions ConvolutionGeometry::PlanarOptions() const {
@@ -130,7 +131,8 @@ ConvOptions ConvolutionGeometry::PlanarOptions() const {
           .padding = {y.pad_before, y.pad_after, x.pad_before, x.pad_after},
           .dilation = {y.dilation, x.dilation},
           .groups = filter.groups,
-          .algorithm = algorithm};
+          .algorithm = algorithm,
+          .precision = precision};
 }
 
 absl::Status ConvolutionGeometry::CheckBackend(Backend backend) const {

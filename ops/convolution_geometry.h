@@ -26,7 +26,8 @@ struct ConvolutionGeometry {
   // As ConvFilter's.
   absl::Status CheckRun(const ConstTensorView& input,
                         const ConstTensorView& output,
-                        const ConstTensorView* residual) const;
+                        const ConstTensorView* residual,
+                        const Extras* extras) const;
 
   // Whether a 2-D operator computes it, given these options and WithHeight() of
   // every tensor.
@@ -39,6 +40,7 @@ struct ConvolutionGeometry {
   int rank;  // The number of spatial axes.
   bool transposed;
   ConvAlgorithm algorithm;
+  Precision precision;
   Shape weight_shape;
   // With the strides and pads as given, even if they are transposed.
   ConvFilter filter;

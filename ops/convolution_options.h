@@ -35,6 +35,7 @@ struct ConvolutionOptions {
   // In 3-D, what it asks of the kernel is asked of its height and width. If
   // transposed, it is asked of each sub-convolution.
   ConvAlgorithm algorithm = ConvAlgorithm::kAuto;
+  Precision precision = Precision::kFloat32;  // Int8 is exact, and ignores it.
 
   friend bool operator==(const ConvolutionOptions&,
                          const ConvolutionOptions&) = default;

@@ -105,8 +105,10 @@ absl::Status QuantizedConv2d::Run(Context& context, const QuantizedInput& input,
       post.residual ? &post.residual->values : nullptr;
   STRIDER_RETURN_IF_ERROR(
       internal::CheckInt8Views(context.device(), input, output, post));
+  STRIDER_RETURN_IF_ERROR(weights.filter.CheckRun(input.values, output.values,
+                                                  residual, post.extras));
   STRIDER_RETURN_IF_ERROR(
-      weights.filter.CheckRun(input.values, output.values, residual));
+      internal::CheckExtras(context.backend(), post.extras));
   STRIDER_RETURN_IF_ERROR(
       weights.CheckScales(input.params.scale, output.params.scale));
   STRIDER_ASSIGN_OR_RETURN(const Int8Conv* conv,

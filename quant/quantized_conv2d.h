@@ -28,6 +28,10 @@
 
 namespace strider {
 
+namespace internal {
+struct Extras;
+}  // namespace internal
+
 // Activations: uint8 or int8 values, quantized per tensor.
 struct QuantizedInput {
   ConstTensorView values;
@@ -44,6 +48,7 @@ struct QuantizedPostOps {
   // not overlap them in any other way.
   std::optional<QuantizedInput> residual;
   bool relu = false;
+  const internal::Extras* extras = nullptr;  // For Strider's models.
 };
 
 // Copies share the packed weights. Every method is safe to call from many

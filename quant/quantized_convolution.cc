@@ -136,7 +136,7 @@ absl::Status QuantizedConvolution::Run(Context& context,
   STRIDER_RETURN_IF_ERROR(
       internal::CheckInt8Views(context.device(), input, output, post));
   STRIDER_RETURN_IF_ERROR(
-      geometry.CheckRun(input.values, output.values, residual));
+      geometry.CheckRun(input.values, output.values, residual, post.extras));
   if (planar) {
     QuantizedPostOps row_post = post;
     if (post.residual) row_post.residual->values = WithHeight(*residual);

@@ -50,6 +50,10 @@ struct Comparison {
   bool ok() const {
     return relative_l2 <= kRelativeL2Bound && worst_element <= kElementBound;
   }
+  // For Precision::kFast.
+  bool ok_for_fast() const {
+    return relative_l2 <= 1e-3 && worst_element <= 1e-3;
+  }
   std::string ToString() const;
 
   double relative_l2 = 0;

@@ -15,7 +15,8 @@ namespace {
 ConvolutionOptions Generalized(const Options& options, const Shape& weights) {
   const auto* planar = std::get_if<ConvOptions>(&options);
   if (planar == nullptr) return std::get<ConvolutionOptions>(options);
-  const auto [stride, padding, dilation, groups, algorithm] = *planar;
+  const auto [stride, padding, dilation, groups, algorithm, precision] =
+      *planar;
   ConvolutionOptions general = {
       {{stride.height, dilation.height, padding.top, padding.bottom},
        {stride.width, dilation.width, padding.left, padding.right}},
@@ -111,7 +112,7 @@ void ForEachIndex(const Shape& shape, const Sample& sample,
 
 absl::StatusOr<Shape> OutputShape(const Options& options, const Shape& input,
                                   const Shape& weights) {
-  const auto [axes, groups, transposed, algorithm] =
+  const auto [axes, groups, transposed, algorithm, precision] =
       Generalized(options, weights);
   const int64_t rank = 2 + std::ssize(axes);
   if (rank < 3 || rank > 5 || input.rank() != rank || weights.rank() != rank ||

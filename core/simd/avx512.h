@@ -1,5 +1,5 @@
-// The vector layer for AVX-512, with or without VNNI. simd.h states the
-// contract.
+// The vector layer for AVX-512, with or without VNNI, and beside AMX. simd.h
+// states the contract.
 
 #ifndef STRIDER_CORE_SIMD_AVX512_H_
 #define STRIDER_CORE_SIMD_AVX512_H_
@@ -10,10 +10,17 @@
 #include "strider/core/simd/common.h"
 #include "strider/core/simd/x86_intrinsics.h"
 
-#ifdef STRIDER_SIMD_AVX512_VNNI
+#if defined(STRIDER_SIMD_AMX)
+#define STRIDER_ISA_NAMESPACE amx
+#elif defined(STRIDER_SIMD_AVX512_VNNI)
 #define STRIDER_ISA_NAMESPACE avx512_vnni
 #else
 #define STRIDER_ISA_NAMESPACE avx512
+#endif
+
+// For code that uses intrinsics of its own, which emulation does not have.
+#ifndef STRIDER_SIMD_EMULATED
+#define STRIDER_HAS_AVX512_INTRINSICS
 #endif
 
 namespace strider::STRIDER_ISA_NAMESPACE {
@@ -61,9 +68,13 @@ STRIDER_INLINE void StoreBytes(uint8_t* to, I32 v) {
                    _mm512_cvtepi32_epi8(Raw(v)));
 }
 
-#ifdef STRIDER_SIMD_AVX512_VNNI
+#ifndef STRIDER_SIMD_AVX512
 
+#ifdef STRIDER_SIMD_AMX
+inline constexpr Isa kIsa = Isa::kAmx;
+#else
 inline constexpr Isa kIsa = Isa::kAvx512Vnni;
+#endif
 inline constexpr QuadDot kQuadDot = QuadDot::kUnsigned;
 
 STRIDER_INLINE I32 DotPairs(I32 sum, I32 x, I32 w) {

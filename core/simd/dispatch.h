@@ -34,6 +34,7 @@ const Table& KernelsFor(Isa isa) {
       return CompiledKernels<Table, Isa::kAvx2>();
     case Isa::kAvx512:
     case Isa::kAvx512Vnni:
+    case Isa::kAmx:
       return CompiledKernels<Table, Isa::kAvx512>();
 #elif defined(__aarch64__)
     case Isa::kNeon:
@@ -53,6 +54,7 @@ const Table& DotProductKernelsFor(Isa isa) {
     case Isa::kAvxVnni:
       return CompiledKernels<Table, Isa::kAvxVnni>();
     case Isa::kAvx512Vnni:
+    case Isa::kAmx:
       return CompiledKernels<Table, Isa::kAvx512Vnni>();
 #elif defined(__aarch64__)
     case Isa::kNeonDot:
@@ -61,6 +63,15 @@ const Table& DotProductKernelsFor(Isa isa) {
     default:
       return KernelsFor<Table>(isa);
   }
+}
+
+// For a table built by strider_amx_library. Null unless `isa` has the tiles.
+template <typename Table>
+const Table* AmxKernelsFor([[maybe_unused]] Isa isa) {
+#if defined(__x86_64__)
+  if (isa == Isa::kAmx) return &CompiledKernels<Table, Isa::kAmx>();
+#endif
+  return nullptr;
 }
 
 }  // namespace strider

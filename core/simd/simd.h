@@ -40,7 +40,8 @@
 
 #if defined(STRIDER_SIMD_AVX2) || defined(STRIDER_SIMD_AVX_VNNI)
 #include "strider/core/simd/avx2.h"
-#elif defined(STRIDER_SIMD_AVX512) || defined(STRIDER_SIMD_AVX512_VNNI)
+#elif defined(STRIDER_SIMD_AVX512) || defined(STRIDER_SIMD_AVX512_VNNI) || \
+    defined(STRIDER_SIMD_AMX)
 #include "strider/core/simd/avx512.h"
 #elif defined(STRIDER_SIMD_NEON) || defined(STRIDER_SIMD_NEON_DOT)
 #include "strider/core/simd/neon.h"
@@ -116,8 +117,54 @@ STRIDER_INLINE F32 SwapLanes(F32 v) {
   return SwapLanes<kMask>(v, std::make_integer_sequence<int, kLanes>());
 }
 
-STRIDER_INLINE int64_t Min(int64_t a, int64_t b) { return a < b ? a : b; }
-STRIDER_INLINE int64_t Max(int64_t a, int64_t b) { return a > b ? a : b; }
+// Leaves in every lane the combination of all of them.
+template <int kMask = kLanes / 2, typename Combine>
+STRIDER_INLINE F32 CombineLanes(F32 v, Combine combine) {
+  v = combine(v, SwapLanes<kMask>(v));
+  if constexpr (kMask > 1) v = CombineLanes<kMask / 2>(v, combine);
+  return v;
+}
+
+// 0, 1, 2 and so on.
+STRIDER_INLINE I32 LaneNumbers() {
+  I32 lane = {};
+  STRIDER_UNROLL
+  for (int i = 0; i < kLanes; ++i) lane[i] = i;
+  return lane;
+}
+
+// Lane i of the result is lane indices[i] % kLanes of `v`.
+template <typename Vector>
+STRIDER_INLINE Vector Permute(Vector v, I32 indices) {
+#ifdef __clang__
+  Vector picked = {};
+  for (int i = 0; i < kLanes; ++i) picked[i] = v[indices[i] & (kLanes - 1)];
+  return picked;
+#else
+  return __builtin_shuffle(v, indices);
+#endif
+}
+
+template <int kHalf, int... kLane>
+STRIDER_INLINE I32 JoinHalves(I32 a, I32 b,
+                              std::integer_sequence<int, kLane...>) {
+  return reinterpret_cast<I32>(__builtin_shufflevector(reinterpret_cast<U16>(a),
+                                                       reinterpret_cast<U16>(b),
+                                                       (2 * kLane + kHalf)...));
+}
+
+// The low (0) or the high (1) 16 bits of each lane of `a`, then those of `b`.
+template <int kHalf>
+STRIDER_INLINE I32 JoinHalves(I32 a, I32 b) {
+  return JoinHalves<kHalf>(a, b, std::make_integer_sequence<int, 2 * kLanes>());
+}
+
+constexpr STRIDER_INLINE int64_t Min(int64_t a, int64_t b) {
+  return a < b ? a : b;
+}
+constexpr STRIDER_INLINE int64_t Max(int64_t a, int64_t b) {
+  return a > b ? a : b;
+}
 
 }  // namespace strider::STRIDER_ISA_NAMESPACE
 

@@ -1,5 +1,5 @@
 load("//bazel:defs.bzl", "strider_library")
-load("//bazel:simd.bzl", "strider_simd_library")
+load("//bazel:simd.bzl", "strider_amx_library", "strider_simd_library")
 
 package(default_visibility = [
     "//ops:__subpackages__",
@@ -14,6 +14,8 @@ strider_library(
         "range.h",
     ],
     deps = [
+        ":function_kernels",
+        ":kernel_table",
         "//core",
         "//ops:conv_backend",
         "//ops:conv_geometry",
@@ -34,11 +36,54 @@ strider_library(
 )
 
 strider_library(
+    name = "cropped_conv",
+    srcs = ["cropped_conv.cc"],
+    hdrs = ["cropped_conv.h"],
+    deps = [
+        ":planning",
+        "//core",
+        "//ops:backend_set",
+        "//ops:conv_geometry",
+        "//ops:packing_cache",
+    ],
+)
+
+strider_library(
     name = "kernel_table",
     hdrs = ["float_kernels.h"],
     deps = [
         "//core/simd:dispatch",
         "//ops/cpu/direct:kernels",
+        "//ops/nn:functions",
+    ],
+)
+
+strider_simd_library(
+    name = "function_kernels",
+    srcs = ["function_kernels.cc"],
+    deps = [
+        ":kernel_table",
+        "//ops/nn/cpu:vectors",
+    ],
+)
+
+strider_simd_library(
+    name = "int16_kernels",
+    srcs = ["int16_kernels.cc"],
+    dot_products = True,
+    deps = [
+        ":kernel_table",
+        "//ops/cpu/gemm",
+    ],
+)
+
+strider_amx_library(
+    name = "amx_kernels",
+    srcs = ["amx_kernels.cc"],
+    deps = [
+        ":kernel_table",
+        "//ops/cpu/gemm",
+        "//ops/cpu/gemm:amx",
     ],
 )
 
@@ -54,11 +99,24 @@ strider_simd_library(
 
 strider_library(
     name = "native_conv",
-    srcs = ["native_conv.cc"],
+    srcs = [
+        "depth_parts.cc",
+        "float_packing.cc",
+        "native_conv.cc",
+    ],
+    hdrs = [
+        "depth_parts.h",
+        "float_packing.h",
+    ],
+    copts = ["-O3"],
     deps = [
+        ":amx_kernels",
+        ":cropped_conv",
         ":float_kernels",
+        ":int16_kernels",
         ":kernel_table",
         ":planning",
+        ":tensor_maps",
         "//core/simd:dispatch",
         "//ops:conv_backend",
         "//ops:packing_cache",

@@ -14,9 +14,8 @@ namespace strider::internal {
 
 // How input elements become operands.
 struct Conversion {
-  Converter convert;
   bool is_identity = false;  // If so, kernels may read the input where it lies.
-  uint8_t flip = 0;          // These two are passed to `convert`.
+  uint8_t flip = 0;          // These two are as in ConvertArgs.
   uint8_t zero_point = 0;
   uint8_t padding_byte = 0;  // Every byte of an operand in the padding.
 };
@@ -41,6 +40,7 @@ struct ConvArgs {
   const ConstTensorView& input;
   const TensorView& output;
   const void* residual;  // Arranged like the output; may be null.
+  Pitches pitches;
 };
 
 }  // namespace strider::internal

@@ -1,22 +1,16 @@
 #include "strider/ops/cpu/float_kernels.h"
 
 #include "strider/core/simd/simd.h"
-#include "strider/ops/cpu/direct/lanewise_tile.h"
+#include "strider/ops/cpu/direct/diagonal_tile.h"
+#include "strider/ops/cpu/direct/float_slider.h"
+#include "strider/ops/cpu/direct/spread.h"
+#include "strider/ops/cpu/gemm/dot_tile.h"
 #include "strider/ops/cpu/gemm/float_epilogue.h"
 #include "strider/ops/cpu/gemm/float_math.h"
 #include "strider/ops/cpu/gemm/microkernel.h"
 
 namespace strider::STRIDER_ISA_NAMESPACE {
 namespace {
-
-struct FloatReader {
-  static constexpr int64_t kElementBytes = sizeof(float);
-
-  explicit FloatReader(const internal::SlidingRow& /*args*/) {}
-  static STRIDER_INLINE F32 Read(const std::byte* from) {
-    return LoadAs<F32>(from);
-  }
-};
 
 // Rows are often only a few vectors long: too short to be worth a memcpy call,
 // or for the hardware to prefetch.
@@ -33,18 +27,26 @@ void CopyFloats(const internal::ConvertArgs& given) {
       __builtin_prefetch(ahead + i * sizeof(float));
       Store(to + i, InRegister(Load(from + i)));
     }
-    if (const int64_t rest = args.count - i; rest != 0) {
-      StoreFirst(to + i, LoadFirst(from + i, rest), rest);
+    if (i < args.padded_count) {
+      StoreFirst(to + i, LoadFirst(from + i, args.count - i),
+                 Min(kLanes, args.padded_count - i));
     }
+    for (i += kLanes; i < args.padded_count; i += kLanes) Store(to + i, F32{});
   }
 }
 
 constexpr internal::FloatKernels kKernels = {
-    .isa = kIsa,
-    .gemm = MakeGemmKernels<FloatMath, FloatEpilogue>(),
+    .gemm = MakeGemmKernels<FloatMath, FloatEpilogue>(CopyFloats),
+    .dots = MakeDotKernels<FloatMath, FloatEpilogue>(CopyFloats),
     .matmul = MakeMatMulKernels<FloatMath, FloatEpilogue>(),
-    .lanewise = MakeLanewiseKernels<FloatReader, FloatEpilogue>(),
-    .copy = CopyFloats,
+    .lanewise = {.isa = kIsa,
+                 .suffix = "",
+                 .lanes = kLanes,
+                 .copy = CopyFloats,
+                 .spread = Spread<float>,
+                 .sliding = MakeSlidingKernels<FloatSlider>(),
+                 .by_log2_group = {nullptr, DiagonalKernel<2>(),
+                                   DiagonalKernel<4>(), DiagonalKernel<8>()}},
 };
 
 }  // namespace

@@ -3,17 +3,33 @@
 #ifndef STRIDER_OPS_CPU_FLOAT_KERNELS_H_
 #define STRIDER_OPS_CPU_FLOAT_KERNELS_H_
 
-#include "strider/core/isa_enum.h"
 #include "strider/ops/cpu/direct/kernels.h"
+#include "strider/ops/nn/unary_op.h"
 
 namespace strider::internal {
 
 struct FloatKernels {
-  Isa isa;
   GemmKernels gemm;
+  GemmKernels dots;
   MatMulKernels matmul;
   LanewiseKernels lanewise;
-  Converter copy;
+};
+
+// For Precision::kFast: DotProductKernelsFor<Int16Kernels>(isa).
+struct Int16Kernels {
+  GemmKernels scaled;
+};
+
+// AmxKernelsFor<FloatAmxKernels>(isa).
+struct FloatAmxKernels {
+  GemmKernels six_products;    // Of three bfloat16s, which hold a whole float.
+  GemmKernels three_products;  // Of two.
+  GemmKernels scaled;
+};
+
+// KernelsFor<FunctionKernels>(isa).
+struct FunctionKernels {
+  decltype(Function::apply) (*of)(nn::UnaryOp op);
 };
 
 }  // namespace strider::internal

@@ -57,7 +57,7 @@ void CopyRows(const std::byte* from, int64_t from_step, std::byte* to,
 
 }  // namespace
 
-Volume::Volume(const ConstTensorView& tensor)
+Volume::Volume(const ConstTensorView& tensor, int64_t pitch)
     : element_bytes(SizeOf(tensor.dtype())),
       batch(tensor.shape()[0]),
       channels(tensor.shape()[1]),
@@ -65,21 +65,24 @@ Volume::Volume(const ConstTensorView& tensor)
       height(SizeAlong(tensor.shape(), 1)),
       width(SizeAlong(tensor.shape(), 2)) {
   const bool interleaved = tensor.layout() == Layout::kChannelsLast ||
-                           channels == 1 || depth * height * width == 1;
-  column_step = (interleaved ? channels : 1) * element_bytes;
+                           std::max(pitch, channels) == 1 ||
+                           depth * height * width == 1;
+  column_step = (interleaved ? std::max(pitch, channels) : 1) * element_bytes;
   row_step = width * column_step;
   slice_step = height * row_step;
   channel_step = interleaved ? element_bytes : depth * slice_step;
-  batch_step = (interleaved ? 1 : channels) * depth * slice_step;
+  batch_step =
+      (interleaved ? 1 : std::max(pitch, channels)) * depth * slice_step;
 }
 
-InputMap::InputMap(const ConvFilter& filter, const ConstTensorView& input)
-    : Volume(input), z_(filter.z), slices_(z_.Outputs(depth)) {}
+InputMap::InputMap(const ConvFilter& filter, const ConstTensorView& input,
+                   int64_t pitch)
+    : Volume(input, pitch), z_(filter.z), slices_(z_.Outputs(depth)) {}
 
 OutputMap::OutputMap(const ConvFilter& filter, const Shape& input,
-                     const ConstTensorView& output)
+                     const ConstTensorView& output, int64_t pitch)
     : filter_(filter),
-      tensor_(output),
+      tensor_(output, pitch),
       slices_(filter.z.Outputs(SizeAlong(input, 0))),
       rows_(filter.y.Outputs(SizeAlong(input, 1))),
       columns_(filter.x.Outputs(SizeAlong(input, 2))),
@@ -116,6 +119,8 @@ void OutputMap::ForEachStrip(const OutputBlock& block, int64_t pixel_bytes,
   const FilterAxis& y = filter_.y;
   const FilterAxis& x = filter_.x;
   const int64_t bytes = tensor_.element_bytes;
+  const bool joins_phases =
+      !ragged_ && tensor_.column_step == tensor_.channels * bytes;
   const int64_t item = block.image / slices_ * tensor_.batch_step;
   const int64_t first_slice =
       filter_.z.first_output + block.image % slices_ * filter_.z.output_step;
@@ -128,12 +133,12 @@ void OutputMap::ForEachStrip(const OutputBlock& block, int64_t pixel_bytes,
        c += count) {
     const Phase phase = PhaseOf(c);
     // As many channels as are adjacent in the tensor, and inside it together.
-    count =
-        tensor_.channel_step != bytes
-            ? 1
-            : std::min(block.channels.end() - c,
-                       (ragged_ ? 1 : x.phases - phase.x) * tensor_.channels -
-                           phase.channel);
+    count = tensor_.channel_step != bytes
+                ? 1
+                : std::min(block.channels.end() - c,
+                           (joins_phases ? x.phases - phase.x : 1) *
+                                   tensor_.channels -
+                               phase.channel);
     const int64_t slice = first_slice + phase.z;
     const Range rows = inside(y, block.rows, phase.y, tensor_.height);
     const Range columns = inside(x, block.columns, phase.x, tensor_.width);

@@ -20,9 +20,10 @@ namespace strider::internal {
 // The offset of what is not in its tensor.
 inline constexpr int64_t kOutside = -1;
 
-// A tensor of rank 3 to 5, with a size of 1 along each axis that it lacks.
+// A tensor of rank 3 to 5, with a size of 1 along each axis that it lacks. For
+// `pitch`, see Pitches.
 struct Volume {
-  explicit Volume(const ConstTensorView& tensor);
+  explicit Volume(const ConstTensorView& tensor, int64_t pitch = 0);
 
   int64_t element_bytes;
   int64_t batch;
@@ -40,7 +41,8 @@ struct Volume {
 class InputMap : public Volume {
  public:
   // Keeps a reference to `filter`.
-  InputMap(const ConvFilter& filter, const ConstTensorView& input);
+  InputMap(const ConvFilter& filter, const ConstTensorView& input,
+           int64_t pitch);
 
   // The slice that an image reads with a tap, or kOutside if that is padding.
   int64_t SliceAt(int64_t image, int64_t tap) const {
@@ -68,7 +70,7 @@ class OutputMap {
  public:
   // Keeps a reference to `filter`.
   OutputMap(const ConvFilter& filter, const Shape& input,
-            const ConstTensorView& output);
+            const ConstTensorView& output, int64_t pitch);
 
   const Volume& tensor() const { return tensor_; }
 

@@ -20,7 +20,10 @@ strider_cuda_kernels(
         "//ops/nn:functions.h",
         "//ops/nn:unary_op.h",
     ],
-    deps = ["//ops/nn/cpu:kernel_tables"],
+    deps = [
+        "//ops/nn:functions",
+        "//ops/nn/cpu:kernel_tables",
+    ],
 )
 
 strider_cuda_library(

@@ -157,9 +157,9 @@ absl::StatusOr<CudnnConv> CudnnConv::Create(Gpu& gpu,
   STRIDER_ASSIGN_OR_RETURN(Scratch scratch, conv.AllocateScratch(gpu));
   absl::Status failure =
       Unsupported("backend cuda finds in cuDNN no ",
-                  allowed == ConvAlgorithm::kWinograd   ? "Winograd "
-                  : allowed == ConvAlgorithm::kStrassen ? "Strassen "
-                                                        : "",
+                  allowed == ConvAlgorithm::kAuto
+                      ? ""
+                      : absl::StrCat(internal::NameOf(allowed), " "),
                   "algorithm for weights of ", problem.filter.weight_shape(),
                   " on an input of ", problem.input);
   for (const Algorithm& algorithm : ranked) {

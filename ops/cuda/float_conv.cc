@@ -112,10 +112,12 @@ class CudaFloatConv : public internal::FloatConv {
     STRIDER_ASSIGN_OR_RETURN(const Uploaded* uploaded,
                              resident_.On(gpu).uploads.Get(
                                  layout, [&] { return Upload(gpu, layout); }));
-    CudnnProblem problem = {.filter = weights_.filter,
-                            .input = input,
-                            .layout = layout,
-                            .allow_tf32 = gpu.allow_tf32()};
+    CudnnProblem problem = {
+        .filter = weights_.filter,
+        .input = input,
+        .layout = layout,
+        .allow_tf32 =
+            gpu.allow_tf32() || weights_.precision == Precision::kFast};
     if (!CudnnPads(problem.filter.y) || !CudnnPads(problem.filter.x)) {
       problem = problem.WithPaddingInInput();
     }
@@ -146,7 +148,7 @@ class CudaFloatConv : public internal::FloatConv {
 
   absl::StatusOr<bool> Fuses(Gpu& gpu, const Plan& plan,
                              const FloatConvRun& run) const {
-    const auto& [residual, clamp] = run.post;
+    const auto& [residual, clamp, extras] = run.post;
     const Layout layout = plan.conv.problem().layout;
     const bool relu = clamp.min == 0;
     if (!HasEpilogue(run.post) || clamp.max != Activation().max ||
@@ -188,7 +190,7 @@ class CudaFloatConv : public internal::FloatConv {
   absl::Status RunUnfused(const Context& context, const Plan& plan,
                           const float* input, const FloatConvRun& run) const {
     Gpu& gpu = Gpu::Of(context);
-    const auto& [residual, clamp] = run.post;
+    const auto& [residual, clamp, extras] = run.post;
     const Shape& shape = run.output.shape();
     const Layout layout = plan.conv.problem().layout;
     std::optional<Tensor> apart;

@@ -4,6 +4,7 @@
 
 #include "strider/core/simd/dispatch.h"
 #include "strider/core/status_macros.h"
+#include "strider/ops/cpu/epilogue_setup.h"
 #include "strider/ops/nn/cpu/checks.h"
 #include "strider/ops/nn/cpu/drivers.h"
 #include "strider/ops/nn/functions.h"
@@ -33,12 +34,10 @@ absl::Status Unary(Context& context, const UnaryFunction& function,
   internal::LoopNest loops = internal::LoopsOver(output.shape());
   SetSteps(loops, 0, output);
   SetSteps(loops, 1, input);
-  return RunMap(context, row->name,
-                KernelsFor<MapKernels>(context.isa()).unary(function.op),
+  return RunMap(context, row->name, KernelsFor<MapKernels>(context.isa()).unary,
                 {.output = output.data<float>(),
                  .inputs = {input.data<float>()},
-                 .alpha = function.alpha,
-                 .beta = function.beta},
+                 .function = internal::KernelFor({function}, context.isa())},
                 loops);
 }
 
@@ -89,8 +88,8 @@ absl::Status Binary(Context& context, BinaryOp op, const ConstTensorView& a,
                 KernelsFor<MapKernels>(context.isa()).binary[kernel],
                 {.output = output.data<float>(),
                  .inputs = {a.data<float>(), right.data<float>()},
-                 .alpha = activation.min,
-                 .beta = activation.max},
+                 .min = activation.min,
+                 .max = activation.max},
                 loops);
 }
 

@@ -23,6 +23,9 @@ namespace strider::nn {
 struct LinearOptions {
   // The weights are {in, out}, as a MatMul has them, not PyTorch's {out, in}.
   bool transposed_weights = false;
+  // With kFast it is a 1x1 Conv2d, and a run allocates a copy of any tensor
+  // that is not contiguous.
+  Precision precision = Precision::kFloat32;
 };
 
 // Copies share the packed weights. Safe to run from many threads at once.
@@ -40,6 +43,10 @@ class Linear {
   absl::Status Run(Context& context, const ConstTensorView& input,
                    const TensorView& output,
                    const Activation& activation = {}) const;
+
+  // The same with a residual, which is added before the activation.
+  absl::Status RunWith(Context& context, const ConstTensorView& input,
+                       const TensorView& output, const PostOps& post) const;
 
  private:
   struct Packed;

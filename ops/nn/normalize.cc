@@ -89,8 +89,8 @@ absl::Status ScaleShift(Context& context, const ConstTensorView& input,
                 {.output = output.data<float>(),
                  .inputs = {input.data<float>(), scale.data<float>(),
                             shift.data<float>()},
-                 .alpha = activation.min,
-                 .beta = activation.max},
+                 .min = activation.min,
+                 .max = activation.max},
                 loops);
 }
 

@@ -215,10 +215,8 @@ absl::Status CheckSupported(const ConvFilter& filter, ConvAlgorithm algorithm,
                             const Shape& input) {
   if (algorithm != ConvAlgorithm::kAuto &&
       algorithm != ConvAlgorithm::kDirect) {
-    return Unsupported(
-        "algorithm is ",
-        algorithm == ConvAlgorithm::kWinograd ? "Winograd" : "Strassen",
-        " but must be auto or direct for backend xnnpack");
+    return Unsupported("algorithm is ", NameOf(algorithm),
+                       " but must be auto or direct for backend xnnpack");
   }
   STRIDER_ASSIGN_OR_RETURN(const Shape output, filter.OutputShape(input));
   // Older depthwise operators also keep room for the columns that are skipped.

@@ -1,5 +1,5 @@
 load("//bazel:defs.bzl", "strider_library")
-load("//bazel:simd.bzl", "strider_simd_library")
+load("//bazel:simd.bzl", "strider_amx_library", "strider_simd_library")
 
 package(default_visibility = ["//quant:__subpackages__"])
 
@@ -17,14 +17,17 @@ strider_library(
     name = "kernel_parts",
     hdrs = [
         "byte_rounder.h",
+        "convert_bytes.h",
         "dequantize.h",
+        "divider.h",
         "int8_math.h",
-        "partial_bytes.h",
+        "integer_slider.h",
         "requantize.h",
     ],
     deps = [
         ":kernel_tables",
         "//core/simd",
+        "//ops/cpu/direct:kernel_parts",
         "//ops/cpu/gemm",
     ],
 )
@@ -47,6 +50,16 @@ strider_simd_library(
         ":kernel_tables",
         "//ops/cpu/direct:kernel_parts",
         "//ops/cpu/gemm",
+    ],
+)
+
+strider_amx_library(
+    name = "amx_kernels",
+    srcs = ["amx_kernels.cc"],
+    deps = [
+        ":kernel_parts",
+        ":kernel_tables",
+        "//ops/cpu/gemm:amx",
     ],
 )
 
@@ -89,6 +102,7 @@ strider_library(
     ],
     copts = ["-O3"],
     deps = [
+        ":amx_kernels",
         ":fast_conv_kernels",
         ":int8_kernels",
         ":int8_weights",
@@ -109,6 +123,8 @@ strider_library(
         ":int8_forms",
         ":int8_kernels",
         "//core/simd:dispatch",
+        "//ops/cpu:cropped_conv",
+        "//ops/cpu:planning",
         "//ops/cpu/direct",
         "//ops/cpu/fast_conv",
         "//quant:conv_backend",

@@ -16,6 +16,7 @@ namespace strider::STRIDER_ISA_NAMESPACE {
 // with saturation, and the rest of the work then serves all four.
 class ByteRounder {
  public:
+  ByteRounder() = default;
   STRIDER_INLINE ByteRounder(int32_t zero_point, int32_t min, int32_t max)
       : zero_point_(
             _mm256_set1_epi16(static_cast<int16_t>(zero_point + 255 - max))),
@@ -58,10 +59,53 @@ class ByteRounder {
   __m256i flip_;
 };
 
+#elif defined(STRIDER_HAS_AVX512_INTRINSICS)
+
+// Likewise, where narrowing one vector takes two shuffles.
+class ByteRounder {
+ public:
+  ByteRounder() = default;
+  STRIDER_INLINE ByteRounder(int32_t zero_point, int32_t min, int32_t max)
+      : zero_point_(
+            _mm512_set1_epi16(static_cast<int16_t>(zero_point + 255 - max))),
+        min_(_mm512_set1_epi8(static_cast<char>(min + 255 - max))),
+        flip_(_mm512_set1_epi8(static_cast<char>(255 - max))) {}
+
+  template <int kCount, typename Store>
+  STRIDER_INLINE void Round(const F32 (&x)[kCount], Store store) const {
+    const I32 order = LaneNumbers() % 4 * 4 + LaneNumbers() / 4;
+    const auto pair = [&](int i) STRIDER_INLINE_LAMBDA {
+      const auto rounded = [&](int j) STRIDER_INLINE_LAMBDA {
+        return Raw(RoundToInt(Min(x[j < kCount ? j : i], Splat(256.0F))));
+      };
+      return _mm512_adds_epi16(_mm512_packs_epi32(rounded(i), rounded(i + 1)),
+                               zero_point_);
+    };
+    STRIDER_UNROLL
+    for (int i = 0; i < kCount; i += 4) {
+      const __m512i mixed =
+          flip_ ^
+          _mm512_max_epu8(min_, _mm512_packus_epi16(
+                                    pair(i), pair(i + 2 < kCount ? i + 2 : i)));
+      const __m512i bytes = Raw(Permute(Lanes(mixed), order));
+      store(i, _mm512_castsi512_si128(bytes));
+      if (i + 1 < kCount) store(i + 1, _mm512_extracti32x4_epi32(bytes, 1));
+      if (i + 2 < kCount) store(i + 2, _mm512_extracti32x4_epi32(bytes, 2));
+      if (i + 3 < kCount) store(i + 3, _mm512_extracti32x4_epi32(bytes, 3));
+    }
+  }
+
+ private:
+  __m512i zero_point_;
+  __m512i min_;
+  __m512i flip_;
+};
+
 #else
 
 class ByteRounder {
  public:
+  ByteRounder() = default;
   STRIDER_INLINE ByteRounder(int32_t zero_point, int32_t min, int32_t max)
       : zero_point_(Splat(zero_point)),
         low_(ToFloat(min - zero_point_)),

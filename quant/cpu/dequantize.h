@@ -20,8 +20,8 @@ class Dequantizer {
         floats_(args, first_channel, has_residual) {}
 
   template <int kCount, typename SumAt, typename PlaceAt>
-  STRIDER_INLINE void Finish(SumAt sum, PlaceAt place, const Destination to,
-                             int64_t lanes = kLanes) const {
+  STRIDER_INLINE void Finish(SumAt sum, PlaceAt place,
+                             const Destination to) const {
     const auto real = [&](int i) STRIDER_INLINE_LAMBDA {
       const int64_t c = first_channel_ + int64_t{place(i).vector} * kLanes;
       const I32 exact = sum(i) -
@@ -30,7 +30,7 @@ class Dequantizer {
       return ToFloat(exact) *
              (sums_.input_scale * Load(sums_.weight_scales + c));
     };
-    floats_.template Finish<kCount>(real, place, to, lanes);
+    floats_.template Finish<kCount>(real, place, to);
   }
 
  private:

@@ -6,72 +6,83 @@
 #include "strider/core/isa.h"
 #include "strider/core/simd/dispatch.h"
 #include "strider/core/status_macros.h"
+#include "strider/ops/cpu/direct/cost.h"
 #include "strider/quant/cpu/saturation.h"
 #include "strider/quant/qparams_checks.h"
 
 namespace strider::internal {
 namespace {
 
-// Float32 holds every integer up to this.
-constexpr int64_t kMaxExactFloat = int64_t{1} << 24;
-
-const GemmKernels& ByteKernels(const Int8Kernels& kernels, bool doubled) {
-  return doubled ? kernels.doubled_quads : kernels.quads;
+bool ReadsBytes(const Int8Method& method) {
+  return method.lanewise != nullptr
+             ? method.lanewise->rows_per_lane == kLaneBytes
+             : method.gemm.kernels->element_bytes == 1;
 }
 
-ConvFilter Joined(ConvFilter filter, int64_t groups) {
-  filter.groups /= groups;
-  filter.group_inputs *= groups;
-  filter.group_outputs *= groups;
-  return filter;
+bool Saturates(const Int8Method& method) {
+  const Int8Kernels& kernels = *method.kernels;
+  return kernels.quad_dot == QuadDot::kUnsignedSaturating &&
+         (method.gemm.kernels == &kernels.quads ||
+          method.gemm.kernels == &kernels.doubled_quads);
 }
 
-// Two groups of half a vector each waste half of a dot product instruction,
-// which is still twice what floats do. Narrower ones would gain nothing.
-bool PairsGroups(const ConvFilter& filter, const Int8Kernels& kernels) {
-  return kernels.quad_dot != QuadDot::kUnsignedSaturating &&
-         filter.groups % 2 == 0 && filter.group_inputs >= kLaneBytes &&
-         2 * filter.group_inputs == kernels.quads.lanes &&
-         filter.group_outputs == filter.group_inputs;
+Int16Sums SumsOf(const Int8Method& method, int32_t max_input) {
+  return {max_input, method.gemm.kernels == &method.kernels->doubled_quads};
 }
 
 }  // namespace
 
 Int8Form::Staging Int8Form::StagingFor(DType input, int32_t zero_point) const {
-  const auto& kernels = DotProductKernelsFor<Int8Kernels>(method.isa);
   const int32_t unsigned_zero_point = zero_point - QuantizedMin(input);
+  // Schemes and lanewise kernels read the padding like the input, before the
+  // flip.
+  const auto raw_padding = static_cast<uint8_t>(zero_point);
   if (method.scheme != nullptr) {
-    // Here the padding is read like the input, before the flip.
-    return {{.flip = UnsignedFlip(input),
-             .padding_byte = static_cast<uint8_t>(zero_point)},
+    return {{.flip = UnsignedFlip(input), .padding_byte = raw_padding},
             unsigned_zero_point};
   }
-  if (method.operands != Operands::kBytes) {
-    return {{.convert = method.operands == Operands::kFloat ? kernels.to_float
-                                                            : kernels.to_int16,
-             .flip = UnsignedFlip(input),
-             .zero_point = static_cast<uint8_t>(unsigned_zero_point)},
+  const bool raw = method.lanewise != nullptr;
+  if (!ReadsBytes(method)) {
+    return {{.flip = UnsignedFlip(input),
+             .zero_point = static_cast<uint8_t>(unsigned_zero_point),
+             .padding_byte = raw ? raw_padding : uint8_t{0}},
             0};
   }
-  const DType wanted =
-      kernels.quad_dot == QuadDot::kSigned ? DType::kInt8 : DType::kUInt8;
+  const DType wanted = method.kernels->quad_dot == QuadDot::kSigned
+                           ? DType::kInt8
+                           : DType::kUInt8;
   const int32_t moved = unsigned_zero_point + QuantizedMin(wanted);
   return {
-      {.convert = kernels.to_bytes,
-       .is_identity = input == wanted,
+      {.is_identity = input == wanted,
        .flip = static_cast<uint8_t>(UnsignedFlip(input) ^ UnsignedFlip(wanted)),
-       .padding_byte = static_cast<uint8_t>(moved)},
+       .padding_byte = raw ? raw_padding : static_cast<uint8_t>(moved)},
       moved};
 }
 
 std::string Int8Form::Name() const {
-  // In the order of the enumerators.
-  constexpr const char* kOperandNames[] = {"f32", "i8", "i16"};
-  return absl::StrCat(method.scheme != nullptr
-                          ? method.scheme->name
-                          : std::get<PackedFilter>(packed).layout.name,
-                      "_", kOperandNames[static_cast<int>(method.operands)],
-                      method.doubled ? "x2/" : "/", IsaName(method.isa));
+  if (method.scheme == nullptr)
+    return std::get<PackedFilter>(packed).layout.name;
+  const GemmKernels& pairs = method.kernels->pairs;
+  return absl::StrCat(method.scheme->name, pairs.suffix, "/",
+                      IsaName(pairs.isa));
+}
+
+const GemmKernels* Int8Forms::AmxFor(Isa isa) const {
+  const auto* amx = AmxKernelsFor<Int8AmxKernels>(isa);
+  const auto& lanewise = DotProductKernelsFor<Int8Kernels>(isa).lanewise_pairs;
+  return amx != nullptr && weights_.centered_fit_int8 &&
+                 !FitsLanewise(weights_.filter, lanewise)
+             ? &amx->bytes
+             : nullptr;
+}
+
+GemmMethod Int8Forms::BandedOrNot(const GemmKernels& kernels) const {
+  const ConvFilter& filter = weights_.filter;
+  if (filter.groups == 1 || filter.group_outputs % kernels.lanes == 0)
+    return {&kernels};
+  const Shape output = TypicalOutput(filter);
+  return {&kernels, DirectCycles(filter, output, {&kernels, true}) <
+                        DirectCycles(filter, output, {&kernels})};
 }
 
 absl::StatusOr<Int8Method> Int8Forms::Fastest(Isa isa, const Shape& output,
@@ -81,52 +92,63 @@ absl::StatusOr<Int8Method> Int8Forms::Fastest(Isa isa, const Shape& output,
                            fastest_direct_.Get({isa, max_input}, [&] {
                              return FastestDirect(kernels, max_input);
                            }));
+  Int8Method best = direct->method;
+  if (!ShapeDecides(isa)) return best;
+  const ConvFilter& filter = weights_.filter;
+  double least =
+      best.lanewise != nullptr
+          ? 0
+          : DirectCycles(filter, output, best.gemm, direct->extra_cycles);
+  if (const GemmKernels* amx = AmxFor(isa)) {
+    const GemmMethod tiles = BandedOrNot(*amx);
+    if (const double cycles = DirectCycles(filter, output, tiles);
+        cycles < least) {
+      least = cycles;
+      best = {&kernels, tiles};
+    }
+  }
   const Scheme* scheme = schemes_.For(
-      output, DotProductKernelsFor<Int8FastConvKernels>(isa), direct->rate);
-  return scheme != nullptr ? Int8Method{isa, Operands::kInt16, scheme}
-                           : direct->method;
+      output, DotProductKernelsFor<Int8FastConvKernels>(isa), least);
+  return scheme != nullptr ? Int8Method{.kernels = &kernels, .scheme = scheme}
+                           : best;
 }
 
 absl::StatusOr<Int8Forms::Direct> Int8Forms::FastestDirect(
     const Int8Kernels& kernels, int32_t max_input) const {
-  const Isa isa = kernels.isa;
-  Direct best = {{isa, Operands::kInt16}, {2, kernels.pairs.cycles_per_k_step}};
-  const bool takes_bytes = !schemes_.never_direct() &&
-                           kernels.quad_dot != QuadDot::kAbsent &&
-                           weights_.centered_fit_int8;
-  if (takes_bytes && PairsGroups(weights_.filter, kernels)) {
-    return Direct{
-        {.isa = isa, .operands = Operands::kBytes, .joined_groups = 2},
-        {4, kernels.quads.cycles_per_k_step}};
+  const ConvFilter& filter = weights_.filter;
+  const bool fit = !schemes_.never_direct() && weights_.centered_fit_int8;
+  if (FitsLanewise(filter, kernels.lanewise_pairs)) {
+    const bool quads = fit && kernels.lanewise_quads.lanes != 0;
+    return Direct{{.kernels = &kernels,
+                   .lanewise = quads ? &kernels.lanewise_quads
+                                     : &kernels.lanewise_pairs}};
   }
-  // A group that fills a vector gains more from two or four products a lane.
-  if (weights_.max_sum <= kMaxExactFloat &&
-      FitsLanewise(weights_.filter, kernels.lanewise,
-                   kernels.pairs.lanes / 2)) {
-    best.method.operands = Operands::kFloat;
-    return best;
-  }
-  if (!takes_bytes) return best;
-  if (kernels.quad_dot != QuadDot::kUnsignedSaturating)
-    return Direct{{isa, Operands::kBytes},
-                  {4, kernels.quads.cycles_per_k_step}};
-
-  for (const bool doubled : {false, true}) {
-    const GemmKernels& gemm = ByteKernels(kernels, doubled);
-    STRIDER_ASSIGN_OR_RETURN(const PackedFilter bytes, PackBytes(gemm));
-    const double extra_steps = MeanExtraSteps(bytes, {max_input, doubled});
-    // Then no run has to look at its input.
-    const bool fits_any =
-        extra_steps == 0 && MeanExtraSteps(bytes, {kAnyInput, doubled}) == 0;
-    const double cycles =
-        gemm.cycles_per_k_step + extra_steps /
-                                     static_cast<double>(bytes.layout.k_steps) *
-                                     kernels.quads.cycles_per_k_step;
-    if (cycles / 4 < best.rate.cycles_per_k_step /
-                         static_cast<double>(best.rate.elements_per_lane))
-      best = {{isa, Operands::kBytes, nullptr, doubled,
-               fits_any ? kAnyInput : max_input},
-              {4, cycles}};
+  Direct best = {{&kernels, BandedOrNot(kernels.pairs)}};
+  if (!fit) return best;
+  const auto cycles = [&,
+                       output = TypicalOutput(filter)](const Direct& direct) {
+    return DirectCycles(filter, output, direct.method.gemm,
+                        direct.extra_cycles);
+  };
+  for (const GemmKernels* gemm :
+       {&kernels.quads, &kernels.doubled_quads, &kernels.dots}) {
+    if (gemm->lanes == 0) continue;
+    Direct next = {{&kernels, BandedOrNot(*gemm)}};
+    if (Saturates(next.method)) {
+      STRIDER_ASSIGN_OR_RETURN(
+          const PackedFilter bytes,
+          PackGemm<int8_t>(filter, next.method.gemm, weights_.Centered()));
+      const double extra_steps =
+          MeanExtraSteps(bytes, SumsOf(next.method, max_input));
+      // Otherwise no run has to look at its input.
+      if (extra_steps > 0 ||
+          MeanExtraSteps(bytes, SumsOf(next.method, kAnyInput)) > 0)
+        next.method.max_input = max_input;
+      next.extra_cycles = extra_steps /
+                          static_cast<double>(bytes.layout.k_steps) *
+                          kernels.quads.cycles_per_k_step;
+    }
+    if (cycles(next) <= cycles(best)) best = next;
   }
   return best;
 }
@@ -135,53 +157,28 @@ absl::StatusOr<const Int8Form*> Int8Forms::Get(const Int8Method& method) {
   return forms_.Get(method, [&]() -> absl::StatusOr<Int8Form> {
     if (method.scheme == nullptr) {
       STRIDER_ASSIGN_OR_RETURN(PackedFilter packed, PackDirect(method));
-      return Int8Form{method, Joined(weights_.filter, method.joined_groups),
-                      std::move(packed)};
+      return Int8Form{method, std::move(packed)};
     }
     STRIDER_ASSIGN_OR_RETURN(FastConvFilter packed, PackFastConv(method));
-    return Int8Form{method, weights_.filter, std::move(packed)};
+    return Int8Form{method, std::move(packed)};
   });
 }
 
 absl::StatusOr<PackedFilter> Int8Forms::PackDirect(
     const Int8Method& method) const {
-  const auto& kernels = DotProductKernelsFor<Int8Kernels>(method.isa);
   const ConvFilter& filter = weights_.filter;
-  if (method.operands == Operands::kFloat) {
-    return PackFilter<float>(filter,
-                             PanelLayout::ForLanewise(filter, kernels.lanewise),
-                             weights_.Centered());
-  }
-  if (method.operands == Operands::kInt16) {
-    return PackFilter<int16_t>(
-        filter, PanelLayout::ForGemm(filter, kernels.pairs, sizeof(int16_t)),
-        weights_.Centered());
-  }
-  STRIDER_ASSIGN_OR_RETURN(
-      PackedFilter bytes,
-      PackBytes(ByteKernels(kernels, method.doubled), method.joined_groups));
-  if (kernels.quad_dot != QuadDot::kUnsignedSaturating) return bytes;
-  return WithoutSaturation(bytes, {method.max_input, method.doubled});
-}
-
-absl::StatusOr<PackedFilter> Int8Forms::PackBytes(const GemmKernels& kernels,
-                                                  int64_t joined_groups) const {
-  const ConvFilter& own = weights_.filter;
-  const ConvFilter filter = Joined(own, joined_groups);
-  PanelLayout layout = PanelLayout::ForGemm(filter, kernels, sizeof(int8_t));
   const auto weight = weights_.Centered();
-  if (joined_groups == 1)
-    return PackFilter<int8_t>(filter, std::move(layout), weight);
-  return PackFilter<int8_t>(
-      filter, std::move(layout), [&](int64_t channel, int64_t index) {
-        const int64_t tap = index / filter.group_inputs;
-        const int64_t input =
-            index % filter.group_inputs -
-            channel / own.group_outputs % joined_groups * own.group_inputs;
-        return input >= 0 && input < own.group_inputs
-                   ? weight(channel, tap * own.group_inputs + input)
-                   : 0;
-      });
+  if (method.lanewise != nullptr) {
+    return ReadsBytes(method)
+               ? PackLanewise<int8_t>(filter, *method.lanewise, weight)
+               : PackLanewise<int16_t>(filter, *method.lanewise, weight);
+  }
+  if (!ReadsBytes(method))
+    return PackGemm<int16_t>(filter, method.gemm, weight);
+  STRIDER_ASSIGN_OR_RETURN(PackedFilter bytes,
+                           PackGemm<int8_t>(filter, method.gemm, weight));
+  if (!Saturates(method)) return bytes;
+  return WithoutSaturation(bytes, SumsOf(method, method.max_input));
 }
 
 absl::StatusOr<FastConvFilter> Int8Forms::PackFastConv(
@@ -191,7 +188,7 @@ absl::StatusOr<FastConvFilter> Int8Forms::PackFastConv(
     zero_points[c] = weights_.params(c).zero_point;
   return FastConvFilter::Pack(
       weights_.filter, *method.scheme,
-      DotProductKernelsFor<Int8FastConvKernels>(method.isa),
+      DotProductKernelsFor<Int8FastConvKernels>(method.kernels->pairs.isa),
       weights_.values.data<int8_t>(), zero_points.data());
 }
 

@@ -20,27 +20,20 @@
 
 namespace strider::internal {
 
-enum class Operands {
-  // Exact while every sum is within 2^24. For groups that cannot fill a vector.
-  kFloat,
-  kBytes,  // Exact if the centered weights fit; see also saturation.h.
-  kInt16,  // Always exact.
-};
-
 // The greatest input, counted from the least value of its type.
 inline constexpr int32_t kNarrowInput = 127;
 inline constexpr int32_t kAnyInput = 255;
 
+// It has one of a scheme, GEMM kernels and lanewise ones. Int16s are always
+// exact, and bytes if the centered weights fit; see also saturation.h.
 struct Int8Method {
   friend auto operator<=>(const Int8Method&, const Int8Method&) = default;
 
-  Isa isa;
-  Operands operands;
-  const Scheme* scheme = nullptr;  // Null for direct convolution.
-  bool doubled = false;            // See Int16Sums.
-  int32_t max_input = kAnyInput;   // For which it is exact.
-  // Run as one group, whose weights are zero between the original ones.
-  int64_t joined_groups = 1;
+  const Int8Kernels* kernels;
+  GemmMethod gemm;
+  const LanewiseKernels* lanewise = nullptr;
+  const Scheme* scheme = nullptr;
+  int32_t max_input = kAnyInput;  // For which it is exact.
 };
 
 struct Int8Form {
@@ -55,7 +48,6 @@ struct Int8Form {
   std::string Name() const;
 
   Int8Method method;
-  ConvFilter filter;  // With its groups joined.
   std::variant<PackedFilter, FastConvFilter> packed;
 };
 
@@ -66,7 +58,9 @@ class Int8Forms {
   Int8Forms(const Int8Weights& weights, const SchemeChoice& schemes)
       : weights_(weights), schemes_(schemes) {}
 
-  bool shape_decides() const { return !schemes_.always_direct(); }
+  bool ShapeDecides(Isa isa) const {
+    return !schemes_.always_direct() || AmxFor(isa) != nullptr;
+  }
 
   // `max_input` is kNarrowInput or kAnyInput, and covers the padding too.
   absl::StatusOr<Int8Method> Fastest(Isa isa, const Shape& output,
@@ -77,14 +71,17 @@ class Int8Forms {
  private:
   struct Direct {
     Int8Method method;
-    DirectRate rate;
+    double extra_cycles = 0;  // For each k-step, against saturation.
   };
+
+  // Null unless it can multiply these weights.
+  const GemmKernels* AmxFor(Isa isa) const;
+  // These kernels, in bands if that is faster.
+  GemmMethod BandedOrNot(const GemmKernels& kernels) const;
 
   absl::StatusOr<Direct> FastestDirect(const Int8Kernels& kernels,
                                        int32_t max_input) const;
   absl::StatusOr<PackedFilter> PackDirect(const Int8Method& method) const;
-  absl::StatusOr<PackedFilter> PackBytes(const GemmKernels& kernels,
-                                         int64_t joined_groups = 1) const;
   absl::StatusOr<FastConvFilter> PackFastConv(const Int8Method& method) const;
 
   const Int8Weights& weights_;

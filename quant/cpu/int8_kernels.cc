@@ -1,57 +1,15 @@
 #include "strider/core/simd/simd.h"
-#include "strider/ops/cpu/direct/lanewise_tile.h"
+#include "strider/ops/cpu/gemm/dot_tile.h"
 #include "strider/ops/cpu/gemm/microkernel.h"
+#include "strider/quant/cpu/convert_bytes.h"
 #include "strider/quant/cpu/dequantize.h"
 #include "strider/quant/cpu/int8_math.h"
+#include "strider/quant/cpu/integer_slider.h"
 #include "strider/quant/cpu/kernels.h"
 #include "strider/quant/cpu/requantize.h"
 
 namespace strider::STRIDER_ISA_NAMESPACE {
 namespace {
-
-template <typename Math, bool kPresent>
-constexpr internal::GemmKernels MakeQuadKernels() {
-  if constexpr (!kPresent) {
-    return {};
-  } else {
-    return MakeGemmKernels<Math, Requantizer>();
-  }
-}
-
-// A byte in the low bits of 2^23's representation makes the float 2^23 + byte.
-class ByteReader {
- public:
-  static constexpr int64_t kElementBytes = 1;
-
-  explicit ByteReader(const internal::SlidingRow& args)
-      : flip_(reinterpret_cast<I32>(Splat(0x1p23F)) | int32_t{args.flip}),
-        zero_(Splat(0x1p23F + static_cast<float>(args.zero_point))) {}
-
-  STRIDER_INLINE F32 Read(const std::byte* from) const {
-    return reinterpret_cast<F32>(
-               LoadBytes(reinterpret_cast<const uint8_t*>(from)) ^ flip_) -
-           zero_;
-  }
-
- private:
-  I32 flip_;
-  F32 zero_;
-};
-
-// The compiler vectorizes these plain loops for each instruction set.
-template <typename Operand>
-void ConvertBytes(const internal::ConvertArgs& given) {
-  const internal::ConvertArgs args = given;
-  for (int64_t row = 0; row < args.rows; ++row) {
-    const auto* __restrict from =
-        reinterpret_cast<const uint8_t*>(args.from + row * args.from_step);
-    auto* __restrict to =
-        reinterpret_cast<Operand*>(args.to + row * args.to_step);
-    for (int64_t i = 0; i < args.count; ++i) {
-      to[i] = static_cast<Operand>((from[i] ^ args.flip) - args.zero_point);
-    }
-  }
-}
 
 uint8_t MaxByte(const uint8_t* bytes, int64_t count, uint8_t flip) {
   uint8_t max = 0;
@@ -62,21 +20,31 @@ uint8_t MaxByte(const uint8_t* bytes, int64_t count, uint8_t flip) {
   return max;
 }
 
-constexpr internal::Int8Kernels kKernels = {
-    .isa = kIsa,
-    .quad_dot = kQuadDot,
-    .quads = MakeQuadKernels<QuadMath, kQuadDot != QuadDot::kAbsent>(),
-    .doubled_quads =
-        MakeQuadKernels<DoubledQuadMath,
-                        kQuadDot == QuadDot::kUnsignedSaturating>(),
-    .to_bytes = ConvertBytes<uint8_t>,
-    .pairs = MakeGemmKernels<PairMath, Requantizer>(),
-    .to_int16 = ConvertBytes<int16_t>,
-    .lanewise = MakeLanewiseKernels<ByteReader, Requantizer>(),
-    .to_float = ConvertBytes<float>,
-    .linear = MakeMatMulKernels<AnyQuadMath, Dequantizer, /*kRowLimit=*/1>(),
-    .max_byte = MaxByte,
-};
+// A template, so that no kernel is compiled that the set has no use for.
+template <QuadDot kDot, typename Quads, typename DoubledQuads>
+constexpr internal::Int8Kernels MakeKernels() {
+  constexpr internal::Converter kToBytes = ConvertBytes<uint8_t>;
+  internal::Int8Kernels kernels = {
+      .quad_dot = kDot,
+      .pairs =
+          MakeGemmKernels<PairMath, CenteredRequantizer>(ConvertBytes<int16_t>),
+      .lanewise_pairs = MakeLanewiseKernels<PairMath>(),
+      .linear = MakeMatMulKernels<AnyQuadMath, Dequantizer, /*kRowLimit=*/1>(),
+      .max_byte = MaxByte};
+  if constexpr (kDot != QuadDot::kAbsent)
+    kernels.quads = MakeGemmKernels<Quads, Requantizer>(kToBytes);
+  if constexpr (kDot == QuadDot::kUnsignedSaturating) {
+    kernels.doubled_quads =
+        MakeGemmKernels<DoubledQuads, Requantizer>(kToBytes);
+  } else if constexpr (kDot != QuadDot::kAbsent) {
+    kernels.lanewise_quads = MakeLanewiseKernels<Quads>();
+  }
+  kernels.dots = MakeDotKernels<AnyQuadMath, Requantizer>(kToBytes);
+  return kernels;
+}
+
+constexpr internal::Int8Kernels kKernels =
+    MakeKernels<kQuadDot, QuadMath, DoubledQuadMath>();
 
 }  // namespace
 }  // namespace strider::STRIDER_ISA_NAMESPACE

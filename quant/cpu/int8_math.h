@@ -1,4 +1,4 @@
-// The arithmetic of integer register tiles: each a `Math` for register_tile.h.
+// The arithmetic of byte register tiles: each a `Math` for register_tile.h.
 
 #ifndef STRIDER_QUANT_CPU_INT8_MATH_H_
 #define STRIDER_QUANT_CPU_INT8_MATH_H_
@@ -6,31 +6,15 @@
 #include <type_traits>
 
 #include "strider/core/simd/simd.h"
+#include "strider/ops/cpu/gemm/pair_math.h"
 
 namespace strider::STRIDER_ISA_NAMESPACE {
-
-struct PairMath {
-  using Lane = int32_t;
-  using Vector = I32;
-  // NEON splits each operand in two; x86 without VNNI holds a product.
-  static constexpr int kSpareRegisters =
-      kIsa == Isa::kNeon || kIsa == Isa::kNeonDot         ? 6
-      : kIsa == Isa::kAvxVnni || kIsa == Isa::kAvx512Vnni ? 0
-                                                          : 1;
-  static constexpr double kCyclesPerKStep = kSpareRegisters == 0   ? 0.53
-                                            : kSpareRegisters == 1 ? 0.68
-                                                                   : 1;
-  static constexpr bool kDoubled = false;
-  static constexpr bool kTakesExtraSteps = false;
-
-  static STRIDER_INLINE I32 Accumulate(I32 sum, I32 x, I32 w) {
-    return DotPairs(sum, x, w);
-  }
-};
 
 struct QuadMath {
   using Lane = int32_t;
   using Vector = I32;
+  static constexpr int kElementBytes = 1;
+  static constexpr const char* kSuffix = "_i8";
   // The saturating sequence holds a product and a vector of ones.
   static constexpr int kSpareRegisters =
       kQuadDot == QuadDot::kUnsignedSaturating ? 2 : 0;
@@ -47,6 +31,7 @@ struct QuadMath {
 // Where DotQuads saturates, adding two k-steps' products in int16 saves half of
 // the multiplications that only widen.
 struct DoubledQuadMath : QuadMath {
+  static constexpr const char* kSuffix = "_i8x2";
   static constexpr int kSpareRegisters = 3;
   static constexpr double kCyclesPerKStep = 0.95;
   static constexpr bool kDoubled = true;
@@ -61,8 +46,10 @@ struct DoubledQuadMath : QuadMath {
 
 // For weights that are read once, so that it pays to keep them as bytes and
 // widen them in registers. The inputs are unsigned.
-struct WidenedQuadMath : PairMath {
+struct WidenedQuadMath : QuadMath {
+  static constexpr bool kTakesExtraSteps = false;
   static constexpr int kSpareRegisters = PairMath::kSpareRegisters + 3;
+  static constexpr double kCyclesPerKStep = 3 * PairMath::kCyclesPerKStep;
 
   static STRIDER_INLINE I32 Accumulate(I32 sum, I32 x, I32 w) {
     using I16 = int16_t __attribute__((vector_size(sizeof(I32))));

@@ -7,7 +7,6 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "strider/core/isa_enum.h"
 #include "strider/core/simd/common.h"
 #include "strider/ops/cpu/direct/kernels.h"
 #include "strider/ops/cpu/fast_conv/kernels.h"
@@ -15,24 +14,27 @@
 namespace strider::internal {
 
 struct Int8Kernels {
-  Isa isa;
   QuadDot quad_dot;
 
   // Bytes by bytes, four to a lane. Empty if `quad_dot` is kAbsent.
   GemmKernels quads;
   GemmKernels doubled_quads;  // Empty unless it saturates. See saturation.h.
-  Converter to_bytes;
+  GemmKernels pairs;          // Int16s, two to a lane.
 
-  GemmKernels pairs;  // Int16s, two to a lane.
-  Converter to_int16;
+  GemmKernels dots;  // Any bytes, exactly.
 
-  LanewiseKernels lanewise;  // Integers held in floats.
-  Converter to_float;
+  LanewiseKernels lanewise_quads;  // Empty unless `quads` never saturate.
+  LanewiseKernels lanewise_pairs;
 
   MatMulKernels linear;  // One row of bytes, by any bytes, to floats.
 
   // The greatest of `count` bytes, each XORed with `flip`.
   uint8_t (*max_byte)(const uint8_t* bytes, int64_t count, uint8_t flip);
+};
+
+// AmxKernelsFor<Int8AmxKernels>(isa).
+struct Int8AmxKernels {
+  GemmKernels bytes;
 };
 
 // Exported by fast_conv_kernels.cc.

@@ -2,13 +2,16 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 #include <string>
 #include <variant>
 
 #include "strider/core/arithmetic.h"
 #include "strider/core/simd/dispatch.h"
 #include "strider/core/status_macros.h"
+#include "strider/ops/cpu/cropped_conv.h"
 #include "strider/ops/cpu/direct/conv.h"
+#include "strider/ops/cpu/epilogue_setup.h"
 #include "strider/ops/cpu/fast_conv/filter.h"
 #include "strider/quant/conv_backend.h"
 #include "strider/quant/cpu/int8_forms.h"
@@ -72,13 +75,26 @@ EpilogueArgs Requantization(const Int8Weights& weights, float input_scale,
   return args;
 }
 
+// A function that comes last can scale its results to the output's steps, which
+// spares the division. It is not exact anyway.
+void LetFunctionDivide(bool has_residual, EpilogueArgs& args) {
+  Function& last = has_residual ? args.after_residual : args.before_residual;
+  const float scale = last.scale / args.bytes.scale;
+  const float shift = last.shift / args.bytes.scale;
+  if (last.apply == nullptr || !std::isnormal(scale) || !std::isfinite(shift))
+    return;
+  last.scale = scale;
+  last.shift = shift;
+  args.bytes.scale = 1;
+}
+
 class NativeInt8Conv final : public Int8Conv {
  public:
   NativeInt8Conv(const Int8Weights& weights, const SchemeChoice& schemes)
       : weights_(weights), forms_(weights, schemes) {}
 
   absl::Status PackUnlessShapeDecides(Isa isa) const {
-    if (forms_.shape_decides()) return absl::OkStatus();
+    if (forms_.ShapeDecides(isa)) return absl::OkStatus();
     return Pack(isa, Shape(), kNarrowInput);
   }
 
@@ -99,21 +115,27 @@ class NativeInt8Conv final : public Int8Conv {
   absl::Status Run(Context& context, const Int8ConvRun& run) const override {
     const QuantizedInput& input = run.input;
     const QuantizedPostOps& post = run.post;
-    STRIDER_ASSIGN_OR_RETURN(const Int8Form* form,
-                             FormFor(context.isa(), input, &context));
+    const Pitches pitches = Extras::Of(post.extras).pitches;
+    STRIDER_ASSIGN_OR_RETURN(
+        const Int8Form* form,
+        FormFor(context.isa(), input, &context, pitches.input != 0));
     if (run.kernel_name != nullptr) *run.kernel_name = form->Name();
     const Int8Form::Staging staging =
         form->StagingFor(input.values.dtype(), input.params.zero_point);
-    const EpilogueArgs epilogue =
+    EpilogueArgs epilogue =
         Requantization(weights_, input.params.scale, staging.operand_zero_point,
                        run.output, post);
+    AddFunction(post.extras, post.residual.has_value(), context.isa(),
+                epilogue);
+    LetFunctionDivide(post.residual.has_value(), epilogue);
     const ConvArgs args = {
-        .filter = form->filter,
+        .filter = weights_.filter,
         .conversion = staging.conversion,
         .epilogue = &epilogue,
         .input = input.values,
         .output = run.output.values,
-        .residual = post.residual ? post.residual->values.raw_data() : nullptr};
+        .residual = post.residual ? post.residual->values.raw_data() : nullptr,
+        .pitches = pitches};
     return std::visit(
         [&](const auto& packed) { return RunConv(context, args, packed); },
         form->packed);
@@ -126,9 +148,11 @@ class NativeInt8Conv final : public Int8Conv {
     return forms_.Get(method).status();
   }
 
-  // Looks at the values only if they matter. `threads` may be null.
+  // Looks at the values only if they matter, and are side by side. `threads`
+  // may be null.
   absl::StatusOr<const Int8Form*> FormFor(Isa isa, const QuantizedInput& input,
-                                          Context* threads) const {
+                                          Context* threads,
+                                          bool pitched = false) const {
     const ConvFilter& filter = weights_.filter;
     const Shape output = filter.Images(input.values.shape());
     STRIDER_ASSIGN_OR_RETURN(Int8Method method,
@@ -136,7 +160,7 @@ class NativeInt8Conv final : public Int8Conv {
     if (method.max_input == kAnyInput) return forms_.Get(method);
     const int32_t padding =
         input.params.zero_point - QuantizedMin(input.values.dtype());
-    bool wide = filter.padded() && padding > kNarrowInput;
+    bool wide = pitched || (filter.padded() && padding > kNarrowInput);
     if (!wide) {
       STRIDER_ASSIGN_OR_RETURN(
           wide, AnyAbove(DotProductKernelsFor<Int8Kernels>(isa), input.values,
@@ -152,9 +176,7 @@ class NativeInt8Conv final : public Int8Conv {
   mutable Int8Forms forms_;
 };
 
-}  // namespace
-
-absl::StatusOr<std::unique_ptr<Int8Conv>> MakeNativeInt8Conv(
+absl::StatusOr<std::unique_ptr<Int8Conv>> MakeWhole(
     const Int8Weights& weights) {
   STRIDER_ASSIGN_OR_RETURN(const Isa isa, DefaultIsa());
   STRIDER_ASSIGN_OR_RETURN(
@@ -164,6 +186,23 @@ absl::StatusOr<std::unique_ptr<Int8Conv>> MakeNativeInt8Conv(
   auto conv = std::make_unique<NativeInt8Conv>(weights, schemes);
   STRIDER_RETURN_IF_ERROR(conv->PackUnlessShapeDecides(isa));
   return conv;
+}
+
+absl::StatusOr<Int8Weights> CropWeights(const Int8Weights& whole,
+                                        const Crop& crop) {
+  STRIDER_ASSIGN_OR_RETURN(Tensor values,
+                           Cropped(whole.filter, whole.values, crop));
+  return Int8Weights::Create(Cropped(whole.filter, crop), whole.algorithm,
+                             std::move(values), whole.quantization,
+                             whole.bias.data<float>());
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Int8Conv>> MakeNativeInt8Conv(
+    const Int8Weights& weights) {
+  return CroppedConv<Int8Weights, QuantizedInput, Int8ConvRun>::Create(
+      weights, MakeWhole, CropWeights);
 }
 
 }  // namespace strider::internal

@@ -1,6 +1,6 @@
+#include "strider/core/simd/partial_bytes.h"
 #include "strider/core/simd/simd.h"
 #include "strider/quant/cpu/kernels.h"
-#include "strider/quant/cpu/partial_bytes.h"
 
 namespace strider::STRIDER_ISA_NAMESPACE {
 namespace {

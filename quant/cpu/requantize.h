@@ -5,34 +5,38 @@
 #ifndef STRIDER_QUANT_CPU_REQUANTIZE_H_
 #define STRIDER_QUANT_CPU_REQUANTIZE_H_
 
+#include "strider/core/simd/partial_bytes.h"
 #include "strider/core/simd/simd.h"
 #include "strider/ops/cpu/gemm/tile_store.h"
 #include "strider/quant/cpu/byte_rounder.h"
-#include "strider/quant/cpu/partial_bytes.h"
+#include "strider/quant/cpu/divider.h"
 
 namespace strider::STRIDER_ISA_NAMESPACE {
 
-template <int kVectors>
-class Requantizer {
+// If kCentered, the operands have had their zero point taken off.
+template <int kVectors, bool kCentered>
+class BasicRequantizer {
  public:
   static constexpr int64_t kElementBytes = 1;
 
+  BasicRequantizer() = default;
+
   // A few divisions for each call spare the operator any per-run array.
-  STRIDER_INLINE Requantizer(const EpilogueArgs& args, int64_t first_channel,
-                             bool has_residual, int64_t vector_step = kLanes)
-      : rounder_(args.bytes.zero_point, args.bytes.min, args.bytes.max) {
+  STRIDER_INLINE BasicRequantizer(const EpilogueArgs& args,
+                                  int64_t first_channel, bool has_residual,
+                                  int64_t vector_step = kLanes)
+      : rounder_(args.bytes.zero_point, args.bytes.min, args.bytes.max),
+        args_(&args),
+        divider_(args.bytes.scale),
+        in_reals_(has_residual || args.before_residual.apply != nullptr) {
     const EpilogueArgs::Sums& sums = args.sums;
-    output_scale_ = Splat(args.bytes.scale);
-    residual_scale_ = Splat(args.bytes.residual_scale);
-    residual_flip_ = Splat(int32_t{args.bytes.residual_flip});
-    residual_zero_point_ = Splat(int32_t{args.bytes.residual_zero_point});
     for (int64_t v = 0; v < kVectors; ++v) {
       const int64_t channel = first_channel + v * vector_step;
       const F32 scale = sums.input_scale * Load(sums.weight_scales + channel);
       const F32 bias = Load(args.bias + channel);
       excess_[v] = sums.input_zero_point * Load(sums.weight_sums + channel);
-      bias_[v] = has_residual ? bias : bias / scale;
-      scale_[v] = has_residual ? scale : scale / output_scale_;
+      bias_[v] = in_reals_ ? bias : bias / scale;
+      scale_[v] = in_reals_ ? scale : scale / args.bytes.scale;
     }
   }
 
@@ -40,62 +44,71 @@ class Requantizer {
   // another would be a chain so long that the processor could overlap only a
   // few.
   template <int kCount, typename SumAt, typename PlaceAt>
-  STRIDER_INLINE void Finish(SumAt sum, PlaceAt place, const Destination to,
-                             int64_t lanes = kLanes) const {
+  STRIDER_INLINE void Finish(SumAt sum, PlaceAt place,
+                             const Destination to) const {
     F32 x[kCount];
     const auto stage = [&](auto value) STRIDER_INLINE_LAMBDA {
       STRIDER_UNROLL
       for (int i = 0; i < kCount; ++i) x[i] = InRegister(value(i, place(i)));
     };
-    stage([&](int i, Place at)
-              STRIDER_INLINE_LAMBDA { return Exact(at.vector, sum(i)); });
-    if (to.residual != nullptr) {
+    stage([&](int i, Place at) STRIDER_INLINE_LAMBDA {
+      return ToFloat(kCentered ? sum(i) : sum(i) - excess_[at.vector]);
+    });
+    if (in_reals_) {
       stage([&](int i, Place at) STRIDER_INLINE_LAMBDA {
         return x[i] * scale_[at.vector] + bias_[at.vector];
       });
-      stage([&](int i, Place at) STRIDER_INLINE_LAMBDA {
-        return at.inside ? x[i] + Residual(to.residual + at.offset, lanes)
-                         : x[i];
-      });
-      stage([&](int i, Place) { return x[i] / output_scale_; });
+      ApplyFunction(args_->before_residual, x);
+      if (to.residual != nullptr) {
+        const EpilogueArgs::Bytes bytes = args_->bytes;
+        stage([&](int i, Place at) STRIDER_INLINE_LAMBDA {
+          return at.inside
+                     ? x[i] + Residual(bytes, to.residual + at.offset, at.lanes)
+                     : x[i];
+        });
+        ApplyFunction(args_->after_residual, x);
+      }
+      divider_.Divide(x);
     } else {
       stage([&](int i, Place at) { return x[i] + bias_[at.vector]; });
       stage([&](int i, Place at) { return x[i] * scale_[at.vector]; });
     }
-    // The operator's checks of the scales rule out NaN.
+    // The operator's checks of the scales rule out NaN, and no function is
+    // fused that makes one.
     rounder_.Round(x, [&](int i, auto bytes) STRIDER_INLINE_LAMBDA {
       const Place at = place(i);
       if (!at.inside) [[unlikely]]
         return;
-      lanes == kLanes ? Store(to.output + at.offset, bytes)
-                      : CopyFewBytes(to.output + at.offset, &bytes, lanes);
+      at.lanes == kLanes
+          ? Store(to.output + at.offset, bytes)
+          : StoreFewBytes(to.output + at.offset, bytes, at.lanes);
     });
   }
 
  private:
-  STRIDER_INLINE F32 Residual(const std::byte* from, int64_t lanes) const {
+  static STRIDER_INLINE F32 Residual(const EpilogueArgs::Bytes& coding,
+                                     const std::byte* from, int64_t lanes) {
     const I32 bytes = lanes == kLanes
                           ? LoadBytes(reinterpret_cast<const uint8_t*>(from))
                           : LoadFirstBytes(from, lanes);
-    return residual_scale_ *
-           ToFloat((bytes ^ residual_flip_) - residual_zero_point_);
+    return coding.residual_scale *
+           ToFloat((bytes ^ int32_t{coding.residual_flip}) -
+                   int32_t{coding.residual_zero_point});
   }
-
-  STRIDER_INLINE F32 Exact(int vector, I32 sums) const {
-    return ToFloat(sums - excess_[vector]);
-  }
-  // Operands that are floats have had their zero point taken off.
-  STRIDER_INLINE F32 Exact(int /*vector*/, F32 sums) const { return sums; }
 
   ByteRounder rounder_;
   I32 excess_[kVectors];
   F32 bias_[kVectors];
   F32 scale_[kVectors];
-  F32 output_scale_;
-  F32 residual_scale_;
-  I32 residual_flip_;
-  I32 residual_zero_point_;
+  const EpilogueArgs* args_;
+  Divider divider_;
+  bool in_reals_;  // Otherwise sums are scaled straight to the output's steps.
 };
+
+template <int kVectors>
+using Requantizer = BasicRequantizer<kVectors, false>;
+template <int kVectors>
+using CenteredRequantizer = BasicRequantizer<kVectors, true>;
 
 }  // namespace strider::STRIDER_ISA_NAMESPACE
 

@@ -42,5 +42,8 @@ strider_library(
 strider_simd_library(
     name = "kernels",
     srcs = ["kernels.cc"],
-    deps = [":kernel_table"],
+    deps = [
+        ":kernel_table",
+        "//quant/cpu:kernel_parts",
+    ],
 )

@@ -1,6 +1,7 @@
 #include "strider/quant/nn/kernels.h"
 
 #include "strider/core/simd/simd.h"
+#include "strider/quant/cpu/divider.h"
 
 namespace strider::STRIDER_ISA_NAMESPACE {
 namespace {
@@ -20,10 +21,13 @@ STRIDER_INLINE F32 Real(U32 bytes, int shift, const Coding& coding) {
   return ToFloat(byte - coding.zero_point) * coding.scale;
 }
 
+enum class Terms { kOne, kSum, kProduct };
+
 // Takes each lane's four bytes apart with shifts, which are cheaper than
 // widening and narrowing across lanes.
-template <bool kTwoTerms>
-STRIDER_INLINE U32 SumOf(const SumArgs& args, U32 a, U32 b) {
+template <Terms kTerms>
+STRIDER_INLINE U32 SumOf(const SumArgs& args, const Divider& divider, U32 a,
+                         U32 b) {
   a = FlipEachByte(a, args.a_coding);
   b = FlipEachByte(b, args.b_coding);
   const F32 low = ToFloat(Splat(args.low));
@@ -31,34 +35,71 @@ STRIDER_INLINE U32 SumOf(const SumArgs& args, U32 a, U32 b) {
   const Coding& coding = args.output_coding;
   // Adding is like setting bytes, since each ends up from 0 to 255.
   U32 bytes = U32{} + static_cast<uint32_t>(coding.zero_point) * 0x01010101U;
+  F32 reals[4];
   STRIDER_UNROLL
-  for (int shift = 0; shift < 32; shift += 8) {
-    F32 real = Real(a, shift, args.a_coding);
-    if (kTwoTerms) real += Real(b, shift, args.b_coding);
-    const I32 steps = RoundToInt(Min(Max(real / coding.scale, low), high));
-    bytes += reinterpret_cast<U32>(steps) << shift;
+  for (int i = 0; i < 4; ++i) {
+    reals[i] = Real(a, 8 * i, args.a_coding);
+    if (kTerms == Terms::kSum) reals[i] += Real(b, 8 * i, args.b_coding);
+    if (kTerms == Terms::kProduct) reals[i] *= Real(b, 8 * i, args.b_coding);
+  }
+  divider.Divide(reals);
+  STRIDER_UNROLL
+  for (int i = 0; i < 4; ++i) {
+    const I32 steps = RoundToInt(Min(Max(reals[i], low), high));
+    bytes += reinterpret_cast<U32>(steps) << 8 * i;
   }
   return FlipEachByte(bytes, coding);
 }
 
-template <bool kTwoTerms>
+template <Terms kTerms>
 void SumTerms(const SumArgs args) {
+  constexpr bool kTwoTerms = kTerms != Terms::kOne;
+  const Divider divider(args.output_coding.scale);
   int64_t i = 0;
   for (; i + kBytes <= args.count; i += kBytes) {
     const U32 b = kTwoTerms ? LoadAs<U32>(args.b + i) : U32{};
-    Store(args.output + i, SumOf<kTwoTerms>(args, LoadAs<U32>(args.a + i), b));
+    Store(args.output + i,
+          SumOf<kTerms>(args, divider, LoadAs<U32>(args.a + i), b));
   }
   if (i == args.count) return;
   U32 a = {};
   U32 b = {};
   __builtin_memcpy(&a, args.a + i, args.count - i);
   if (kTwoTerms) __builtin_memcpy(&b, args.b + i, args.count - i);
-  const U32 sum = SumOf<kTwoTerms>(args, a, b);
+  const U32 sum = SumOf<kTerms>(args, divider, a, b);
   __builtin_memcpy(args.output + i, &sum, args.count - i);
 }
 
 void Sum(const SumArgs& args) {
-  args.b != nullptr ? SumTerms<true>(args) : SumTerms<false>(args);
+  args.b != nullptr ? SumTerms<Terms::kSum>(args) : SumTerms<Terms::kOne>(args);
+}
+
+void Product(const SumArgs& args) { SumTerms<Terms::kProduct>(args); }
+
+void LookUp(const uint8_t* table, const uint8_t* from, uint8_t* to,
+            int64_t count) {
+  int64_t i = 0;
+#ifdef STRIDER_HAS_AVX512_INTRINSICS
+  // Four registers hold the table, as pairs of entries. Each 16 bits of the
+  // result have an entry in their low byte.
+  const auto entries = [parts = reinterpret_cast<const char*>(table)](
+                           U16 index) STRIDER_INLINE_LAMBDA {
+    const auto half = [&](int64_t first) STRIDER_INLINE_LAMBDA {
+      return reinterpret_cast<U16>(
+          _mm512_permutex2var_epi16(_mm512_loadu_si512(parts + first),
+                                    reinterpret_cast<__m512i>(index >> 1),
+                                    _mm512_loadu_si512(parts + first + 64)));
+    };
+    const U16 pairs = index < 128 ? half(0) : half(128);
+    return (index & 1) != 0 ? pairs >> 8 : pairs & 0xFF;
+  };
+  for (; i + kBytes <= count; i += kBytes) {
+    const auto bytes = LoadAs<U16>(from + i);
+    Store(to + i, entries(bytes & 0xFF) | entries(bytes >> 8) << 8);
+  }
+#endif
+#pragma GCC unroll 4
+  for (; i < count; ++i) to[i] = table[from[i]];
 }
 
 // With the widest vectors that the channels fill. The last overlaps its
@@ -120,7 +161,8 @@ void Average(const WindowArgs& given) {
   for (; c < args.channels; ++c) AverageChannels<false>(args, c);
 }
 
-constexpr int8::Kernels kKernels = {Sum, Maximum<kBytes>, Average};
+constexpr int8::Kernels kKernels = {Sum, Product, LookUp, Maximum<kBytes>,
+                                    Average};
 
 }  // namespace
 }  // namespace strider::STRIDER_ISA_NAMESPACE

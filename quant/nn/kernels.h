@@ -48,6 +48,9 @@ struct WindowArgs {
 
 struct Kernels {
   void (*sum)(const SumArgs&);
+  void (*product)(const SumArgs&);
+  void (*look_up)(const uint8_t* table, const uint8_t* from, uint8_t* to,
+                  int64_t count);
   void (*maximum)(const WindowArgs&);
   void (*average)(const WindowArgs&);
 };

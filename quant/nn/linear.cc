@@ -148,7 +148,7 @@ absl::Status Linear::Run(Context& context, const QuantizedInput& input,
          .k_offsets = k_offsets_.data<int32_t>(),
          .k_steps = k_steps,
          .weights = weights_.data() + first / kMatMulPanelWidth * panel_bytes,
-         .panel_step = panel_bytes,
+         .strip_step = panel_bytes,
          .first_channel = first,
          .channels = std::min(kTaskFeatures, features_ - first),
          .destination = {reinterpret_cast<std::byte*>(output.data<float>() +

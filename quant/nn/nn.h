@@ -8,6 +8,7 @@
 #ifndef STRIDER_QUANT_NN_NN_H_
 #define STRIDER_QUANT_NN_NN_H_
 
+#include <array>
 #include <cstdint>
 #include <optional>
 
@@ -25,14 +26,24 @@ namespace strider::int8 {
 // The integer that stands for `real`, as QuantizeLinear() would choose it.
 int32_t Nearest(float real, DType dtype, const QParams& params);
 
-// These two give exactly what dequantizing, working in float32, clamping and
+// These three give exactly what dequantizing, working in float32, clamping and
 // QuantizeLinear() would. The output may be an input.
 absl::Status Add(Context& context, const QuantizedInput& a,
                  const QuantizedInput& b, const QuantizedOutput& output,
                  const Activation& clamp = {});
+// `b` may also be {N, C, 1, 1} for a channels-last `a`, as a gate is.
+absl::Status Multiply(Context& context, const QuantizedInput& a,
+                      const QuantizedInput& b, const QuantizedOutput& output,
+                      const Activation& clamp = {});
 absl::Status Requantize(Context& context, const QuantizedInput& input,
                         const QuantizedOutput& output,
                         const Activation& clamp = {});
+
+// Any function of one byte, as its result for each. The output may be the
+// input.
+using Table = std::array<uint8_t, 256>;
+absl::Status LookUp(Context& context, const Table& table,
+                    const ConstTensorView& input, const TensorView& output);
 
 // The output has the input's type, and so its scale. A window that holds only
 // padding gives the type's least value.

@@ -39,6 +39,8 @@ Names ExpectedNames() {
   if (has("avx512f", "avx512bw", "avx512dq", "avx512vl")) {
     names.emplace_back("avx512");
     if (has("avx512_vnni")) names.emplace_back("avx512_vnni");
+    if (has("avx512_vnni", "avx512vbmi", "amx_tile", "amx_int8", "amx_bf16"))
+      names.emplace_back("amx");
   }
 #elif defined(__aarch64__)
   names.emplace_back("neon");

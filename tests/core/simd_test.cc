@@ -122,12 +122,12 @@ int64_t Part(int32_t word, int index) {
 
 TEST_P(SimdTest, DispatchesToItsOwnCopyOrToTheSetThatItExtends) {
   const Isa isa = GetParam();
-  EXPECT_EQ(probe().isa, isa);
-  EXPECT_EQ(KernelsFor<SimdProbe>(isa).isa, isa == Isa::kAvxVnni ? Isa::kAvx2
-                                            : isa == Isa::kAvx512Vnni
-                                                ? Isa::kAvx512
-                                            : isa == Isa::kNeonDot ? Isa::kNeon
-                                                                   : isa);
+  EXPECT_EQ(probe().isa, isa == Isa::kAmx ? Isa::kAvx512Vnni : isa);
+  EXPECT_EQ(KernelsFor<SimdProbe>(isa).isa,
+            isa == Isa::kAvxVnni                          ? Isa::kAvx2
+            : isa == Isa::kAvx512Vnni || isa == Isa::kAmx ? Isa::kAvx512
+            : isa == Isa::kNeonDot                        ? Isa::kNeon
+                                                          : isa);
 }
 
 TEST_P(SimdTest, SplatsAndSwapsLanes) {

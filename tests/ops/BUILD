@@ -5,6 +5,7 @@ strider_test(
     srcs = [
         "conv2d_test.cc",
         "convolution_test.cc",
+        "precision_test.cc",
     ],
     deps = [
         "//ops",

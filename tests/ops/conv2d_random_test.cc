@@ -77,7 +77,8 @@ class Trial {
         reference::Compare({shapes_.options, input_, weights_, bias_, residual_,
                             activation_.min, activation_.max},
                            output));
-    EXPECT_TRUE(result.ok()) << result.ToString();
+    const bool fast = shapes_.options.precision == Precision::kFast;
+    EXPECT_TRUE(fast ? result.ok_for_fast() : result.ok()) << result.ToString();
   }
 
  private:
@@ -105,11 +106,43 @@ TEST_F(Conv2dRandomTest, RandomConfigurationsMatchTheReference) {
       kernels[isa].insert(kernel);
   }
   for (const Isa isa : SupportedIsas()) {
-    EXPECT_THAT(kernels[isa],
-                testing::IsSupersetOf({"pointwise", "general", "first_layer",
-                                       "small_group", "depthwise"}))
+    EXPECT_THAT(kernels[isa], testing::IsSupersetOf(
+                                  {"pointwise", "general", "first_layer",
+                                   "small_group", "depthwise", "few_outputs"}))
         << IsaName(isa);
   }
+}
+
+TEST_F(Conv2dRandomTest, Int16KernelsKeepTheirBoundOnAnyLayer) {
+  for (int seed = 0; seed < RandomCaseCount() / 4 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    Random random(seed);
+    ConvCase shapes = ConvCase::Draw(random);
+    shapes.options.precision = Precision::kFast;
+    shapes.options.algorithm = ConvAlgorithm::kInt16;
+    EXPECT_THAT(Check(shapes, random),
+                Each(Pair(_, testing::EndsWith("_i16"))));
+  }
+}
+
+TEST_F(Conv2dRandomTest, WideLayersMatchTheReferenceAtEachPrecision) {
+  Random random(8);
+  std::map<Isa, std::set<std::string>> kernels;
+  for (ConvCase shapes : WideConvCases()) {
+    for (const Precision precision : {Precision::kFloat32, Precision::kFast}) {
+      shapes.options.precision = precision;
+      for (const auto& [isa, kernel] : Check(shapes, random))
+        kernels[isa].insert(kernel);
+    }
+    shapes.options.algorithm = ConvAlgorithm::kInt16;
+    Check(shapes, random);
+  }
+  EXPECT_THAT(kernels[Isa::kPortable], testing::Contains("pointwise_i16"));
+  if (!kernels.contains(Isa::kAmx)) return;
+  EXPECT_THAT(kernels[Isa::kAmx],
+              testing::IsSupersetOf({"pointwise_bf16x6", "general_bf16x6",
+                                     "first_layer_bf16x3", "general_bf16x3",
+                                     "pointwise_i16"}));
 }
 
 TEST_F(Conv2dRandomTest, SchemesMatchTheReferenceOnAnyLayerThatTheyAccept) {
@@ -137,6 +170,10 @@ TEST_F(Conv2dRandomTest, ExtremeShapesMatchTheReferenceInBoundedScratch) {
   for (ConvCase shapes : ExtremeConvCases()) {
     shapes.options.algorithm = ConvAlgorithm::kDirect;
     Check(shapes, random);
+    ConvCase scaled = shapes;
+    scaled.options.algorithm = ConvAlgorithm::kInt16;
+    scaled.options.precision = Precision::kFast;
+    Check(scaled, random);
     shapes.options.algorithm = ConvAlgorithm::kWinograd;
     if (shapes.weights[2] == 3 && shapes.options.stride.height == 1)
       Check(shapes, random);
@@ -161,6 +198,17 @@ TEST_F(ConvolutionRandomTest, RandomConfigurationsMatchTheReference) {
     SCOPED_TRACE(seed);
     Random random(seed);
     Check(ConvolutionCase::Draw(random), random);
+  }
+}
+
+TEST_F(ConvolutionRandomTest, Int16KernelsKeepTheirBound) {
+  Random random(9);
+  for (int i = 0; i < RandomCaseCount() / 10 && !HasFailure(); ++i) {
+    ConvolutionCase shapes = ConvolutionCase::Draw(random);
+    shapes.options.precision = Precision::kFast;
+    shapes.options.algorithm = ConvAlgorithm::kInt16;
+    EXPECT_THAT(Check(shapes, random),
+                Each(Pair(_, testing::EndsWith("_i16"))));
   }
 }
 

@@ -162,7 +162,10 @@ TEST_P(Conv2dValueTest, StrassenIsAvoidedForWeightsThatItWouldBlur) {
   const auto kernel = [&](const Tensor& weights) {
     return Conv2d::Create({}, weights)->KernelName(context_, input).value();
   };
-  EXPECT_THAT(kernel(dense), testing::StartsWith("strassen"));
+  EXPECT_OK(Conv2d::Create({.algorithm = ConvAlgorithm::kStrassen}, dense));
+  EXPECT_THAT(kernel(dense),
+              testing::StartsWith(GetParam() == Isa::kAmx ? "pointwise_bf16x6"
+                                                          : "strassen"));
   for (const Change change : changes) {
     Tensor weights = Tensor::CopyOf(dense, Layout::kContiguous).value();
     for (int64_t i = 0; i < kSize * kSize; ++i)

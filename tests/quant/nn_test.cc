@@ -88,6 +88,43 @@ TEST_P(Int8Test, AddAndRequantizeAreTheFloatOperationsBitForBit) {
   }
 }
 
+TEST_P(Int8Test, MultiplyIsTheFloatOperationBitForBit) {
+  for (int64_t round = 0; round < 60; ++round) {
+    const GuardStarts guard(round % 3 == 0);
+    const Shape shape = {random.Int(1, 3), random.Int(1, 70),
+                         round == 1 ? 900 : random.Int(1, 9), 3};
+    const bool gates = round % 2 == 1;
+    const Bytes a(random, shape, Layout::kChannelsLast);
+    const Bytes b(random, gates ? Shape{shape[0], shape[1], 1, 1} : shape,
+                  Layout::kChannelsLast);
+    const Bytes product(random, shape, Layout::kChannelsLast);
+    ASSERT_OK(int8::Multiply(context, a.in(), b.in(), product.out()));
+    const int64_t image = shape.num_elements() / shape[0];
+    for (int64_t i = 0; i < shape.num_elements(); ++i) {
+      const float real =
+          a.Real(i) * b.Real(gates ? i / image * shape[1] + i % shape[1] : i);
+      ASSERT_EQ(
+          product.Steps(i),
+          product.Saturated(std::nearbyint(real / product.params().scale)))
+          << round;
+    }
+  }
+}
+
+TEST_P(Int8Test, LookUpTakesEachEntryOfItsTable) {
+  int8::Table table;
+  for (uint8_t& entry : table) entry = random.Int(0, 255);
+  for (const int64_t count : {0, 1, 63, 64, 70001}) {
+    const Bytes from(random, {count}, Layout::kContiguous);
+    const Bytes to(random, {count}, Layout::kContiguous);
+    ASSERT_OK(int8::LookUp(context, table, from.view(), to.view()));
+    for (int64_t i = 0; i < count; ++i) {
+      ASSERT_EQ(static_cast<uint8_t*>(to.view().raw_data())[i],
+                table[static_cast<uint8_t*>(from.view().raw_data())[i]]);
+    }
+  }
+}
+
 TEST_P(Int8Test, PoolsMatchTheirDefinitions) {
   for (int round = 0; round < 80; ++round) {
     const GuardStarts guard(round % 3 == 0);

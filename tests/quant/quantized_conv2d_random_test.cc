@@ -221,11 +221,15 @@ TEST_F(QuantizedConv2dRandomTest, RandomConfigurationsEqualTheReference) {
       kernels[isa].insert(kernel);
   }
   for (const Isa isa : SupportedIsas()) {
-    std::set<std::string> all = {"pointwise_i16", "general_i16",
-                                 "first_layer_i16", "small_group_f32",
-                                 "depthwise_f32"};
+    std::set<std::string> all = {"pointwise_i16",   "general_i16",
+                                 "first_layer_i16", "small_group_i16",
+                                 "depthwise_i16",   "few_outputs_i8"};
     if (isa != Isa::kPortable && isa != Isa::kNeon) {
       all.insert({"pointwise_i8", "general_i8", "first_layer_i8"});
+    }
+    if (isa == Isa::kAvxVnni || isa == Isa::kAvx512Vnni || isa == Isa::kAmx ||
+        isa == Isa::kNeonDot) {
+      all.insert({"depthwise_i8", "small_group_i8"});
     }
     if (isa == Isa::kAvx2 || isa == Isa::kAvx512) {
       all.insert({"pointwise_i8x2", "general_i8x2", "first_layer_i8x2"});
@@ -268,25 +272,21 @@ TEST_F(QuantizedConv2dRandomTest,
   for (const ConvCase& shapes : ExtremeConvCases()) Check(shapes, random);
 }
 
-// Weights that do not fit a byte once centered take another kernel.
-TEST_F(QuantizedConv2dRandomTest, PairedGroupsEqualTheReference) {
+TEST_F(QuantizedConv2dRandomTest, BandsOfGroupsEqualTheReference) {
   Random random(5);
-  for (const auto& [isa, group] :
-       {std::pair{Isa::kAvxVnni, 4}, std::pair{Isa::kAvx512Vnni, 8}}) {
-    for (const int64_t groups : {2, 6}) {
-      const ConvCase shapes = {{.padding = Padding::Same(),
-                                .groups = groups,
-                                .algorithm = ConvAlgorithm::kDirect},
-                               {2, groups * group, 5, 11},
-                               {groups * group, group, 3, 3}};
-      std::set<std::string> kernels;
-      for (int draw = 0; draw < 8; ++draw) {
-        const auto by_isa = Check(shapes, random);
-        if (by_isa.contains(isa)) kernels.insert(by_isa.at(isa));
-      }
-      EXPECT_TRUE(kernels.empty() || kernels.contains("general_i8"))
-          << shapes.ToString();
-    }
+  for (const auto& [inputs, outputs] :
+       {Size2d{4, 4}, Size2d{2, 1}, Size2d{6, 6}, Size2d{3, 5}}) {
+    const ConvCase shapes = {{.padding = Padding::Same(), .groups = 23},
+                             {2, 23 * inputs, 5, 21},
+                             {23 * outputs, inputs, 3, 3}};
+    for (int draw = 0; draw < 3; ++draw) Check(shapes, random);
+  }
+}
+
+TEST_F(QuantizedConv2dRandomTest, WideLayersEqualTheReference) {
+  Random random(8);
+  for (const ConvCase& shapes : WideConvCases()) {
+    for (int draw = 0; draw < 2; ++draw) Check(shapes, random);
   }
 }
 

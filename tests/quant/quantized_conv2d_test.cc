@@ -173,15 +173,19 @@ TEST_P(QuantizedConv2dTest,
   // Each on both sides of what two products, or four, can sum to in int16.
   for (const int weight : {32, 33, 64, 65, 127, -32, -33, -64, -65, -128}) {
     for (const int input : {127, 128, 255}) {
-      std::vector<int8_t> weights(256, 1);
-      std::fill_n(weights.begin() + 16, 8, weight);
-      EXPECT_THAT(Run({.input_shape = {1, 256, 1, 1},
-                       .input = {static_cast<uint8_t>(input)},
-                       .weight_shape = {1, 256, 1, 1},
-                       .weights = weights,
-                       .bias = -input * (8 * weight + 248),
-                       .output_params = {1, 100}}),
-                  ElementsAre(100));
+      // One output channel has a kernel of its own.
+      for (const int64_t outputs : {1, 32}) {
+        std::vector<int8_t> weights(outputs * 256, 1);
+        for (int64_t output = 0; output < outputs; ++output)
+          std::fill_n(weights.begin() + output * 256 + 16, 8, weight);
+        EXPECT_THAT(Run({.input_shape = {1, 256, 1, 1},
+                         .input = {static_cast<uint8_t>(input)},
+                         .weight_shape = {outputs, 256, 1, 1},
+                         .weights = weights,
+                         .bias = -input * (8 * weight + 248),
+                         .output_params = {1, 100}}),
+                    Each(100));
+      }
       if (Saturates()) {
         EXPECT_THAT(kernel_, StartsWith("pointwise_i8x2/"));
       }
@@ -238,7 +242,7 @@ TEST_P(QuantizedConv2dTest, TheProofSeesPaddingAndTheLastValue) {
             100);
 }
 
-TEST_P(QuantizedConv2dTest, DepthwiseLeavesFloatsBeforeTheyRound) {
+TEST_P(QuantizedConv2dTest, DepthwiseSumsAreExactPastWhatAFloatHolds) {
   const auto taps = [](int64_t count) {
     return Case{.input_shape = {1, 2, 1, count},
                 .input = {255},
@@ -248,10 +252,11 @@ TEST_P(QuantizedConv2dTest, DepthwiseLeavesFloatsBeforeTheyRound) {
                 .options = {.groups = 2},
                 .output_params = {1, 100}};
   };
-  EXPECT_THAT(Run(taps(518)), ElementsAre(100, 100));
-  EXPECT_THAT(kernel_, StartsWith("depthwise_f32/"));
-  EXPECT_THAT(Run(taps(600)), ElementsAre(100, 100));
-  EXPECT_THAT(kernel_, StartsWith("general_i"));
+  // On both sides of 2^24.
+  for (const int64_t count : {518, 600}) {
+    EXPECT_THAT(Run(taps(count)), ElementsAre(100, 100));
+    EXPECT_THAT(kernel_, StartsWith("depthwise_i"));
+  }
 }
 
 TEST_P(QuantizedConv2dTest, RefusesBadScalesAndWritesNothing) {

@@ -328,20 +328,37 @@ std::vector<ConvCase> ExtremeConvCases() {
 
 std::vector<ConvCase> DepthwiseConvCases() {
   std::vector<ConvCase> cases;
-  for (const int64_t width : {3, 5, 7}) {
-    for (const int64_t channels : {16, 128}) {
+  for (const int64_t width : {1, 3, 5, 7, 14}) {
+    for (const int64_t channels : {16, 75, 128}) {
       for (const auto& [stride, dilation] :
-           {Size2d{1, 1}, Size2d{2, 1}, Size2d{1, 2}}) {
+           {Size2d{1, 1}, Size2d{2, 1}, Size2d{1, 2}, Size2d{3, 9}}) {
         cases.push_back({{.stride = {stride, stride},
                           .padding = Padding::Same(),
                           .dilation = {dilation, dilation},
                           .groups = channels},
-                         {1, channels, 5, 53},
+                         {1, channels, 11, 53},
                          {channels, 1, 3, width}});
       }
     }
   }
   return cases;
+}
+
+std::vector<ConvCase> WideConvCases() {
+  const ConvOptions same = {.padding = Padding::Same()};
+  const ConvOptions strided = {.stride = {2, 2}, .padding = Padding::Same()};
+  return {{{}, {2, 96, 7, 9}, {272, 96, 1, 1}},
+          {{}, {1, 131, 9, 11}, {77, 131, 1, 1}},
+          {{}, {1, 1610, 10, 13}, {64, 1610, 1, 1}},
+          {{}, {70, 200, 1, 1}, {50, 200, 1, 1}},
+          {strided, {2, 128, 13, 27}, {64, 128, 1, 1}},
+          {strided, {1, 3, 31, 64}, {64, 3, 7, 7}},
+          {strided, {1, 33, 9, 59}, {96, 33, 2, 4}},
+          {same, {2, 64, 7, 7}, {80, 64, 4, 4}},
+          {same, {1, 48, 90, 1}, {64, 48, 4, 5}},
+          {{.padding = Padding::Same(), .dilation = {3, 2}, .groups = 2},
+           {1, 130, 8, 30},
+           {128, 65, 2, 2}}};
 }
 
 std::map<std::string, ConvCase> SchemeConvCases(bool integer) {

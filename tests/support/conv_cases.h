@@ -97,6 +97,9 @@ std::vector<ConvCase> ExtremeConvCases();
 // Each width and stride that has a sliding kernel, with whole and ragged tiles.
 std::vector<ConvCase> DepthwiseConvCases();
 
+// Layers wide enough that AMX, or narrower factors, are worth their staging.
+std::vector<ConvCase> WideConvCases();
+
 // By the name of each scheme, a layer that it fits so well that it is chosen.
 // Float sums are about as long as the scheme takes.
 std::map<std::string, ConvCase> SchemeConvCases(bool integer);

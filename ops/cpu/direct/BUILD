@@ -14,8 +14,10 @@ strider_library(
 strider_library(
     name = "kernel_parts",
     hdrs = [
-        "lanewise_tile.h",
+        "diagonal_tile.h",
+        "float_slider.h",
         "sliding_tile.h",
+        "spread.h",
     ],
     deps = [
         ":kernels",
@@ -29,10 +31,13 @@ strider_library(
     srcs = glob(["*.cc"]),
     hdrs = [
         "conv.h",
+        "cost.h",
+        "depth.h",
         "packed_filter.h",
         "panel_loop.h",
         "panels.h",
         "patch.h",
+        "sliding_patch.h",
         "tiling.h",
     ],
     copts = ["-O3"],

@@ -1,5 +1,5 @@
 // Direct convolution of any element type: tiles the output, stages each tile's
-// patch, and runs the packed filter's kernels over it. Common depthwise layers
+// patch, and runs the packed filter's kernels over it. Float depthwise layers
 // take the shorter route of sliding_conv.cc.
 
 #ifndef STRIDER_OPS_CPU_DIRECT_CONV_H_
@@ -19,8 +19,7 @@ absl::Status RunConv(Context& context, const ConvArgs& args,
 // Those layers run row by row, with no patch and no scratch, and sum in the
 // same order as the tiled route.
 
-// Whether the layer is depthwise, on whole vectors of channels-last channels,
-// with a width and stride that have a kernel.
+// Whether the layer is depthwise in 2-D, from and to channels-last floats.
 bool CanSlide(const ConvArgs& args, const PackedFilter& packed);
 
 // Requires CanSlide().

@@ -10,59 +10,81 @@
 
 namespace strider::internal {
 
-// One row of a depthwise convolution's output. Weights are as for
-// LanewiseKernels.
+// One row of a lanewise convolution's output.
 struct SlidingRow {
-  const std::byte* input;  // Column 0 of the first kernel row that is inside.
-  int64_t kernel_rows;     // Those that are inside the input.
-  int64_t row_step;
+  const std::byte* input;    // Column 0, to which the kernel rows' offsets add.
+  int64_t kernel_rows;       // Those that it takes, from the first offset on.
+  const std::byte* weights;  // [vector][kernel row][tap][lane]
+  Destination destination;
+};
+
+// Some such rows. Operands are whole lanes, and columns outside the input are
+// skipped. A "kernel row" is any line of taps along the width.
+struct SlidingArgs {
+  const SlidingRow* rows;
+  int64_t row_count;
+  const int32_t* kernel_row_offsets;
+
   int64_t columns;
   int64_t column_step;
   int64_t first_column;  // Of the first pixel's window; negative in padding.
-  uint8_t flip;          // As in ConvertArgs.
-  uint8_t zero_point;
-
-  const float* weights;    // At the same row as `input`.
-  int64_t vector_weights;  // Floats from one vector of channels to the next.
-  int64_t channels;        // Whole vectors.
-
   int64_t pixels;
-  Destination destination;
+  int64_t taps;  // These three are along the width, and count columns.
+  int64_t stride;
+  int64_t dilation;
+
+  int64_t first_channel;
+  int64_t channels;
+  int64_t vector_step;     // From one vector of channels to the next.
+  int64_t vector_weights;  // Likewise.
   const EpilogueArgs* epilogue;
 };
 
-// The rows differ only in their pointers and `kernel_rows`.
-using SlidingKernel = void (*)(const SlidingRow* rows, int count);
+using SlidingKernel = void (*)(const SlidingArgs& args);
 
 struct SlidingKernels {
-  SlidingKernel by_width_and_stride[3][2];  // Widths 3, 5, 7; strides 1, 2.
+  // Widths 1, 3, 5, 7; strides 1, 2; no dilation. Those for integers may read
+  // this many columns past the last, and must need no padding.
+  static constexpr int64_t kOverread = 16;
+  SlidingKernel by_width_and_stride[4][2];
+  SlidingKernel any;
 };
 
-// Float kernels for groups too small to fill a vector, whose lanes therefore
-// hold several groups. Input and output have the same channels, in groups of
-// 1, 2, 4 or 8. A panel is one vector, and a k-step is a tap.
-// Weights: [tap][d][lane], where entry (d, c) takes input channel c to output
-// channel c ^ d. A group of 8 has two such arrays: d from 4 to 7, then 0 to 3.
-struct LanewiseKernels {
-  int lanes;
-  Kernel by_log2_group[4];  // Null if a group is longer than a vector.
-  SlidingKernels sliding;
-};
-
-// Converts `rows` rows of `count` elements to what a kernel reads.
-struct ConvertArgs {
-  const std::byte* from;
-  int64_t from_step;
+// Puts the bytes of several rows into the lanes of one, as operands.
+struct InterleaveArgs {
+  const std::byte* from[kLaneBytes];
+  int64_t from_steps[kLaneBytes];
   std::byte* to;
   int64_t to_step;
-  int64_t rows;
-  int64_t count;
-  // For bytes, the result is (byte ^ flip) - zero_point.
-  uint8_t flip;
+  int64_t pixels;
+  int64_t channels;
+  uint8_t flip;  // As in ConvertArgs.
   uint8_t zero_point;
 };
 
-using Converter = void (*)(const ConvertArgs& args);
+// For groups too small to fill a vector. A lane is an output channel, whatever
+// its group, and a panel is one vector.
+struct LanewiseKernels {
+  Isa isa;
+  const char* suffix;  // Of the kernel's name.
+  int lanes;
+  // For integers, a lane holds one channel of this many rows, so that a dot
+  // product takes several taps at once.
+  int rows_per_lane = 1;
+  void (*interleave)(const InterleaveArgs& args);
+
+  Converter copy;
+  // Makes a vector for each input of a group, where each lane has its group's.
+  Converter spread;
+  SlidingKernels sliding;
+
+  // For floats, in groups of 2, 4 or 8 inputs and as many outputs, these need
+  // no spreading. Null if a group is longer than a vector. A k-step is a tap.
+  // Weights: [tap][d][lane], where entry (d, c) takes input channel c to output
+  // channel c ^ d. A group of 8 has two such arrays: d from 4 to 7, then 0
+  // to 3.
+  Kernel by_log2_group[4];
+};
 
 }  // namespace strider::internal
 

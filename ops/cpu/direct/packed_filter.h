@@ -1,5 +1,5 @@
-// Weights in the order in which kernels read them; see KernelArgs and
-// LanewiseKernels.
+// Weights in the order in which kernels read them; see KernelArgs, SlidingRow
+// and LanewiseKernels.
 
 #ifndef STRIDER_OPS_CPU_DIRECT_PACKED_FILTER_H_
 #define STRIDER_OPS_CPU_DIRECT_PACKED_FILTER_H_
@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstring>
 #include <utility>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "strider/core/arithmetic.h"
@@ -35,29 +36,92 @@ struct PackedFilter {
   Buffer weights;
 };
 
-// Both packers read `weight(out_channel, index)`, where the index counts the
+// The packers read `weight(out_channel, index)`, where the index counts the
 // channel's weights in channels-last order: [slice][row][column][input
 // channel].
 
-template <typename T, typename Source>
-void PackGemmPanel(const ConvFilter& filter, int64_t run, const Panel& panel,
-                   const Source& weight, T* packed) {
+// One strip, from output channel `first`. `part(weight, plane)` is what a plane
+// holds of a weight, and `scale(out_channel, block)` is for scaled kernels.
+template <typename T, typename Source, typename Part, typename Scale>
+void PackStrip(const ConvFilter& filter, const PanelLayout& layout,
+               const Panel& panel, int64_t first, int64_t width,
+               const std::vector<int32_t>& sources, const Source& weight,
+               const Part& part, const Scale& scale, T* packed) {
   constexpr int64_t kPerLane = kLaneBytes / sizeof(T);
-  for (int64_t start = 0; start < filter.depth(); start += run) {
-    for (int64_t i = 0; i < run; ++i) {
-      T* lane = packed + i / kPerLane * kPerLane * panel.width + i % kPerLane;
-      for (int64_t c = 0; c < panel.channels; ++c) {
-        lane[c * kPerLane] =
-            static_cast<T>(weight(panel.first_channel + c, start + i));
+  const Depth& depth = layout.depth;
+  const int planes = layout.gemm.kernels->planes;
+  const int64_t per_step = depth.step_bytes / sizeof(T);
+  const int64_t run = filter.group_inputs * depth.run_taps;
+  const int64_t channels =
+      std::min(width, panel.first_channel + panel.channels - first);
+  int64_t shifts[kMaxPanelVectors * kMaxLanes] = {};
+  for (int64_t c = 0; layout.gemm.banded && c < channels; ++c)
+    shifts[c] = panel.first_input - InputsOf(filter, {first + c, 1}).begin;
+  for (int64_t start = 0, block = 0; start < filter.depth(); start += run) {
+    for (int64_t step = 0; step < depth.run_steps; ++step) {
+      if (depth.IsScales(step)) {
+        for (int64_t c = 0; c < channels; ++c) {
+          const float value = scale(first + c, block);
+          std::memcpy(packed + c * kPerLane, &value, sizeof(value));
+        }
+        ++block;
+        packed += width * kPerLane;
+        continue;
       }
+      for (int64_t i = 0; i < per_step; ++i) {
+        const int64_t source = sources[step * per_step + i];
+        T* lane = packed + i / kPerLane * kPerLane * width + i % kPerLane;
+        for (int64_t c = 0; source >= 0 && c < channels; ++c) {
+          const int64_t index = source + shifts[c];
+          if (index < 0 || index >= run) continue;
+          const auto value = weight(first + c, start + index);
+          for (int plane = 0; plane < planes; ++plane)
+            lane[plane * per_step * width + c * kPerLane] = part(value, plane);
+        }
+      }
+      packed += planes * per_step * width;
     }
-    packed += RoundUp(run, kPerLane) * panel.width;
   }
 }
 
+// T is the kernels' element.
+template <typename T, typename Source, typename Part, typename Scale>
+absl::StatusOr<PackedFilter> PackGemm(const ConvFilter& filter,
+                                      const GemmMethod& method,
+                                      const Source& weight, const Part& part,
+                                      const Scale& scale) {
+  STRIDER_ASSIGN_OR_RETURN(
+      PackedFilter packed,
+      PackedFilter::Zeros(PanelLayout::ForGemm(filter, method)));
+  const PanelLayout& layout = packed.layout;
+  const std::vector<int32_t> sources = layout.depth.Sources();
+  for (const Panel& panel : layout.panels) {
+    const int64_t width =
+        layout.strip_bytes != 0 ? method.kernels->lanes : panel.width;
+    const int64_t strip = layout.strip_bytes / int64_t{sizeof(T)};
+    T* to = packed.PanelWeights<T>(panel);
+    for (int64_t c = 0; c < panel.channels; c += width, to += strip) {
+      PackStrip(filter, layout, panel, panel.first_channel + c, width, sources,
+                weight, part, scale, to);
+    }
+  }
+  return packed;
+}
+
+// For kernels that take the weights as they are.
 template <typename T, typename Source>
-void PackLanewisePanel(const ConvFilter& filter, const Panel& panel,
-                       const Source& weight, T* packed) {
+absl::StatusOr<PackedFilter> PackGemm(const ConvFilter& filter,
+                                      const GemmMethod& method,
+                                      const Source& weight) {
+  return PackGemm<T>(
+      filter, method, weight,
+      [](auto value, int /*plane*/) { return static_cast<T>(value); },
+      [](int64_t /*channel*/, int64_t /*block*/) { return 1.0F; });
+}
+
+template <typename T, typename Source>
+void PackDiagonals(const ConvFilter& filter, const Panel& panel,
+                   const Source& weight, T* packed) {
   const int64_t group = filter.group_inputs;
   const int64_t diagonals = std::min<int64_t>(group, 4);
   for (int64_t first = group - diagonals; first >= 0; first -= diagonals) {
@@ -73,19 +137,58 @@ void PackLanewisePanel(const ConvFilter& filter, const Panel& panel,
   }
 }
 
-// T is the kernels' operand, of layout.element_bytes.
+// Its kernel rows are [slice][row][input].
 template <typename T, typename Source>
-absl::StatusOr<PackedFilter> PackFilter(const ConvFilter& filter,
-                                        PanelLayout layout,
-                                        const Source& weight) {
-  STRIDER_ASSIGN_OR_RETURN(PackedFilter packed,
-                           PackedFilter::Zeros(std::move(layout)));
+void PackSliding(const ConvFilter& filter, const Panel& panel,
+                 const Source& weight, T* packed) {
+  const int64_t inputs = filter.group_inputs;
+  const int64_t taps = filter.x.kernel;
+  for (int64_t i = 0; i < filter.depth(); ++i, packed += panel.width) {
+    const int64_t index =
+        (i / (inputs * taps) * taps + i % taps) * inputs + i / taps % inputs;
+    for (int64_t c = 0; c < panel.channels; ++c)
+      packed[c] = static_cast<T>(weight(panel.first_channel + c, index));
+  }
+}
+
+// For each row of a lane in which a window may start, its kernel rows are
+// [lane of the column][slice].
+template <typename T, typename Source>
+void PackInterleaved(const ConvFilter& filter, const LanewiseKernels& kernels,
+                     const Panel& panel, const Source& weight, T* packed) {
+  constexpr int64_t kRows = kLaneBytes / sizeof(T);
+  const int64_t lanes = LanesOfColumn(filter, kernels);
+  const int64_t taps = filter.x.kernel;
+  for (int64_t start = 0; start < kRows; ++start) {
+    for (int64_t i = 0; i < filter.taps(); ++i) {
+      const int64_t row = start + i / taps % filter.y.kernel;
+      const int64_t kernel_row =
+          (start * lanes + row / kRows) * filter.z.kernel +
+          i / (taps * filter.y.kernel);
+      T* to = packed + (kernel_row * taps + i % taps) * panel.width * kRows +
+              row % kRows;
+      for (int64_t c = 0; c < panel.channels; ++c)
+        to[c * kRows] = static_cast<T>(weight(panel.first_channel + c, i));
+    }
+  }
+}
+
+// T is the kernels' element.
+template <typename T, typename Source>
+absl::StatusOr<PackedFilter> PackLanewise(const ConvFilter& filter,
+                                          const LanewiseKernels& kernels,
+                                          const Source& weight) {
+  STRIDER_ASSIGN_OR_RETURN(
+      PackedFilter packed,
+      PackedFilter::Zeros(PanelLayout::ForLanewise(filter, kernels)));
   for (const Panel& panel : packed.layout.panels) {
     T* to = packed.PanelWeights<T>(panel);
-    if (packed.layout.lanewise) {
-      PackLanewisePanel(filter, panel, weight, to);
+    if constexpr (sizeof(T) < kLaneBytes) {
+      PackInterleaved(filter, kernels, panel, weight, to);
+    } else if (packed.layout.slides()) {
+      PackSliding(filter, panel, weight, to);
     } else {
-      PackGemmPanel(filter, packed.layout.run_elements, panel, weight, to);
+      PackDiagonals(filter, panel, weight, to);
     }
   }
   return packed;

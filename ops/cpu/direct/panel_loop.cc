@@ -1,6 +1,7 @@
 #include "strider/ops/cpu/direct/panel_loop.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "strider/core/arithmetic.h"
 #include "strider/core/cpu.h"
@@ -14,12 +15,15 @@ constexpr int64_t kTypicalTileRows = 6;
 // few enough that their windows stay in cache from one panel to the next. Short
 // windows take more, to spread the cost of the call.
 int64_t CallPixels(const PanelLayout& layout) {
+  // AMX's kernels have loops of their own, and overlap their turns.
+  if (layout.is_amx()) return std::numeric_limits<int32_t>::max();
   return layout.k_steps <= 192 ? 48 : 24;
 }
 
 // A block of panels stays in cache while all of the tile's pixels pass by.
 // Panels that share no input gain nothing from company, so they stay in L1.
 int64_t BlockPanels(const PanelLayout& layout) {
+  if (layout.is_amx()) return 1;
   const int64_t cache =
       layout.panels_per_slice == 1 ? int64_t{16} << 10 : L2CacheBytes() / 4;
   const int64_t panel_bytes =
@@ -27,13 +31,12 @@ int64_t BlockPanels(const PanelLayout& layout) {
   return std::max<int64_t>(1, cache / panel_bytes);
 }
 
-// Pixels that are evenly spaced in the destination.
-struct Stretch {
-  int64_t offset;
-  int64_t pixels;
-};
+}  // namespace
 
-Stretch RestOfRow(const OutputMap& map, const Tile& tile, int64_t pixel) {
+Stretch StretchAt(const TileOutput& output, const Tile& tile, int64_t step,
+                  int64_t pixel) {
+  if (output.spread == nullptr) return {pixel * step, tile.pixels() - pixel};
+  const OutputMap& map = *output.spread;
   const int64_t row = pixel / tile.columns.size;
   const int64_t column = pixel % tile.columns.size;
   return {map.ImageAt(tile.images.begin + row / tile.rows.size) +
@@ -41,8 +44,6 @@ Stretch RestOfRow(const OutputMap& map, const Tile& tile, int64_t pixel) {
               (tile.columns.begin + column) * map.column_step(),
           tile.columns.size - column};
 }
-
-}  // namespace
 
 void RunPanels(const PackedFilter& packed, const Tile& tile,
                const KernelArgs& whole, const TileOutput& output,
@@ -52,7 +53,6 @@ void RunPanels(const PackedFilter& packed, const Tile& tile,
   const int64_t call_pixels = CallPixels(layout);
   const int64_t block_panels = BlockPanels(layout);
   const int64_t first_channel = layout.panels[tile.panels.begin].first_channel;
-  const int64_t slice_bytes = layout.slice_inputs * layout.element_bytes;
   const Destination& to = whole.destination;
   KernelArgs call = whole;
   call.ahead.start = upcoming.start;
@@ -81,9 +81,7 @@ void RunPanels(const PackedFilter& packed, const Tile& tile,
     call.ahead.bytes_per_k_step =
         CeilDiv(call.ahead.bytes_per_row * kTypicalTileRows, whole.k_steps);
     for (int64_t pixel = 0; pixel < whole.rows; pixel += call.rows) {
-      const auto [start, left] =
-          spread != nullptr ? RestOfRow(*spread, tile, pixel)
-                            : Stretch{pixel * to.step, whole.rows - pixel};
+      const auto [start, left] = StretchAt(output, tile, to.step, pixel);
       call.rows = left < call_pixels * 3 / 2 ? left : call_pixels;
       call.row_offsets = whole.row_offsets + pixel;
       if (streamed != 0)
@@ -94,8 +92,9 @@ void RunPanels(const PackedFilter& packed, const Tile& tile,
             start + (spread != nullptr ? spread->ChannelAt(panel.first_channel)
                                        : (panel.first_channel - first_channel) *
                                              output.element_bytes);
-        call.input =
-            whole.input + (panel.slice - tile.slices.begin) * slice_bytes;
+        call.input = whole.input +
+                     (panel.slice - tile.slices.begin) * layout.slice_bytes +
+                     panel.first_input * layout.depth.element_bytes;
         call.weights = packed.weights.data() + panel.weight_offset;
         call.extra_steps = layout.extra_steps.data() + panel.extra_steps.begin;
         call.extra_step_count = panel.extra_steps.size;

@@ -34,6 +34,14 @@ struct TileOutput {
   bool whole_vectors = false;
 };
 
+// Pixels that are evenly spaced in the destination, from a tile's `pixel` on.
+struct Stretch {
+  int64_t offset;
+  int64_t pixels;
+};
+Stretch StretchAt(const TileOutput& output, const Tile& tile, int64_t step,
+                  int64_t pixel);
+
 // `whole` has all the tile's pixels, with the input at its first slice and the
 // destination at its first channel; what belongs to a panel is filled in here.
 void RunPanels(const PackedFilter& packed, const Tile& tile,

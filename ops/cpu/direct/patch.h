@@ -10,6 +10,7 @@
 
 #include "strider/ops/conv_geometry.h"
 #include "strider/ops/cpu/conv_args.h"
+#include "strider/ops/cpu/direct/panels.h"
 #include "strider/ops/cpu/range.h"
 #include "strider/ops/cpu/tensor_maps.h"
 
@@ -27,15 +28,29 @@ struct PatchAxis {
   int64_t tap_step;
 };
 
-// One slice's patch.
+// Where a tile's windows lie, in the input itself or in a patch. In bytes.
+struct Windows {
+  const std::byte* first;
+  int64_t image_step;  // In a patch.
+  int64_t pixel_step;
+  Size2d output_step;
+  int64_t slice_step;  // From tap to tap, as is the next.
+  Size2d tap_step;
+};
+
+// The input channels that some of the layout's slices read.
+Range InputChannels(const ConvFilter& filter, const PanelLayout& layout,
+                    Range slices);
+
+// The patch of one slice along the depth.
 struct PatchSpec {
   const std::byte* slice;  // Of the input. Null if it is padding.
   Range rows;              // Of the output, as are the columns.
   Range columns;
-  Range channels;  // Channel c of the patch is the input's c / repeats.
-  int64_t repeats;
-  int64_t element_bytes;
+  const PanelLayout& layout;
+  Range channel_slices;  // The layout's.
   int64_t pixel_bytes;
+  int64_t plane_step;
 };
 
 // Fills `patch` with PatchAxis(y).size rows of PatchAxis(x).size pixels.

@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <limits>
 
 #include "strider/core/arithmetic.h"
 #include "strider/ops/cpu/direct/conv.h"
+#include "strider/ops/cpu/tensor_maps.h"
 
 namespace strider::internal {
 namespace {
@@ -15,58 +17,99 @@ constexpr int64_t kMinStripPixels = 64;
 // The products of a few microseconds, which is what it costs to share work.
 constexpr int64_t kMinTaskProducts = int64_t{1} << 17;
 
-// Every dilation-th output reads every dilation-th input, as if undilated, so
-// a row has that many phases. `strip` counts the pixels of one.
-SlidingRow PhaseOfRow(const ConvArgs& args, const PackedFilter& packed,
-                      int64_t image, int64_t row, int64_t phase, Range strip) {
-  const FilterAxis& y = args.filter.y;
-  const FilterAxis& x = args.filter.x;
-  const Shape& input = args.input.shape();
-  const Shape& output = args.output.shape();
-  const int64_t input_pixel = input[1] * SizeOf(args.input.dtype());
-  const int64_t output_pixel = output[1] * SizeOf(args.output.dtype());
-  const int64_t lanes = packed.layout.slice_inputs;
+constexpr int64_t kMaxKernelRows = 64;
 
-  const int64_t top = row * y.stride - y.pad_before;
-  const Range taps = Inside(top, y.dilation, y.kernel, input[2]);
-  const int64_t first_row =
-      image * input[2] + (taps.size > 0 ? top + taps.begin * y.dilation : 0);
-  const int64_t left = phase - x.pad_before;
-  const int64_t first_input = (left % x.dilation + x.dilation) % x.dilation;
-  const int64_t columns =
-      Inside(first_input, x.dilation, input[3], input[3]).size;
-  Destination to = args.DestinationAt(((image * output[2] + row) * output[3] +
-                                       phase + strip.begin * x.dilation) *
-                                      output_pixel);
-  to.step = x.dilation * output_pixel;
-  return {
-      .input = static_cast<const std::byte*>(args.input.raw_data()) +
-               (first_row * input[3] + (columns > 0 ? first_input : 0)) *
-                   input_pixel,
-      .kernel_rows = taps.size,
-      .row_step = (taps.size > 1 ? y.dilation : 0) * input[3] * input_pixel,
-      .columns = columns,
-      .column_step = x.dilation * input_pixel,
-      .first_column =
-          (left - first_input) / x.dilation + strip.begin * x.stride,
-      .flip = args.conversion.flip,
-      .zero_point = args.conversion.zero_point,
-      .weights = packed.weights.data<float>() + taps.begin * x.kernel * lanes,
-      .vector_weights = args.filter.taps() * lanes,
-      .channels = output[1],
-      .pixels = strip.size,
-      .destination = to,
-      .epilogue = args.epilogue};
+// Of a stride or a dilation, so that no offset overflows.
+constexpr int64_t kMaxStep = 4096;
+
+int64_t PhasesOf(const FilterAxis& x) {
+  return PhasesOfRow(x.kernel, x.stride, x.dilation);
 }
+
+class SlidingConv {
+ public:
+  SlidingConv(const ConvArgs& args, const PackedFilter& packed)
+      : args_(args),
+        packed_(packed),
+        input_(args.input, args.pitches.input),
+        output_(args.output, args.pitches.output),
+        phases_(PhasesOf(args.filter.x)) {
+    const FilterAxis& y = args.filter.y;
+    for (int64_t r = 0; r < y.kernel; ++r)
+      offsets_[r] = static_cast<int32_t>(r * y.dilation * input_.row_step);
+  }
+
+  // The rows are `spacing` apart, and `strip` counts the pixels of the phase.
+  void Run(int64_t image, int64_t first_row, int64_t spacing, int64_t count,
+           int64_t phase, Range strip) const {
+    const FilterAxis& y = args_.filter.y;
+    const FilterAxis& x = args_.filter.x;
+    const PanelLayout& layout = packed_.layout;
+    const int64_t left = phase - x.pad_before;
+    const int64_t first_input = (left % phases_ + phases_) % phases_;
+    const int64_t columns =
+        Inside(first_input, phases_, input_.width, input_.width).size;
+    const auto* start = static_cast<const std::byte*>(args_.input.raw_data()) +
+                        image * input_.batch_step +
+                        (columns > 0 ? first_input : 0) * input_.column_step;
+    SlidingRow rows[kMaxBandRows];
+    for (int64_t r = 0; r < count; ++r) {
+      const int64_t row = first_row + r * spacing;
+      const int64_t top = row * y.stride - y.pad_before;
+      const Range taps = Inside(top, y.dilation, y.kernel, input_.height);
+      rows[r] = {
+          start + (taps.size > 0 ? top + taps.begin * y.dilation : 0) *
+                      input_.row_step,
+          taps.size,
+          packed_.weights.data() + taps.begin * x.kernel * layout.slice_bytes,
+          args_.DestinationAt(
+              image * output_.batch_step + row * output_.row_step +
+              (phase + strip.begin * phases_) * output_.column_step)};
+      rows[r].destination.step = phases_ * output_.column_step;
+    }
+    const int64_t dilation = x.dilation / phases_;
+    SlidingKernelFor(*layout.lanewise, x.kernel, x.stride, dilation)(
+        {.rows = rows,
+         .row_count = count,
+         .kernel_row_offsets = offsets_,
+         .columns = columns,
+         .column_step = phases_ * input_.column_step,
+         .first_column =
+             (left - first_input) / phases_ + strip.begin * x.stride,
+         .pixels = strip.size,
+         .taps = x.kernel,
+         .stride = x.stride,
+         .dilation = dilation,
+         .channels = output_.channels,
+         .vector_step = layout.slice_bytes,
+         .vector_weights = args_.filter.taps() * layout.slice_bytes,
+         .epilogue = args_.epilogue});
+  }
+
+ private:
+  const ConvArgs& args_;
+  const PackedFilter& packed_;
+  const Volume input_;
+  const Volume output_;
+  const int64_t phases_;
+  int32_t offsets_[kMaxKernelRows];
+};
 
 }  // namespace
 
 bool CanSlide(const ConvArgs& args, const PackedFilter& packed) {
+  const PanelLayout& layout = packed.layout;
   const ConvFilter& filter = args.filter;
-  return packed.layout.sliding != nullptr && args.input.shape().rank() == 4 &&
+  return layout.slides() && !layout.interleaves() && !layout.spreads &&
+         args.input.shape().rank() == 4 && filter.taps() > 1 &&
          filter.writes_whole_output() && filter.x.pad_before >= 0 &&
          args.input.layout() == Layout::kChannelsLast &&
-         args.output.layout() == Layout::kChannelsLast;
+         args.output.layout() == Layout::kChannelsLast &&
+         filter.y.kernel <= kMaxKernelRows &&
+         std::max({filter.x.stride, filter.x.dilation, filter.y.dilation}) <=
+             kMaxStep &&
+         Volume(args.input, args.pitches.input).row_step <=
+             std::numeric_limits<int32_t>::max() / filter.y.span();
 }
 
 absl::Status RunSlidingConv(Context& context, const ConvArgs& args,
@@ -74,7 +117,7 @@ absl::Status RunSlidingConv(Context& context, const ConvArgs& args,
   const Shape& output = args.output.shape();
   const FilterAxis& y = args.filter.y;
   const int64_t height = output[2];
-  const int64_t dilation = args.filter.x.dilation;
+  const int64_t phases = PhasesOf(args.filter.x);
   // Under dilation, the rows that share input are that far apart.
   const int64_t spacing = y.stride == 1 ? std::min(y.dilation, height) : 1;
   int64_t stacks = CeilDiv(CeilDiv(height, spacing), kMaxBandRows);
@@ -87,9 +130,10 @@ absl::Status RunSlidingConv(Context& context, const ConvArgs& args,
     stacks = std::min(CeilDiv(height, spacing), std::max(stacks, wanted));
     // Too few rows, as in 1-D, are cut across as well.
     strips = std::min(CeilDiv(wanted, stacks),
-                      CeilDiv(output[3], kMinStripPixels * dilation));
+                      CeilDiv(output[3], kMinStripPixels * phases));
   }
   const int64_t bands = stacks * spacing;
+  const SlidingConv conv(args, packed);
   return context.ParallelFor(
       {.name = "conv2d rows", .tasks = output[0] * bands * strips},
       [&](int64_t index, std::byte* /*scratch*/) {
@@ -98,16 +142,11 @@ absl::Status RunSlidingConv(Context& context, const ConvArgs& args,
         const Range band =
             Split{CeilDiv(height - first, spacing), stacks}[task % stacks];
         if (band.size == 0) return;
-        for (int64_t phase = 0; phase < std::min(dilation, output[3]);
-             ++phase) {
-          const Range strip = Split{CeilDiv(output[3] - phase, dilation),
-                                    strips}[index % strips];
-          SlidingRow rows[kMaxBandRows];
-          for (int64_t r = 0; r < band.size; ++r)
-            rows[r] =
-                PhaseOfRow(args, packed, task / bands,
-                           first + (band.begin + r) * spacing, phase, strip);
-          packed.layout.sliding(rows, static_cast<int>(band.size));
+        for (int64_t phase = 0; phase < std::min(phases, output[3]); ++phase) {
+          const Range strip =
+              Split{CeilDiv(output[3] - phase, phases), strips}[index % strips];
+          conv.Run(task / bands, first + band.begin * spacing, spacing,
+                   band.size, phase, strip);
         }
       });
 }

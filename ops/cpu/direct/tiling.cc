@@ -18,11 +18,14 @@ constexpr int64_t kMaxTilePanels = 256;
 // read whole cache lines, yet little enough for a patch to have many rows.
 constexpr int64_t kSliceBytes = 256;
 
+constexpr int64_t kRowsForEachShared = 2;
+
 // Spare tasks even out cores that start late or run slowly.
 constexpr int64_t kTasksPerThread = 4;
 
 // Lanes multiplied in a few microseconds, which is what it costs to share work.
 constexpr double kMinTaskLanes = 1 << 17;
+constexpr double kAmxSpeedUp = 4;
 
 }  // namespace
 
@@ -37,6 +40,11 @@ Tiling::Tiling(const ConvFilter& filter, const PanelLayout& layout,
       slices_{layout.slices()},
       slice_panels_{layout.panels_per_slice} {
   SplitChannels();
+  // Every tile reads all its weights, so large ones call for many pixels, even
+  // if the patch then lives in the last-level cache. AMX would wait for that.
+  budget_ = std::min(layout.is_amx() ? L2CacheBytes() / 2 : kMaxTileBytes,
+                     std::max(L2CacheBytes() / 4, max_weight_bytes()));
+  if (layout.slides()) NarrowForTallWindows();
   SplitPixels();
   if (problem.threads > 1) SplitForThreads(problem.threads);
 }
@@ -66,11 +74,9 @@ Tile Tiling::operator[](int64_t index) const {
 }
 
 int64_t Tiling::patch_pixel_bytes() const {
-  const int64_t bytes =
-      slices_.max_size() * layout_.slice_inputs * layout_.element_bytes;
+  const int64_t bytes = slices_.max_size() * layout_.slice_bytes;
   // A window's pixels would otherwise compete for a few sets of the cache.
-  const bool collides =
-      bytes % 256 == 0 && (!layout_.joined_columns || filter_.x.kernel == 1);
+  const bool collides = bytes % 256 == 0 && layout_.depth.run_taps == 1;
   return collides ? bytes + Buffer::kAlignment : bytes;
 }
 
@@ -79,7 +85,7 @@ int64_t Tiling::max_pixels() const {
 }
 
 int64_t Tiling::max_patch_bytes() const {
-  return images_.max_size() * filter_.z.kernel *
+  return layout_.patch_planes * images_.max_size() * filter_.z.kernel *
          PatchAxis(filter_.y, rows_.max_size()).size *
          PatchAxis(filter_.x, columns_.max_size()).size * patch_pixel_bytes();
 }
@@ -89,10 +95,7 @@ int64_t Tiling::max_staged_output_bytes() const {
 }
 
 int64_t Tiling::max_channels() const {
-  // Only a slice's last panel can be wider than its first.
-  const int64_t width =
-      std::max(layout_.panels.front().width, layout_.panels.back().width);
-  return slices_.max_size() * slice_panels_.max_size() * width;
+  return slices_.max_size() * slice_panels_.max_size() * layout_.max_width;
 }
 
 int64_t Tiling::max_weight_bytes() const {
@@ -100,7 +103,7 @@ int64_t Tiling::max_weight_bytes() const {
 }
 
 void Tiling::SplitChannels() {
-  const int64_t slice_bytes = layout_.slice_inputs * layout_.element_bytes;
+  const int64_t slice_bytes = layout_.slice_bytes;
   const int64_t slices_per_tile =
       std::min({CeilDiv(kSliceBytes, slice_bytes),
                 kMaxTileBytes / (filter_.taps() * slice_bytes),
@@ -109,15 +112,39 @@ void Tiling::SplitChannels() {
   slice_panels_.parts = CeilDiv(slice_panels_.total, kMaxTilePanels);
 }
 
+// Each tile stages again the rows that it shares with the next. Lanewise
+// kernels do too little with an input to hide that, but they can take fewer
+// channels for more rows, and failing that, more of the cache.
+void Tiling::NarrowForTallWindows() {
+  const int64_t shared = filter_.y.span() - filter_.y.stride;
+  if (shared <= 0 || rows_.total == 1 || columns_.total > kMaxTilePixels)
+    return;
+  images_.parts = images_.total;
+  rows_.parts =
+      CeilDiv(rows_.total,
+              std::min(1 + kRowsForEachShared * (shared / filter_.y.stride),
+                       kMaxTilePixels / columns_.total));
+  while (!Fits() &&
+         slices_.max_size() * layout_.slice_bytes > Buffer::kAlignment) {
+    if (!slices_.Double()) break;
+  }
+  budget_ = std::max(
+      budget_, std::min({max_cached_bytes(), L2CacheBytes(), kMaxTileBytes}));
+}
+
+int64_t Tiling::max_cached_bytes() const {
+  // Interleaved rows fill only a part of their patch.
+  return max_patch_bytes() /
+             (layout_.interleaves() ? layout_.lanewise->rows_per_lane : 1) +
+         max_staged_output_bytes();
+}
+
+bool Tiling::Fits() const {
+  return max_pixels() <= kMaxTilePixels && max_patch_bytes() <= kMaxTileBytes &&
+         max_cached_bytes() <= budget_;
+}
+
 void Tiling::SplitPixels() {
-  // Every tile reads all its weights, so large ones call for many pixels, even
-  // if the patch then lives in the last-level cache.
-  const int64_t budget =
-      std::min(kMaxTileBytes, std::max(L2CacheBytes() / 4, max_weight_bytes()));
-  const auto fits = [&] {
-    return max_pixels() <= kMaxTilePixels &&
-           max_patch_bytes() + max_staged_output_bytes() <= budget;
-  };
   for (Split* split : {&images_, &rows_, &columns_})
     split->parts = split->total;
   // Grows from a single pixel, by bisection along each axis in turn.
@@ -126,7 +153,7 @@ void Tiling::SplitPixels() {
     int64_t high = std::min(split->total, kMaxTilePixels);
     for (int64_t size = high; low < high; size = CeilDiv(low + high, 2)) {
       split->parts = CeilDiv(split->total, size);
-      if (fits()) {
+      if (Fits()) {
         low = size;
       } else {
         high = size - 1;
@@ -145,7 +172,8 @@ void Tiling::SplitForThreads(int threads) {
   const auto worth_halving = [&] {
     return static_cast<double>(max_pixels()) *
                static_cast<double>(max_weight_bytes()) >=
-           2 * kMinTaskLanes * kLaneBytes;
+           2 * kMinTaskLanes * kLaneBytes *
+               (layout_.is_amx() ? kAmxSpeedUp : 1);
   };
   const auto halve_channels = [&] {
     return slices_.Double() || slice_panels_.Double();

@@ -42,6 +42,8 @@ class Tiling {
 
   int64_t size() const;
   Tile operator[](int64_t index) const;
+  // Tiles with the same number here have the same patch.
+  int64_t PatchOf(int64_t index) const { return index / slice_panels_.parts; }
 
   // From one pixel of any tile's patch to the next.
   int64_t patch_pixel_bytes() const;
@@ -54,7 +56,10 @@ class Tiling {
  private:
   int64_t max_weight_bytes() const;
   int64_t max_channels() const;
+  int64_t max_cached_bytes() const;
+  bool Fits() const;
   void SplitChannels();
+  void NarrowForTallWindows();
   void SplitPixels();
   void SplitForThreads(int threads);
 
@@ -66,6 +71,7 @@ class Tiling {
   Split columns_;
   Split slices_;
   Split slice_panels_;  // Whole unless a tile has a single slice.
+  int64_t budget_ = 0;  // For max_cached_bytes().
 };
 
 }  // namespace strider::internal

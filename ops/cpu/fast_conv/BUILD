@@ -34,6 +34,7 @@ strider_library(
         "//ops:conv_options",
         "//ops/cpu:planning",
         "//ops/cpu:tensor_maps",
+        "//ops/cpu/direct",
     ],
 )
 

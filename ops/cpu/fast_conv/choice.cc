@@ -9,6 +9,7 @@
 #include "strider/core/arithmetic.h"
 #include "strider/core/errors.h"
 #include "strider/core/memory.h"
+#include "strider/ops/cpu/direct/cost.h"
 #include "strider/ops/cpu/fast_conv/filter.h"
 #include "strider/ops/cpu/fast_conv/float_accuracy.h"
 #include "strider/ops/cpu/fast_conv/tile_grid.h"
@@ -20,14 +21,11 @@ namespace {
 // scratch.
 constexpr int64_t kMaxDepth = 2048;
 
-// Rough figures for one core, from Zen 3. In a network, weights come from the
-// last-level cache or from memory, and very large ones wholly from memory.
-constexpr double kWeightBytesPerCycle = 6;
+// Rough figures for one core, from Zen 3. Very large weights come wholly from
+// memory.
 constexpr int64_t kHugeWeightBytes = int64_t{16} << 20;
 constexpr double kHugeWeightBytesPerCycle = 4;
-constexpr double kDirectEpilogueCycles = 3;  // For each vector of sums.
 constexpr double kProductTileCycles = 5;  // For each tile of a register tile.
-constexpr double kStagingCycles = 5;      // For each vector copied.
 constexpr double kUnscaleCycles = 3;      // For each vector of integer outputs.
 constexpr double kTileCycles = 150;
 // Strassen's inputs and products outgrow the second-level cache, which shows
@@ -86,24 +84,6 @@ bool Allows(ConvAlgorithm algorithm, const Scheme& scheme,
 }
 
 double Real(int64_t count) { return static_cast<double>(count); }
-
-double DirectCycles(const ConvFilter& filter, const Shape& output,
-                    int64_t lanes, const DirectRate& rate) {
-  const double pixels = Real(output[0] * output[2] * output[3]);
-  const double k_steps = Real(CeilDiv(filter.depth(), rate.elements_per_lane));
-  const double staged_vectors =
-      filter.taps() == 1 ? 0
-                         : pixels *
-                               Real(filter.z.kernel * filter.y.stride *
-                                    filter.x.stride * filter.in_channels()) /
-                               Real(lanes * rate.elements_per_lane);
-  return staged_vectors * kStagingCycles +
-         Real(filter.groups * CeilDiv(filter.group_outputs, lanes)) *
-             std::max(
-                 pixels *
-                     (k_steps * rate.cycles_per_k_step + kDirectEpilogueCycles),
-                 k_steps * Real(lanes * kLaneBytes) / kWeightBytesPerCycle);
-}
 
 double SchemeCycles(const ConvFilter& filter, const Shape& output,
                     const Scheme& scheme, const FastConvKernels& kernels) {
@@ -171,6 +151,8 @@ absl::StatusOr<SchemeChoice> SchemeChoice::ForIntegers(const ConvFilter& filter,
                                                        ConvAlgorithm algorithm,
                                                        int64_t max_weight,
                                                        int64_t max_sum) {
+  if (algorithm == ConvAlgorithm::kInt16)
+    return Invalid("algorithm is int16, which is only for floats");
   return Create(filter, algorithm, [&](const Scheme& scheme) {
     return scheme.Serves(/*integers=*/true) &&
                    IntegerFormFits(scheme, max_weight, max_sum)
@@ -193,23 +175,21 @@ absl::StatusOr<SchemeChoice> SchemeChoice::Create(
     choice.candidates_[i] = reason == nullptr;
   }
   if (!choice.forced_ || choice.candidates_.any()) return choice;
-  return Invalid(
-      "the layer has a ", filter.y.kernel, "x", filter.x.kernel,
-      " kernel, stride ", filter.y.stride, "x", filter.x.stride, " and ",
-      filter.groups, " group(s) of ", filter.group_inputs, " to ",
-      filter.group_outputs, " channels, but ",
-      algorithm == ConvAlgorithm::kWinograd ? "Winograd " : "Strassen ",
-      reason != nullptr ? reason : Requirements(algorithm));
+  return Invalid("the layer has a ", filter.y.kernel, "x", filter.x.kernel,
+                 " kernel, stride ", filter.y.stride, "x", filter.x.stride,
+                 " and ", filter.groups, " group(s) of ", filter.group_inputs,
+                 " to ", filter.group_outputs, " channels, but ",
+                 NameOf(algorithm), " ",
+                 reason != nullptr ? reason : Requirements(algorithm));
 }
 
 const Scheme* SchemeChoice::For(const Shape& output,
                                 const FastConvKernels& kernels,
-                                const DirectRate& direct) const {
+                                double direct_cycles) const {
   if (always_direct()) return nullptr;
   const Scheme* best = nullptr;
-  double least =
-      forced_ ? std::numeric_limits<double>::infinity()
-              : DirectCycles(filter_, output, kernels.lanes, direct) / kMinGain;
+  double least = forced_ ? std::numeric_limits<double>::infinity()
+                         : direct_cycles / kMinGain;
   for (int i = 0; i < kSchemeCount; ++i) {
     if (!candidates_[i]) continue;
     const double cycles = SchemeCycles(filter_, output, kSchemes[i], kernels);

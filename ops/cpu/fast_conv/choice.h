@@ -13,15 +13,8 @@
 #include "strider/ops/conv_geometry.h"
 #include "strider/ops/conv_options.h"
 #include "strider/ops/cpu/fast_conv/kernels.h"
-#include "strider/ops/cpu/gemm/kernel.h"
 
 namespace strider::internal {
-
-// What a direct kernel costs for each vector of outputs.
-struct DirectRate {
-  int64_t elements_per_lane;
-  double cycles_per_k_step;
-};
 
 class SchemeChoice {
  public:
@@ -41,7 +34,7 @@ class SchemeChoice {
 
   // One of kSchemes, or null for direct convolution.
   const Scheme* For(const Shape& output, const FastConvKernels& kernels,
-                    const DirectRate& direct) const;
+                    double direct_cycles) const;
 
  private:
   // `objection` gives null, or why a scheme would be wrong for these weights.

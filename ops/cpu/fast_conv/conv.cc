@@ -14,7 +14,8 @@ class FastConv {
         packed_(packed),
         shape_(packed.shape),
         element_bytes_(SizeOf(args.input.dtype())),
-        grid_(args.filter, *packed.scheme, args.input, args.output),
+        grid_(args.filter, *packed.scheme, args.input, args.output,
+              args.pitches),
         tasks_(args.filter, packed, grid_.size(), threads),
         workspace_(args, packed, grid_, tasks_) {}
 

@@ -38,11 +38,12 @@ int64_t TileGrid::Map::At(int64_t start, int64_t row, int64_t column) const {
 }
 
 TileGrid::TileGrid(const ConvFilter& filter, const Scheme& scheme,
-                   const ConstTensorView& input, const ConstTensorView& output)
+                   const ConstTensorView& input, const ConstTensorView& output,
+                   const Pitches& pitches)
     : filter_(filter),
       scheme_(scheme),
-      slices_(filter, input),
-      images_(filter, input.shape(), output),
+      slices_(filter, input, pitches.input),
+      images_(filter, input.shape(), output, pitches.output),
       input_{slices_.channels,     slices_.height,   slices_.width,
              slices_.channel_step, slices_.row_step, slices_.column_step},
       output_{filter.out_channels(), images_.rows(),

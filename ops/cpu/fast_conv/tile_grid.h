@@ -25,7 +25,8 @@ class TileGrid {
  public:
   // Keeps references to `filter` and `scheme`.
   TileGrid(const ConvFilter& filter, const Scheme& scheme,
-           const ConstTensorView& input, const ConstTensorView& output);
+           const ConstTensorView& input, const ConstTensorView& output,
+           const Pitches& pitches);
 
   int64_t size() const { return size_; }
 

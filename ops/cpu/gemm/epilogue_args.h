@@ -9,10 +9,25 @@
 
 namespace strider::internal {
 
+// scale f(x, alpha, beta) + shift, of `count` floats. `to` may be `from`.
+struct Function {
+  void (*apply)(const Function& function, const float* from, float* to,
+                int64_t count);
+  float alpha;
+  float beta;
+  float scale;
+  float shift;
+};
+
 // The arrays have a value for each output channel, and are readable for
 // kMaxLanes past the last.
 struct EpilogueArgs {
   const float* bias;  // For a float output, it may be null.
+
+  // At most one is there. They run out of line, on a finished register tile, so
+  // that no kernel is compiled once for each function.
+  Function before_residual;
+  Function after_residual;
 
   // Of a float output.
   struct Clamp {

@@ -19,16 +19,17 @@ class FloatEpilogue {
  public:
   static constexpr int64_t kElementBytes = sizeof(float);
 
+  FloatEpilogue() = default;
   STRIDER_INLINE FloatEpilogue(const EpilogueArgs& args, int64_t first_channel,
                                bool /*has_residual*/,
                                int64_t vector_step = kLanes)
-      : bias_(args.bias != nullptr ? args.bias + first_channel : kNoBias),
-        bias_step_(args.bias != nullptr ? vector_step : 0),
-        clamp_(args.clamp) {}
+      : args_(&args),
+        bias_(args.bias != nullptr ? args.bias + first_channel : kNoBias),
+        bias_step_(args.bias != nullptr ? vector_step : 0) {}
 
   template <int kCount, typename SumAt, typename PlaceAt>
-  STRIDER_INLINE void Finish(SumAt sum, PlaceAt place, const Destination to,
-                             int64_t lanes = kLanes) const {
+  STRIDER_INLINE void Finish(SumAt sum, PlaceAt place,
+                             const Destination to) const {
     F32 x[kCount];
     const auto stage = [&](auto apply) STRIDER_INLINE_LAMBDA {
       STRIDER_UNROLL
@@ -37,25 +38,29 @@ class FloatEpilogue {
     stage([&](int i, Place at) STRIDER_INLINE_LAMBDA {
       x[i] = AddBias(sum(i), Load(bias_ + at.vector * bias_step_));
     });
+    ApplyFunction(args_->before_residual, x);
     if (to.residual != nullptr) {
       stage([&](int i, Place at) STRIDER_INLINE_LAMBDA {
         if (!at.inside) [[unlikely]]
           return;
         const auto* from =
             reinterpret_cast<const float*>(to.residual + at.offset);
-        x[i] += lanes == kLanes ? Load(from) : LoadFirst(from, lanes);
+        x[i] += at.lanes == kLanes ? Load(from) : LoadFirst(from, at.lanes);
       });
+      ApplyFunction(args_->after_residual, x);
     }
     // Min and Max compete with the multiplications, so they run only if needed.
-    if (clamp_.has_min)
-      stage([&](int i, Place) { x[i] = Max(Splat(clamp_.min), x[i]); });
-    if (clamp_.has_max)
-      stage([&](int i, Place) { x[i] = Min(Splat(clamp_.max), x[i]); });
+    const EpilogueArgs::Clamp& clamp = args_->clamp;
+    if (clamp.has_min)
+      stage([&](int i, Place) { x[i] = Max(Splat(clamp.min), x[i]); });
+    if (clamp.has_max)
+      stage([&](int i, Place) { x[i] = Min(Splat(clamp.max), x[i]); });
     stage([&](int i, Place at) STRIDER_INLINE_LAMBDA {
       if (!at.inside) [[unlikely]]
         return;
       auto* output = reinterpret_cast<float*>(to.output + at.offset);
-      lanes == kLanes ? Store(output, x[i]) : StoreFirst(output, x[i], lanes);
+      at.lanes == kLanes ? Store(output, x[i])
+                         : StoreFirst(output, x[i], at.lanes);
     });
   }
 
@@ -67,9 +72,9 @@ class FloatEpilogue {
     return MulAdd(x.sums, x.scales, bias);
   }
 
+  const EpilogueArgs* args_;
   const float* bias_;
   int64_t bias_step_;
-  EpilogueArgs::Clamp clamp_;
 };
 
 }  // namespace strider::STRIDER_ISA_NAMESPACE

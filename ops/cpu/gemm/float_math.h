@@ -10,6 +10,8 @@ namespace strider::STRIDER_ISA_NAMESPACE {
 struct FloatMath {
   using Lane = float;
   using Vector = F32;
+  static constexpr int kElementBytes = sizeof(float);
+  static constexpr const char* kSuffix = "";
   static constexpr int kSpareRegisters = kIsa == Isa::kPortable ? 1 : 0;
   static constexpr double kCyclesPerKStep = 0.53;
   static constexpr bool kDoubled = false;

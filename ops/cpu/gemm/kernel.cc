@@ -13,7 +13,7 @@ void RunMatMul(const MatMulKernels& kernels, const KernelArgs& args) {
     while (args.rows > kernel->max_rows ||
            left <= (kernel->panels - 1) * kMatMulPanelWidth)
       ++kernel;
-    call.weights = args.weights + done / kMatMulPanelWidth * args.panel_step;
+    call.weights = args.weights + done / kMatMulPanelWidth * args.strip_step;
     call.first_channel = args.first_channel + done;
     call.channels = std::min(left, kernel->panels * kMatMulPanelWidth);
     call.destination = args.destination;

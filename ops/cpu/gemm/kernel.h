@@ -3,7 +3,7 @@
 //
 // A microkernel goes through the depth of a product in k-steps. Each multiplies
 // 32-bit lanes: one float, two int16s or four bytes, so one register tile
-// serves every type.
+// serves every type. AMX's k-steps, and those of dot products, take many lanes.
 
 #ifndef STRIDER_OPS_CPU_GEMM_KERNEL_H_
 #define STRIDER_OPS_CPU_GEMM_KERNEL_H_
@@ -11,6 +11,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "strider/core/isa_enum.h"
 #include "strider/ops/cpu/gemm/epilogue_args.h"
 
 namespace strider::internal {
@@ -48,8 +49,17 @@ struct KernelArgs {
   int64_t extra_step_count;
   PrefetchStream ahead;
 
-  const std::byte* weights;  // [k-step][panel channel]
-  int64_t panel_step;        // For a kernel that takes several panels at once.
+  // Only for kernels that are not plain; see GemmKernels.
+  int64_t step_bytes;   // Of a row, in one k-step.
+  int64_t plane_step;   // From one plane of the input to the next.
+  int64_t block_steps;  // In a scaled block, without that of its scales.
+  // AMX reads 16 rows that are this far apart, whether or not they are wanted,
+  // but none beyond the offset `last_row`.
+  int64_t row_step;
+  int64_t last_row;
+
+  const std::byte* weights;  // [strip][k-step][plane][lane][strip channel]
+  int64_t strip_step;        // For a kernel that takes several strips at once.
   int64_t first_channel;
   int64_t channels;
 
@@ -59,17 +69,72 @@ struct KernelArgs {
 
 using Kernel = void (*)(const KernelArgs& args);
 
-// For convolution, whose panels are packed as wide as a register tile.
+// Converts `rows` rows of `count` elements to what a kernel reads.
+struct ConvertArgs {
+  const std::byte* from;
+  int64_t from_step;
+  std::byte* to;
+  int64_t to_step;
+  int64_t rows;
+  int64_t count;
+  int64_t padded_count;  // Floats are followed by zeros, up to this many.
+  int64_t plane_step;
+  // For bytes, the result is (byte ^ flip) - zero_point.
+  uint8_t flip;
+  uint8_t zero_point;
+  // For LanewiseKernels::spread: the vector's first lane is output `phase` of
+  // the row's first group.
+  int64_t group_inputs;
+  int64_t group_outputs;
+  int64_t phase;
+};
+
+using Converter = void (*)(const ConvertArgs& args);
+
+// The channels of a scaled block, at most. With more, the rounding errors could
+// pass 1e-3 of the norms' product.
+inline constexpr int64_t kMaxBlockDepth = 1024;
+// The L2 norms to which a block's inputs and weights are scaled. Rounding adds
+// at most sqrt(kMaxBlockDepth) to each, and by Cauchy and Schwarz no sum of
+// products is greater than the norms' product.
+inline constexpr float kInputNorm = 32700;
+inline constexpr float kWeightNorm = 65000;
+static_assert((kInputNorm + 40) * (kWeightNorm + 40) < 0x1p31 &&
+              kMaxBlockDepth <= int64_t{32} * 32);
+
+inline constexpr int64_t kMaxAmxStrips = 16;  // In a panel.
+
+// One arithmetic of direct convolution, and how it wants its operands.
 struct GemmKernels {
-  int lanes;
-  int best_vectors;  // In a panel.
+  enum class Family {
+    kRegisters,  // A panel is one strip, as wide as a register tile.
+    kDots,       // Lanes run along the depth, and a strip is one channel.
+    kAmx,        // A strip is a tile's 16 channels.
+  };
+
+  Family family;
+  Isa isa;
+  const char* suffix;  // Of the kernel's name.
+  int lanes;           // The channels of a "vector" below.
+  int best_vectors;    // In a panel.
   int max_vectors;
   double cycles_per_k_step;             // For each vector of sums, roughly.
   Kernel by_vectors[kMaxPanelVectors];  // The first has one vector.
+
+  int element_bytes;
+  int step_bytes = kLaneBytes;  // At most.
+  int planes = 1;               // The parts into which each value is cut.
+  // If so, each pixel's channels are in blocks, and after a block's integers
+  // comes the float that they are multiples of. Weights have theirs likewise,
+  // so the two are a k-step of their own.
+  bool scaled = false;
+
+  Converter convert;
+  double convert_cycles = 0;  // For each vector of floats, beyond a copy's.
 };
 
 // For MatMul and Linear, whose panels are this wide on every instruction set: a
-// cache line for each k-step. A register tile may span several.
+// cache line for each k-step. A register tile may span several, as its strips.
 inline constexpr int64_t kMatMulPanelWidth = 16;
 
 struct MatMulKernel {

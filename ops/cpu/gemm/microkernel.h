@@ -37,7 +37,7 @@ struct Microkernel {
     for (int r = 0; r < kRows; ++r) rows[r] = Opaque(args.input + offsets[r]);
     RegisterTile<Math, kRows, kVectors> tile;
     PanelReader<kPanels, kPrefetchBytes> weights = {args.weights,
-                                                    args.panel_step};
+                                                    args.strip_step};
     const int32_t* k = args.k_offsets;
     const int32_t* const end = k + args.k_steps;
     const std::byte* ahead = args.ahead.start + (offsets - args.row_offsets) *
@@ -60,24 +60,41 @@ struct Microkernel {
 
 // With 16 registers 6x2 loads least for its 12 sums, and 4x3 takes an odd
 // vector; with 32 it is 6x4.
-template <typename Math, template <int> typename Epilogue>
-constexpr internal::GemmKernels MakeGemmKernels() {
+template <typename Math, template <int> typename Tile>
+constexpr internal::GemmKernels MakeRegisterKernels(
+    internal::Converter convert) {
   internal::GemmKernels kernels = {
+      .family = internal::GemmKernels::Family::kRegisters,
+      .isa = kIsa,
+      .suffix = Math::kSuffix,
       .lanes = kLanes,
       .best_vectors = 2,
       .max_vectors = 2,
       .cycles_per_k_step = Math::kCyclesPerKStep,
-      .by_vectors = {TileLoop<Microkernel<Math, Epilogue, 1>>,
-                     TileLoop<Microkernel<Math, Epilogue, 2>>}};
+      .by_vectors = {TileLoop<Tile<1>>, TileLoop<Tile<2>>},
+      .element_bytes = Math::kElementBytes,
+      .convert = convert};
   if constexpr (kRegisters >= 32 || !Math::kDoubled) {
     kernels.max_vectors = 3;
-    kernels.by_vectors[2] = TileLoop<Microkernel<Math, Epilogue, 3>>;
+    kernels.by_vectors[2] = TileLoop<Tile<3>>;
   }
   if constexpr (kRegisters >= 32) {
     kernels.best_vectors = kernels.max_vectors = 4;
-    kernels.by_vectors[3] = TileLoop<Microkernel<Math, Epilogue, 4>>;
+    kernels.by_vectors[3] = TileLoop<Tile<4>>;
   }
   return kernels;
+}
+
+template <typename Math, template <int> typename Epilogue>
+struct Microkernels {
+  template <int kVectors>
+  using Tile = Microkernel<Math, Epilogue, kVectors>;
+};
+
+template <typename Math, template <int> typename Epilogue>
+constexpr internal::GemmKernels MakeGemmKernels(internal::Converter convert) {
+  return MakeRegisterKernels<Math, Microkernels<Math, Epilogue>::template Tile>(
+      convert);
 }
 
 // Few rows leave registers for more panels, whose streams keep memory busy. The

@@ -5,9 +5,12 @@
 //
 // `Math` is the arithmetic, and has:
 //   Lane, Vector       a 32-bit operand, and kLanes of them or of their sums
+//   kElementBytes      of each value in a lane
+//   kSuffix            of the kernel's name
 //   kSpareRegisters    the temporaries that Accumulate() needs
 //   kCyclesPerKStep    see GemmKernels
 //   static Vector Accumulate(sum, x, w)
+//   static void AccumulateRow(sums, x, ws)   optional: the same for a whole row
 //   kTakesExtraSteps   see KernelArgs
 //   kDoubled           whether it has AccumulateTwo(sum, x0, w0, x1, w1) too
 
@@ -68,9 +71,13 @@ struct RegisterTile {
     STRIDER_UNROLL
     for (int r = 0; r < kRows; ++r) {
       const Vector x = Broadcast(rows[r] + at);
-      STRIDER_UNROLL
-      for (int v = 0; v < kVectors; ++v)
-        sums[r][v] = Math::Accumulate(sums[r][v], x, w[v]);
+      if constexpr (requires { Math::AccumulateRow(sums[r], x, w); }) {
+        Math::AccumulateRow(sums[r], x, w);
+      } else {
+        STRIDER_UNROLL
+        for (int v = 0; v < kVectors; ++v)
+          sums[r][v] = Math::Accumulate(sums[r][v], x, w[v]);
+      }
     }
   }
 

@@ -3,8 +3,9 @@
 // An epilogue applies EpilogueArgs to kVectors vectors of channels, and has:
 //   Epilogue(args, first_channel, has_residual, vector_step = kLanes)
 //   kElementBytes
-//   void Finish<kCount>(sum, place, destination, lanes = kLanes)
-//       stores the first `lanes` results for sum(i) at place(i), for i < kCount
+//   void Finish<kCount>(sum, place, destination)
+//       stores the results for sum(i) at place(i), for i < kCount. It reads all
+//       of the residual before it stores any.
 
 #ifndef STRIDER_OPS_CPU_GEMM_TILE_STORE_H_
 #define STRIDER_OPS_CPU_GEMM_TILE_STORE_H_
@@ -20,10 +21,27 @@ using internal::KernelArgs;
 
 // Of one vector of sums.
 struct Place {
-  int vector;      // Which of the epilogue's.
-  int64_t offset;  // In bytes, into the output and the residual.
-  bool inside;     // If not, neither is touched.
+  int vector;              // Which of the epilogue's.
+  int64_t offset;          // In bytes, into the output and the residual.
+  bool inside;             // If not, neither is touched.
+  int64_t lanes = kLanes;  // Those that are.
 };
+
+// Does nothing if there is no function.
+template <int kCount>
+STRIDER_INLINE void ApplyFunction(const internal::Function& function,
+                                  F32 (&x)[kCount]) {
+  if (function.apply == nullptr) [[likely]]
+    return;
+  // Taking the address of `x` itself would keep it out of registers.
+  F32 spilled[kCount];
+  STRIDER_UNROLL
+  for (int i = 0; i < kCount; ++i) spilled[i] = x[i];
+  auto* values = reinterpret_cast<float*>(spilled);
+  function.apply(function, values, values, int64_t{kCount} * kLanes);
+  STRIDER_UNROLL
+  for (int i = 0; i < kCount; ++i) x[i] = spilled[i];
+}
 
 STRIDER_INLINE Destination Advance(const Destination& to, int64_t bytes) {
   return {to.output + bytes,
@@ -42,11 +60,11 @@ STRIDER_INLINE void Prefetch(const Destination& to) {
   }
 }
 
-// Stores the first `rows` of a tile of whole vectors.
+// Stores the first `rows` of a tile, and the first `lanes` of its vectors.
 template <typename Epilogue, typename Sum, int kRows, int kVectors>
 STRIDER_INLINE void StoreRows(const Epilogue& epilogue,
                               Sum (&sums)[kRows][kVectors], int64_t rows,
-                              const Destination to) {
+                              const Destination to, int64_t lanes = kLanes) {
   epilogue.template Finish<kRows * kVectors>(
       [&](int i)
           STRIDER_INLINE_LAMBDA { return sums[i / kVectors][i % kVectors]; },
@@ -54,26 +72,35 @@ STRIDER_INLINE void StoreRows(const Epilogue& epilogue,
         const int r = i / kVectors;
         const int v = i % kVectors;
         return Place{v, r * to.step + Epilogue::kElementBytes * kLanes * v,
-                     r < rows};
+                     r < rows, lanes};
       },
       to);
 }
 
-// For a panel that is not full. Out of line, since it is rare.
+// For a panel that is not full. Out of line, to be compiled once for all
+// heights.
 template <int kVectors, typename Epilogue, typename Sum>
 __attribute__((noinline)) void StoreRaggedTile(const Epilogue& epilogue,
                                                const Sum* sums, int rows,
                                                int64_t channels,
                                                const Destination& to) {
-  for (int r = 0; r < rows; ++r, sums += kVectors) {
-    for (int v = 0; int64_t{v} * kLanes < channels; ++v) {
-      const int64_t channel = int64_t{v} * kLanes;
-      const Place place = {v, r * to.step + channel * Epilogue::kElementBytes,
-                           true};
-      epilogue.template Finish<1>([&](int) { return sums[v]; },
-                                  [&](int) { return place; }, to,
-                                  Min(kLanes, channels - channel));
-    }
+  constexpr int kRows = kVectors <= 2 ? 4 / kVectors : 1;
+  for (int first = 0; first < rows; first += kRows) {
+    // A row past the last repeats it.
+    const auto row = [&](int i) STRIDER_INLINE_LAMBDA {
+      return Min(first + i / kVectors, rows - 1);
+    };
+    epilogue.template Finish<kRows * kVectors>(
+        [&](int i) STRIDER_INLINE_LAMBDA {
+          return sums[row(i) * kVectors + i % kVectors];
+        },
+        [&](int i) STRIDER_INLINE_LAMBDA {
+          const int64_t channel = int64_t{i % kVectors} * kLanes;
+          return Place{i % kVectors,
+                       row(i) * to.step + channel * Epilogue::kElementBytes,
+                       channel < channels, Min(kLanes, channels - channel)};
+        },
+        to);
   }
 }
 

@@ -9,6 +9,7 @@ exports_files(
 strider_library(
     name = "cpu",
     srcs = [
+        "attention.cc",
         "checks.cc",
         "drivers.cc",
         "loop_nest.cc",
@@ -16,6 +17,7 @@ strider_library(
         "resample.cc",
     ],
     hdrs = [
+        "attention.h",
         "checks.h",
         "drivers.h",
         "loop_nest.h",
@@ -55,7 +57,7 @@ strider_library(
         "//ops/cuda:__pkg__",
         "//ops/nn:__pkg__",
     ],
-    deps = ["//ops/nn:functions"],
+    deps = ["//ops/cpu/gemm:kernel"],
 )
 
 strider_library(
@@ -64,6 +66,7 @@ strider_library(
         "strided.h",
         "vector_math.h",
     ],
+    visibility = ["//ops/cpu:__pkg__"],
     deps = ["//core/simd"],
 )
 

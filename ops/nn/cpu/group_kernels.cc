@@ -60,14 +60,6 @@ struct Cursor {
   int vector;  // Its place in a Wide.
 };
 
-// Leaves in every lane the combination of all of them.
-template <int kMask = kLanes / 2, typename Combine>
-F32 CombineLanes(F32 v, Combine combine) {
-  v = combine(v, SwapLanes<kMask>(v));
-  if constexpr (kMask > 1) v = CombineLanes<kMask / 2>(v, combine);
-  return v;
-}
-
 template <bool kAcross>
 class Group {
  public:

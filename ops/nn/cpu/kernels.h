@@ -6,8 +6,8 @@
 
 #include <cstdint>
 
+#include "strider/ops/cpu/gemm/epilogue_args.h"
 #include "strider/ops/nn/cpu/pool_axis.h"
-#include "strider/ops/nn/unary_op.h"
 
 namespace strider::internal {
 
@@ -39,14 +39,15 @@ struct Block {
 struct MapArgs {
   float* output;
   const float* inputs[kOperands - 1];
-  float alpha;  // A unary function's parameters, or the others' clamp.
-  float beta;
+  Function function;  // For `unary`. The others clamp.
+  float min;
+  float max;
 };
 
 using MapKernel = void (*)(const MapArgs&, const Block&);
 
 struct MapKernels {
-  MapKernel (*unary)(nn::UnaryOp);
+  MapKernel unary;
   MapKernel binary[8];  // In the order of BinaryOp.
   MapKernel multiply_add;
 };

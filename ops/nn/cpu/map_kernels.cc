@@ -4,12 +4,10 @@
 #include "strider/ops/nn/cpu/kernels.h"
 #include "strider/ops/nn/cpu/strided.h"
 #include "strider/ops/nn/cpu/vector_math.h"
-#include "strider/ops/nn/functions.h"
 
 namespace strider::STRIDER_ISA_NAMESPACE {
 namespace {
 
-namespace isa = STRIDER_ISA_NAMESPACE;
 using internal::Block;
 using internal::MapArgs;
 
@@ -49,61 +47,23 @@ STRIDER_INLINE void MapRows(const MapArgs& args, const Block& given,
   }
 }
 
-// The arithmetic of functions.h.
-struct VectorMath {
-  using Value = F32;
-
-  static F32 Splat(float x) { return isa::Splat(x); }
-  static F32 MulAdd(F32 a, F32 b, F32 c) { return isa::MulAdd(a, b, c); }
-  static F32 Max(F32 a, F32 b) { return isa::Max(a, b); }
-  static F32 Clamp(F32 x, F32 low, F32 high) {
-    return isa::Clamp(x, low, high);
+// An input that is not adjacent passes through the output.
+void Unary(const MapArgs& args, const Block& block) {
+  const int64_t size = block.columns.size;
+  const int64_t step = block.columns.step[1];
+  for (int64_t row = 0; row < block.rows.size; ++row) {
+    float* to = args.output + block.start.of[0] + row * block.rows.step[0];
+    const float* from =
+        args.inputs[0] + block.start.of[1] + row * block.rows.step[1];
+    for (int64_t i = 0; step != 1 && i < size; ++i) to[i] = from[i * step];
+    args.function.apply(args.function, step == 1 ? from : to, to, size);
   }
-  static F32 Polynomial(F32 x, auto... c) { return isa::Polynomial(x, c...); }
-  static F32 Abs(F32 x) { return isa::Abs(x); }
-  static F32 Sqrt(F32 x) { return isa::Sqrt(x); }
-  static F32 Exp(F32 x) { return isa::Exp(x); }
-  static F32 Exp2(F32 x) { return isa::Exp2(x); }
-  static F32 OnePlusExp(F32 x) { return 1.0F + ExpOfNormalRange(x); }
-  static F32 Tanh(F32 x) { return isa::Tanh(x); }
-  static F32 Erf(F32 x) { return isa::Erf(x); }
-  static F32 Expm1(F32 x) { return isa::Expm1(x); }
-  static F32 Log(F32 x) { return isa::Log(x); }
-  static F32 Round(F32 x) { return isa::Round(x); }
-  // These are rarely hot, and large arguments take a long reduction.
-  [[gnu::noinline]] static F32 Sin(F32 x) {
-    for (int i = 0; i < kLanes; ++i) x[i] = __builtin_sinf(x[i]);
-    return x;
-  }
-  [[gnu::noinline]] static F32 Cos(F32 x) {
-    for (int i = 0; i < kLanes; ++i) x[i] = __builtin_cosf(x[i]);
-    return x;
-  }
-};
-
-template <typename Formula>
-[[gnu::flatten]] void Unary(const MapArgs& args, const Block& block) {
-  const F32 alpha = Splat(args.alpha);
-  const F32 beta = Splat(args.beta);
-  MapRows(
-      args, block,
-      [=](F32 x) { return internal::Apply(Formula{}, x, alpha, beta); },
-      std::make_integer_sequence<int, 1>());
-}
-
-internal::MapKernel UnaryKernel(nn::UnaryOp op) {
-  internal::MapKernel kernel = nullptr;
-  internal::ForEachFunction<VectorMath>(
-      [&](const internal::FunctionRow& row, auto formula) {
-        if (row.op == op) kernel = Unary<decltype(formula)>;
-      });
-  return kernel;
 }
 
 template <auto kFunction, int kInputs>
 [[gnu::flatten]] void Clamped(const MapArgs& args, const Block& block) {
-  const F32 low = Splat(args.alpha);
-  const F32 high = Splat(args.beta);
+  const F32 low = Splat(args.min);
+  const F32 high = Splat(args.max);
   MapRows(
       args, block, [=](auto... x) { return Clamp(kFunction(x...), low, high); },
       std::make_integer_sequence<int, kInputs>());
@@ -120,7 +80,7 @@ F32 Pow(F32 a, F32 b) {
 F32 PRelu(F32 a, F32 b) { return a < 0 ? a * b : a; }
 
 constexpr internal::MapKernels kKernels = {
-    .unary = UnaryKernel,
+    .unary = Unary,
     .binary = {Clamped<Add, 2>, Clamped<Sub, 2>, Clamped<Mul, 2>,
                Clamped<Div, 2>, Clamped<Pow, 2>, Clamped<MinOrNan, 2>,
                Clamped<MaxOrNan, 2>, Clamped<PRelu, 2>},

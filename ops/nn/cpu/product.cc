@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <limits>
+#include <utility>
 
 #include "strider/core/arithmetic.h"
 #include "strider/core/simd/dispatch.h"
@@ -23,15 +24,6 @@ constexpr int64_t kPackingTaskRows = 4 * kTaskRows;
 
 constexpr int64_t kFloatBytes = sizeof(float);
 
-template <typename Float>
-Matrix<Float> From(Matrix<Float> matrix, int64_t offset, int64_t row,
-                   int64_t column) {
-  if (matrix.data != nullptr) {
-    matrix.data += offset + row * matrix.row_step + column * matrix.column_step;
-  }
-  return matrix;
-}
-
 // Kernels store adjacent columns, and know nothing of alpha and beta.
 bool StagesOutput(const Product& product) {
   return product.alpha != 1 || product.c.data != nullptr ||
@@ -49,8 +41,8 @@ int64_t SliceDepth(const Product& product) {
 }
 
 // `call` has a task's columns, its destination and the offsets of a whole
-// slice. The first slice adds the bias, each later one adds to the output, and
-// the last runs the rest of the epilogue.
+// slice. The first slice adds the bias and the residual, each later one adds to
+// the output, and the last runs the rest of the epilogue.
 void MultiplyInSlices(const MatMulKernels& kernels, const Product& task,
                       KernelArgs call, float* scratch) {
   const int64_t slice_depth = call.k_steps;
@@ -58,31 +50,68 @@ void MultiplyInSlices(const MatMulKernels& kernels, const Product& task,
   do {
     call.k_steps = std::min(slice_depth, task.depth - first);
     call.input =
-        reinterpret_cast<const std::byte*>(From(task.a, 0, 0, first).data);
+        reinterpret_cast<const std::byte*>(task.a.From(0, 0, first).data);
     const float* panels = scratch;
     if (task.panels != nullptr) {
       panels = task.panels + call.first_channel * task.depth +
                first * kMatMulPanelWidth;
     } else {
-      PackPanels(From(task.b, 0, first, 0), call.k_steps, task.columns,
-                 scratch);
+      PackPanels(task.b.From(0, first, 0), call.k_steps, task.columns, scratch);
     }
     call.weights = reinterpret_cast<const std::byte*>(panels);
-    call.panel_step = (task.panels != nullptr ? task.depth : call.k_steps) *
+    call.strip_step = (task.panels != nullptr ? task.depth : call.k_steps) *
                       kMatMulPanelWidth * kFloatBytes;
     EpilogueArgs epilogue =
         first + call.k_steps == task.depth ? task.epilogue : EpilogueArgs();
     epilogue.bias = first == 0 ? task.epilogue.bias : nullptr;
+    if (first != 0 && epilogue.before_residual.apply != nullptr)
+      epilogue.after_residual = std::exchange(epilogue.before_residual, {});
     call.epilogue = &epilogue;
     RunMatMul(kernels, call);
     call.destination.residual = call.destination.output;
   } while ((first += slice_depth) < task.depth);
 }
 
+struct ProductOffsets {
+  ProductOffsets(const Product& product, int64_t height)
+      : slice_depth(SliceDepth(product)) {
+    for (int64_t r = 0; r < height; ++r)
+      rows[r] = r * product.a.row_step * kFloatBytes;
+    for (int64_t k = 0; k < slice_depth; ++k)
+      steps[k] = static_cast<int32_t>(k * product.a.column_step * kFloatBytes);
+  }
+
+  // For a task that starts at `column`.
+  KernelArgs CallFor(const Product& task, int64_t column,
+                     const Matrix<float>& to, const float* residual) const {
+    return {.row_offsets = rows,
+            .rows = task.rows,
+            .k_offsets = steps,
+            .k_steps = slice_depth,
+            .first_channel = column,
+            .channels = task.columns,
+            .destination = {reinterpret_cast<std::byte*>(to.data),
+                            reinterpret_cast<const std::byte*>(residual),
+                            to.row_step * kFloatBytes}};
+  }
+
+  int64_t slice_depth;
+  int64_t rows[kPackingTaskRows];
+  int32_t steps[kSliceDepth];
+};
+
+void StageResidual(const Product& task, const float* residual, float* staged) {
+  for (int64_t row = 0; row < task.rows; ++row, staged += kTaskColumns) {
+    for (int64_t n = 0; n < task.columns; ++n)
+      staged[n] =
+          residual[row * task.output.row_step + n * task.output.column_step];
+  }
+}
+
 void StoreStaged(const Product task, const float* staged) {
   for (int64_t row = 0; row < task.rows; ++row, staged += kTaskColumns) {
-    const Matrix<const float> c = From(task.c, 0, row, 0);
-    const Matrix<float> to = From(task.output, 0, row, 0);
+    const Matrix<const float> c = task.c.From(0, row, 0);
+    const Matrix<float> to = task.output.From(0, row, 0);
     for (int64_t n = 0; n < task.columns; ++n) {
       const float scaled = task.alpha * staged[n];
       to.data[n * to.column_step] =
@@ -122,6 +151,22 @@ void PackPanels(const Matrix<const float>& b, int64_t depth, int64_t columns,
   }
 }
 
+void MultiplyPacked(Isa isa, const Product& product) {
+  const ProductOffsets offsets(product,
+                               std::min(product.rows, kPackingTaskRows));
+  for (int64_t row = 0; row < product.rows; row += kPackingTaskRows) {
+    Product task = product;
+    task.rows = std::min(kPackingTaskRows, product.rows - row);
+    task.a = product.a.From(0, row, 0);
+    const Matrix<float> to = product.output.From(0, row, 0);
+    const float* residual = product.residual != nullptr
+                                ? product.residual + row * to.row_step
+                                : nullptr;
+    MultiplyInSlices(KernelsFor<FloatKernels>(isa).matmul, task,
+                     offsets.CallFor(task, 0, to, residual), nullptr);
+  }
+}
+
 absl::Status RunProduct(Context& context, const char* name,
                         const Product& product, const LoopNest& batch) {
   if (product.rows == 0) return absl::OkStatus();
@@ -133,17 +178,10 @@ absl::Status RunProduct(Context& context, const char* name,
       CeilDiv(product.rows, CeilDiv(product.rows, max_rows)), kTileRows);
   const int64_t down = CeilDiv(product.rows, height);
   const int64_t across = CeilDiv(product.columns, kTaskColumns);
-  const int64_t slice_depth = SliceDepth(product);
-  int64_t row_offsets[kPackingTaskRows];
-  for (int64_t r = 0; r < height; ++r)
-    row_offsets[r] = r * product.a.row_step * kFloatBytes;
-  int32_t k_offsets[kSliceDepth];
-  for (int64_t k = 0; k < slice_depth; ++k)
-    k_offsets[k] =
-        static_cast<int32_t>(k * product.a.column_step * kFloatBytes);
+  const ProductOffsets offsets(product, height);
   // Scratch holds the staged output, then the panels.
   const int64_t stage_floats = staged ? height * kTaskColumns : 0;
-  const int64_t panel_floats = packed ? 0 : slice_depth * kTaskColumns;
+  const int64_t panel_floats = packed ? 0 : offsets.slice_depth * kTaskColumns;
   return context.ParallelFor(
       {.name = name,
        .tasks = Turns(batch) * down * across,
@@ -155,24 +193,22 @@ absl::Status RunProduct(Context& context, const char* name,
         Product task = product;
         task.rows = std::min(height, product.rows - row);
         task.columns = std::min(kTaskColumns, product.columns - column);
-        task.output = From(product.output, start.of[0], row, column);
-        task.a = From(product.a, start.of[1], row, 0);
-        task.b = From(product.b, start.of[2], 0, column);
-        task.c = From(product.c, start.of[3], row, column);
+        task.output = product.output.From(start.of[0], row, column);
+        task.a = product.a.From(start.of[1], row, 0);
+        task.b = product.b.From(start.of[2], 0, column);
+        task.c = product.c.From(start.of[3], row, column);
         auto* stage = reinterpret_cast<float*>(scratch);
         const Matrix<float> to =
             staged ? Matrix<float>{stage, kTaskColumns, 1} : task.output;
-        MultiplyInSlices(
-            kernels, task,
-            {.row_offsets = row_offsets,
-             .rows = task.rows,
-             .k_offsets = k_offsets,
-             .k_steps = slice_depth,
-             .first_channel = column,
-             .channels = task.columns,
-             .destination = {.output = reinterpret_cast<std::byte*>(to.data),
-                             .step = to.row_step * kFloatBytes}},
-            stage + stage_floats);
+        const float* residual = product.residual;
+        if (residual != nullptr) {
+          residual += task.output.data - product.output.data;
+          if (staged)
+            StageResidual(task, std::exchange(residual, stage), stage);
+        }
+        MultiplyInSlices(kernels, task,
+                         offsets.CallFor(task, column, to, residual),
+                         stage + stage_floats);
         if (staged) StoreStaged(task, stage);
       });
 }

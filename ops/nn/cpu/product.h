@@ -14,6 +14,13 @@ namespace strider::internal {
 
 template <typename Float>
 struct Matrix {
+  // The part from that row and column on, of the matrix `offset` elements on.
+  Matrix From(int64_t offset, int64_t row, int64_t column) const {
+    if (data == nullptr) return *this;
+    return {data + offset + row * row_step + column * column_step, row_step,
+            column_step};
+  }
+
   Float* data;
   int64_t row_step;  // In elements.
   int64_t column_step;
@@ -32,6 +39,8 @@ struct Product {
   float beta = 1;
   Matrix<const float> c;  // May have no data.
   Matrix<float> output;
+  // Arranged like the output, which it may be. Only without alpha and c.
+  const float* residual = nullptr;
 };
 
 // Multiplies plus adds, for `outputs` sums of `depth` products.
@@ -42,6 +51,10 @@ inline int64_t ProductFlops(int64_t outputs, int64_t depth, bool bias) {
 // Writes `b`, which is {depth, columns}, as whole panels one after the other.
 void PackPanels(const Matrix<const float>& b, int64_t depth, int64_t columns,
                 float* panels);
+
+// The same product on one thread, from `panels` for all of b, into an output
+// with adjacent columns. It has no alpha and no c.
+void MultiplyPacked(Isa isa, const Product& product);
 
 // Runs `product` once for each turn of `batch`, whose operands are the output,
 // a, b and c.

@@ -11,9 +11,7 @@ namespace strider::STRIDER_ISA_NAMESPACE {
 
 // All bits set in the first `count` lanes, and none in the others.
 STRIDER_INLINE I32 FirstLanes(int64_t count) {
-  I32 lane = {};
-  for (int i = 0; i < kLanes; ++i) lane[i] = i;
-  return lane < static_cast<int32_t>(count);
+  return LaneNumbers() < static_cast<int32_t>(count);
 }
 
 // The slow cases stay out of line, to keep the kernels around them small.

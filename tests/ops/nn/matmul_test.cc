@@ -115,6 +115,34 @@ TEST(LinearTest, MatchesTheReference) {
   }
 }
 
+TEST(LinearTest, AddsAResidualAtEitherPrecision) {
+  Random random(3);
+  const Array x = random.Values({2, 13, 900}, -1, 1);
+  const Array w = random.Values({900, 70}, -1, 1);
+  const Array residual = random.Values({2, 13, 70});
+  const Array expected = Array::Of(residual.dims, [&](const Index& at) {
+    double sum = residual.At(at);
+    for (int64_t k = 0; k < 900; ++k)
+      sum += x.At({at[0], at[1], k}) * w.At({k, at[2]});
+    return std::max(sum, 0.0);
+  });
+  // The norms' product is 300.
+  for (const auto& [precision, bound] : {std::pair{Precision::kFloat32, 1e-4},
+                                         std::pair{Precision::kFast, 2e-2}}) {
+    EXPECT_TRUE(Computes(
+        [precision = precision](Context& context, const Inputs& in,
+                                const TensorView& out) {
+          const nn::Linear linear =
+              nn::Linear::Create(
+                  {.transposed_weights = true, .precision = precision}, in[1])
+                  .value();
+          EXPECT_OK(nn::Copy(context, in[2], out));
+          return linear.RunWith(context, in[0], out, {out, Activation::Relu()});
+        },
+        {x, w, residual}, expected, {.absolute = bound}));
+  }
+}
+
 TEST(MatMulTest, RefusesBadArguments) {
   EXPECT_TRUE(Fails(nn::MatMulShape({}, {2, 3}, {4, 5}), "sizes 3 and 4"));
   EXPECT_TRUE(Fails(nn::MatMulShape({}, {}, {1}), "scalar"));

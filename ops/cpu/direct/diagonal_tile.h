@@ -1,4 +1,4 @@
-// The register tile of depthwise and small-group convolution; see
+// The register tile of groups with 2, 4 or 8 inputs and outputs; see
 // LanewiseKernels in kernels.h.
 //
 // A group's weights form a small square matrix. Each of its diagonals is
@@ -6,26 +6,24 @@
 // only at the end are those moved to their output lanes and added. So every
 // lane works, and the loop shuffles nothing.
 
-#ifndef STRIDER_OPS_CPU_DIRECT_LANEWISE_TILE_H_
-#define STRIDER_OPS_CPU_DIRECT_LANEWISE_TILE_H_
+#ifndef STRIDER_OPS_CPU_DIRECT_DIAGONAL_TILE_H_
+#define STRIDER_OPS_CPU_DIRECT_DIAGONAL_TILE_H_
 
 #include "strider/core/simd/simd.h"
 #include "strider/ops/cpu/direct/kernels.h"
-#include "strider/ops/cpu/direct/sliding_tile.h"
+#include "strider/ops/cpu/gemm/float_epilogue.h"
 #include "strider/ops/cpu/gemm/tile_loop.h"
 #include "strider/ops/cpu/gemm/tile_store.h"
 
 namespace strider::STRIDER_ISA_NAMESPACE {
 
-template <int kGroup, template <int> typename EpilogueOf>
-struct LanewiseTile {
-  using Epilogue = EpilogueOf<1>;
+template <int kGroup>
+struct DiagonalTile {
+  using Epilogue = FloatEpilogue<1>;
 
   static constexpr int kDiagonals = kGroup < 4 ? kGroup : 4;
-  // Beside the sums live one vector of weights and, if it is used more than
-  // once, each pixel's input.
-  static constexpr int kMaxRows =
-      RowsThatFit(kRegisters - 1, kDiagonals + (kGroup > 1 ? 1 : 0));
+  // Beside the sums live one vector of weights and each pixel's input.
+  static constexpr int kMaxRows = RowsThatFit(kRegisters - 1, kDiagonals + 1);
 
   // Adds the products of up to four diagonals to `sums`.
   template <int kRows>
@@ -47,10 +45,8 @@ struct LanewiseTile {
     do {
       F32 x[kRows];
       STRIDER_UNROLL
-      for (int r = 0; r < kRows; ++r) {
-        x[r] = LoadAs<F32>(windows[r] + *tap);
-        if (kGroup > 1) x[r] = InRegister(x[r]);
-      }
+      for (int r = 0; r < kRows; ++r)
+        x[r] = InRegister(LoadAs<F32>(windows[r] + *tap));
       STRIDER_UNROLL
       for (int d = 0; d < kDiagonals; ++d, weights += sizeof(F32)) {
         const F32 w = InRegister(LoadAs<F32>(weights));
@@ -63,7 +59,7 @@ struct LanewiseTile {
     STRIDER_UNROLL
     for (int r = 0; r < kRows; ++r) {
       F32& sum = sums[r][0] = diagonals[0][r];
-      if constexpr (kDiagonals >= 2) sum += SwapLanes<1>(diagonals[1][r]);
+      sum += SwapLanes<1>(diagonals[1][r]);
       if constexpr (kDiagonals == 4)
         sum += SwapLanes<2>(diagonals[2][r] + SwapLanes<1>(diagonals[3][r]));
     }
@@ -93,25 +89,15 @@ struct LanewiseTile {
   }
 };
 
-template <int kGroup, template <int> typename Epilogue>
-constexpr internal::Kernel LanewiseKernel() {
+template <int kGroup>
+constexpr internal::Kernel DiagonalKernel() {
   if constexpr (kGroup <= kLanes) {
-    return TileLoop<LanewiseTile<kGroup, Epilogue>>;
+    return TileLoop<DiagonalTile<kGroup>>;
   } else {
     return nullptr;
   }
 }
 
-template <typename Reader, template <int> typename Epilogue>
-constexpr internal::LanewiseKernels MakeLanewiseKernels() {
-  return {.lanes = kLanes,
-          .by_log2_group = {LanewiseKernel<1, Epilogue>(),
-                            LanewiseKernel<2, Epilogue>(),
-                            LanewiseKernel<4, Epilogue>(),
-                            LanewiseKernel<8, Epilogue>()},
-          .sliding = MakeSlidingKernels<Reader, Epilogue>()};
-}
-
 }  // namespace strider::STRIDER_ISA_NAMESPACE
 
-#endif  // STRIDER_OPS_CPU_DIRECT_LANEWISE_TILE_H_
+#endif  // STRIDER_OPS_CPU_DIRECT_DIAGONAL_TILE_H_
