@@ -53,5 +53,8 @@ strider_library(
         "profile.h",
     ],
     visibility = [":__subpackages__"],
-    deps = ["//core"],
+    deps = [
+        "//core",
+        "//ops:conv_options",
+    ],
 )

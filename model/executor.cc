@@ -1,5 +1,7 @@
 #include "strider/model/executor.h"
 
+#include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "absl/strings/str_join.h"
@@ -60,12 +62,13 @@ absl::Status CheckInputs(const Graph& graph,
 // Takes the inputs to the context's GPU, and brings the outputs back.
 absl::StatusOr<std::vector<Tensor>> RunOnGpu(
     const Graph& graph, Context& context, std::vector<ConstTensorView> inputs,
-    bool fuse) {
+    const RunOptions& options) {
   STRIDER_ASSIGN_OR_RETURN(const Model model, BakeIntegers(graph, inputs));
-  STRIDER_ASSIGN_OR_RETURN(
-      Executor executor,
-      Executor::Create(model, context,
-                       {.input_shapes = ShapesOf(inputs), .fuse = fuse}));
+  STRIDER_ASSIGN_OR_RETURN(Executor executor,
+                           Executor::Create(model, context,
+                                            {.input_shapes = ShapesOf(inputs),
+                                             .fuse = options.fuse,
+                                             .precision = options.precision}));
   std::vector<Tensor> in;
   for (const ConstTensorView& input : inputs) {
     STRIDER_ASSIGN_OR_RETURN(Tensor copy, CopyToDevice(context, input));
@@ -86,8 +89,14 @@ absl::StatusOr<std::vector<Tensor>> RunOnGpu(
 
 }  // namespace
 
-Executor::Executor(std::unique_ptr<Engine> engine)
-    : engine_(std::move(engine)) {}
+struct Executor::State {
+  std::unique_ptr<Engine> engine;
+  // The native backend has fusions that XNNPACK lacks, so a run there needs
+  // another engine. This is empty if there can be none.
+  std::function<absl::StatusOr<Executor>(const Context&)> create_again;
+};
+
+Executor::Executor(std::unique_ptr<State> state) : state_(std::move(state)) {}
 Executor::Executor(Executor&&) noexcept = default;
 Executor& Executor::operator=(Executor&&) noexcept = default;
 Executor::~Executor() = default;
@@ -98,9 +107,9 @@ absl::StatusOr<Executor> Executor::Create(const Model& model,
   STRIDER_ASSIGN_OR_RETURN(
       const Analysis analysis,
       Analyze(ModelAccess::GraphOf(model), options.input_shapes));
-  STRIDER_ASSIGN_OR_RETURN(
-      std::unique_ptr<Engine> engine,
-      Engine::Create(analysis, context, options.layout, options.fuse));
+  STRIDER_ASSIGN_OR_RETURN(std::unique_ptr<Engine> engine,
+                           Engine::Create(analysis, context, options.layout,
+                                          options.fuse, options.precision));
   if (analysis.waits()) {
     return Unsupported(
         "an Executor needs sizes that are known before the run, but they "
@@ -108,22 +117,33 @@ absl::StatusOr<Executor> Executor::Create(const Model& model,
         "on the data at: ",
         absl::StrJoin(analysis.data_dependent, ", "), "; use RunModel()");
   }
-  return Executor(std::move(engine));
+  auto state = std::make_unique<State>(State{std::move(engine)});
+  if (context.backend() == Backend::kNative &&
+      std::ranges::count(LinkedBackends(), Backend::kXnnpack) > 0) {
+    state->create_again = [=](const Context& other) {
+      return Create(model, other, options);
+    };
+  }
+  return Executor(std::move(state));
 }
 
 absl::StatusOr<std::vector<Tensor>> Executor::AllocateOutputs() const {
-  return engine_->Allocate(engine_->plan().program.outputs);
+  return state_->engine->Allocate(state_->engine->plan().program.outputs);
 }
 
 absl::StatusOr<std::vector<Tensor>> Executor::AllocateOutputs(
     const Context& context) const {
-  return engine_->Allocate(engine_->plan().program.outputs, &context);
+  return state_->engine->Allocate(state_->engine->plan().program.outputs,
+                                  &context);
 }
 
 absl::Status Executor::Run(Context& context,
                            absl::Span<const ConstTensorView> inputs,
                            absl::Span<const TensorView> outputs) {
-  return engine_->Run(context, inputs, outputs);
+  if (state_->create_again && context.backend() == Backend::kXnnpack) {
+    STRIDER_ASSIGN_OR_RETURN(*this, state_->create_again(context));
+  }
+  return state_->engine->Run(context, inputs, outputs);
 }
 
 absl::StatusOr<std::vector<Tensor>> RunModel(
@@ -132,10 +152,11 @@ absl::StatusOr<std::vector<Tensor>> RunModel(
   const Graph& graph = ModelAccess::GraphOf(model);
   STRIDER_RETURN_IF_ERROR(CheckInputs(graph, inputs));
   if (context.device().is_gpu()) {
-    return RunOnGpu(graph, context, {inputs.begin(), inputs.end()},
-                    options.fuse);
+    return RunOnGpu(graph, context, {inputs.begin(), inputs.end()}, options);
   }
-  return StagedEngine(graph, {.fuse = options.fuse}).Run(context, inputs);
+  return StagedEngine(graph,
+                      {.fuse = options.fuse, .precision = options.precision})
+      .Run(context, inputs);
 }
 
 }  // namespace strider::model

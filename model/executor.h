@@ -17,10 +17,9 @@
 #include "strider/core/context.h"
 #include "strider/core/tensor.h"
 #include "strider/model/model.h"
+#include "strider/ops/conv_options.h"
 
 namespace strider::model {
-
-class Engine;
 
 struct ExecutorOptions {
   // One for each input. By default the model's own, with a batch of 1 where
@@ -30,6 +29,8 @@ struct ExecutorOptions {
   Layout layout = Layout::kContiguous;
   // Whether a layer may do the work of its neighbours.
   bool fuse = true;
+  // Of the convolutions and the products with constant weights.
+  Precision precision = Precision::kFloat32;
 };
 
 // Move-only. It owns the memory between the layers, so one thread at a time may
@@ -58,13 +59,16 @@ class Executor {
                    absl::Span<const TensorView> outputs);
 
  private:
-  explicit Executor(std::unique_ptr<Engine> engine);
+  struct State;
+  explicit Executor(std::unique_ptr<State> state);
 
-  std::unique_ptr<Engine> engine_;
+  std::unique_ptr<State> state_;
 };
 
 struct RunOptions {
-  bool fuse = true;  // As in ExecutorOptions.
+  // As in ExecutorOptions.
+  bool fuse = true;
+  Precision precision = Precision::kFloat32;
 };
 
 // The inputs are contiguous and on the CPU, whatever the context's device, and

@@ -19,6 +19,7 @@
 #include "strider/core/dtype.h"
 #include "strider/core/shape.h"
 #include "strider/model/model.h"
+#include "strider/ops/conv_options.h"
 
 namespace strider::model {
 
@@ -57,6 +58,7 @@ struct TimingOptions {
   // were undisturbed, more are made, for at most this long and within the
   // budget, and the calmest `runs` count. Profiles to be compared want this.
   std::optional<double> patience_seconds;
+  Precision precision = Precision::kFloat32;  // As in ExecutorOptions.
 };
 
 // Times are in milliseconds, over the timed runs.

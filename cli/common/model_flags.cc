@@ -44,6 +44,17 @@ void AddEngineFlags(CLI::App& app, EngineFlags& flags) {
   AddOption(app, "-d,--device", &flags.device, "DEVICE",
             "cpu (default), a GPU's number, or all: a GPU if there is one");
   AddFlag(app, "--tf32", flags.tf32, "Let a GPU round factors to 10 bits");
+  AddOption(
+      app, "--precision", &flags.precision, "NAME",
+      "float32 (default), or fast: 16-bit factors, for errors under 1e-3");
+}
+
+absl::StatusOr<Precision> PrecisionOf(const EngineFlags& flags) {
+  const std::string name = absl::AsciiStrToLower(flags.precision);
+  if (name.empty() || name == "float32") return Precision::kFloat32;
+  if (name == "fast") return Precision::kFast;
+  return Invalid("--precision is '", flags.precision,
+                 "' but must be float32 or fast");
 }
 
 absl::StatusOr<Context> ContextFor(const EngineFlags& flags) {

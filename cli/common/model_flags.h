@@ -12,6 +12,7 @@
 #include "strider/core/context.h"
 #include "strider/core/shape.h"
 #include "strider/model/model.h"
+#include "strider/ops/conv_options.h"
 
 namespace strider::cli {
 
@@ -21,9 +22,12 @@ struct EngineFlags {
   std::string backend;  // If empty, the device decides.
   std::string device;   // If empty, the backend decides.
   bool tf32 = false;
+  std::string precision;  // If empty, float32.
 };
 
 void AddEngineFlags(CLI::App& app, EngineFlags& flags);
+
+absl::StatusOr<Precision> PrecisionOf(const EngineFlags& flags);
 
 absl::StatusOr<Context> ContextFor(const EngineFlags& flags);
 

@@ -73,7 +73,8 @@ absl::StatusOr<model::Profile> Time(const model::Model& model, Context& context,
                                     const model::ProfileOptions& options,
                                     const TimingFlags& flags,
                                     const std::string& label) {
-  model::TimingOptions timing = {.fuse = !flags.no_fuse};
+  model::TimingOptions timing = {.fuse = !flags.no_fuse,
+                                 .precision = flags.precision};
   timing.warmup = flags.warmup.value_or(timing.warmup);
   if (flags.runs) {
     timing.runs = *flags.runs;

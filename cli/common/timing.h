@@ -18,6 +18,7 @@ struct TimingFlags {
   std::optional<int> runs;
   std::optional<double> patience;
   bool no_fuse = false;
+  Precision precision = Precision::kFloat32;
   std::string trace;  // A folder, or empty.
 };
 

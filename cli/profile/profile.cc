@@ -88,6 +88,7 @@ absl::StatusOr<ProfileReport> ReportFor(const ProfileFlags& flags,
   ProfileReport report = {.depth = flags.depth,
                           .timed = flags.timing || !flags.trace.empty(),
                           .fuse = !flags.no_fuse};
+  STRIDER_ASSIGN_OR_RETURN(report.precision, PrecisionOf(flags.engine));
   STRIDER_ASSIGN_OR_RETURN(report.view, ViewNamed(flags.view));
   report.with_layers =
       models == 1 || flags.verbose || flags.depth ||
@@ -134,7 +135,9 @@ absl::Status AddProfiles(const ProfileFlags& flags,
     if (models.size() > 1) {
       absl::StrAppend(&label, " (", i + 1, " of ", models.size(), ")");
     }
-    auto profile = Time(models[i], context, options, flags, label);
+    TimingFlags timing = static_cast<const TimingFlags&>(flags);
+    timing.precision = report.precision;
+    auto profile = Time(models[i], context, options, timing, label);
     STRIDER_RETURN_IF_ERROR(About(names[i], profile.status()));
     report.profiles[i] = *std::move(profile);
   }

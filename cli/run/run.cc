@@ -66,6 +66,8 @@ absl::Status CheckOutputFiles(const RunFlags& flags) {
 absl::StatusOr<std::string> RunOnFiles(const RunFlags& flags) {
   STRIDER_RETURN_IF_ERROR(CheckOneModel(flags.model, "run"));
   STRIDER_ASSIGN_OR_RETURN(Context context, ContextFor(flags.engine));
+  STRIDER_ASSIGN_OR_RETURN(const Precision precision,
+                           PrecisionOf(flags.engine));
   STRIDER_RETURN_IF_ERROR(CheckOutputFiles(flags));
   std::vector<Tensor> inputs;
   std::vector<Shape> shapes;
@@ -86,7 +88,7 @@ absl::StatusOr<std::string> RunOnFiles(const RunFlags& flags) {
     line.Show(model.name() + ": running");
     return RunModel(model, context,
                     std::vector<ConstTensorView>(inputs.begin(), inputs.end()),
-                    {.fuse = !flags.no_fuse});
+                    {.fuse = !flags.no_fuse, .precision = precision});
   }();
   STRIDER_RETURN_IF_ERROR(About(flags.model, outputs.status()));
   const model::Graph& graph = model::ModelAccess::GraphOf(model);

@@ -1,11 +1,14 @@
 #include <algorithm>
 #include <memory>
+#include <numeric>
 #include <string>
 #include <utility>
 
 #include "strider/core/status_macros.h"
 #include "strider/model/cpu/kernels.h"
+#include "strider/ops/nn/elementwise.h"
 #include "strider/quant/nn/nn.h"
+#include "strider/quant/quantize.h"
 #include "strider/quant/quantized_convolution.h"
 
 namespace strider::model {
@@ -29,6 +32,16 @@ absl::Status ClampInPlace(const KernelArgs& args) {
                           {args.out[0], params}, args.step.clamp());
 }
 
+absl::Status ApplyInPlace(Context& context,
+                          const internal::OutputFunction& stage,
+                          const TensorView& values) {
+  STRIDER_RETURN_IF_ERROR(nn::Unary(context, stage.function, values, values));
+  if (stage.scale == 1 && stage.shift == 0) return absl::OkStatus();
+  for (float& value : values.elements<float>())
+    value = value * stage.scale + stage.shift;
+  return absl::OkStatus();
+}
+
 Kernel FloatOutputKernel(int8::Linear created, int64_t features) {
   const auto linear = std::make_shared<const int8::Linear>(std::move(created));
   const auto run = [=](const KernelArgs& args) -> absl::Status {
@@ -36,6 +49,8 @@ Kernel FloatOutputKernel(int8::Linear created, int64_t features) {
         Reshaped(args.out[0], {args.in[0].shape()[0], features});
     STRIDER_RETURN_IF_ERROR(
         linear->Run(args.context, {args.in[0], args.step.input_params[0]}, to));
+    if (const auto& function = args.step.epilogue.function)
+      STRIDER_RETURN_IF_ERROR(ApplyInPlace(args.context, *function, to));
     const std::optional<Activation>& clamp = args.step.epilogue.clamp;
     if (!clamp) return absl::OkStatus();
     return nn::Unary(args.context, {nn::UnaryOp::kClip, clamp->min, clamp->max},
@@ -105,7 +120,8 @@ absl::StatusOr<Kernel> LowerInt8Product(const Step& step, TensorType input,
     const ConstTensorView from =
         is_image ? args.in[0]
                  : Reshaped(args.in[0], input.shape, Layout::kChannelsLast);
-    QuantizedPostOps post = {.relu = relu};
+    const internal::Extras extras = ExtrasOf(args.step);
+    QuantizedPostOps post = {.relu = relu, .extras = &extras};
     if (args.step.epilogue.residual) {
       STRIDER_ASSIGN_OR_RETURN(const ConstTensorView term,
                                LaidOutAs(args.context, args.in.back(), to));
@@ -144,6 +160,48 @@ absl::Status Run(op::Int8Add /*op*/, const KernelArgs& args) {
   return int8::Add(args.context, {a, step.input_params[0]},
                    {b, step.input_params[1]},
                    {sum, *step.epilogue.requantization}, step.clamp());
+}
+
+absl::Status Run(op::Int8Mul /*op*/, const KernelArgs& args) {
+  const Step& step = args.step;
+  const TensorView& product = args.out[0];
+  const QuantizedOutput output = {product, *step.epilogue.requantization};
+  const int i = args.in[0].shape() == product.shape() ? 0 : 1;
+  QuantizedInput a = {args.in[i], step.input_params[i]};
+  QuantizedInput b = {args.in[1 - i], step.input_params[1 - i]};
+  STRIDER_ASSIGN_OR_RETURN(a.values,
+                           LaidOutAs(args.context, a.values, product));
+  if (b.values.shape() == product.shape()) {
+    STRIDER_ASSIGN_OR_RETURN(b.values,
+                             LaidOutAs(args.context, b.values, product));
+  }
+  return int8::Multiply(args.context, a, b, output, step.clamp());
+}
+
+// Its entries are what the float kernels give.
+absl::StatusOr<Kernel> LowerInt8Table(const Step& step, DType input,
+                                      const Context& context) {
+  STRIDER_ASSIGN_OR_RETURN(
+      Context own, Context::Create({.threads = 1, .isa = context.isa()}));
+  int8::Table table;
+  std::iota(table.begin(), table.end(), 0);
+  const Shape shape = {std::ssize(table)};
+  float reals[std::size(table)];
+  const TensorView values(reals, shape);
+  STRIDER_RETURN_IF_ERROR(
+      Dequantize(own, ConstTensorView(table.data(), input, shape),
+                 Quantization::PerTensor(step.input_params[0]), values));
+  for (const nn::UnaryFunction& function :
+       {step.As<op::Int8Table>()->function,
+        {nn::UnaryOp::kClip, step.clamp().min, step.clamp().max}}) {
+    STRIDER_RETURN_IF_ERROR(nn::Unary(own, function, values, values));
+  }
+  STRIDER_RETURN_IF_ERROR(QuantizeLinear(
+      own, values, TensorView(table.data(), step.output_types[0].dtype, shape),
+      Quantization::PerTensor(*step.epilogue.requantization)));
+  return Kernel{[table](const KernelArgs& args) {
+    return int8::LookUp(args.context, table, args.in[0], args.out[0]);
+  }};
 }
 
 absl::Status Run(const op::Int8Average& op, const KernelArgs& args) {

@@ -16,9 +16,13 @@ absl::StatusOr<Kernel> LowerConv(const Step& step, const Shape& input,
                                  const Context& context,
                                  CopyFunction copy = nn::Copy);
 
-absl::StatusOr<Kernel> LowerLinear(const Step& step);
+absl::StatusOr<Kernel> LowerLinear(const Step& step, const Shape& input,
+                                   const Context& context);
 absl::StatusOr<Kernel> LowerRecurrent(const op::Recurrent& op);
 absl::Status Run(const op::Attention& op, const KernelArgs& args);
+
+// What the step asks of its product beyond the public options.
+internal::Extras ExtrasOf(const Step& step);
 
 // The constants of a product, as the operators take them.
 struct LoadedWeights {
@@ -41,6 +45,9 @@ absl::StatusOr<Kernel> LowerInt8Product(const Step& step, TensorType input,
 absl::Status RunInt8Resize(const nn::Resize& resize, const KernelArgs& args);
 absl::Status Run(op::Requantize op, const KernelArgs& args);
 absl::Status Run(op::Int8Add op, const KernelArgs& args);
+absl::Status Run(op::Int8Mul op, const KernelArgs& args);
+absl::StatusOr<Kernel> LowerInt8Table(const Step& step, DType input,
+                                      const Context& context);
 absl::Status Run(const op::Int8Average& op, const KernelArgs& args);
 
 // Plain loops, for what seldom takes a measurable share of a network's time.

@@ -11,6 +11,7 @@
 #include "strider/core/status_macros.h"
 #include "strider/model/cpu/kernels.h"
 #include "strider/model/program/weights.h"
+#include "strider/ops/nn/cpu/drivers.h"
 #include "strider/ops/nn/nn.h"
 #include "strider/quant/nn/nn.h"
 #include "strider/quant/quantize.h"
@@ -130,8 +131,24 @@ absl::Status Run(const op::Shuffle& op, Args args) {
                      Reshaped(args.out[0], output));
 }
 
-absl::Status Run(op::Concat op, Args args) {
-  return nn::Concat(args.context, op.axis, args.in, args.out[0]);
+absl::Status Run(const op::Concat& op, Args args) {
+  const TensorView& output = args.out[0];
+  if (std::ranges::count(op.placed, true) == 0)
+    return nn::Concat(args.context, op.axis, args.in, output);
+  internal::LoopNest loops = internal::LoopsOver(output.shape());
+  SetSteps(loops, 0, output);
+  const int64_t size = SizeOf(output.dtype());
+  auto* to = static_cast<std::byte*>(output.raw_data());
+  for (size_t i = 0; i < args.in.size(); ++i) {
+    internal::Loop& along = loops[op.axis];
+    along.size = args.in[i].shape()[op.axis];
+    SetSteps(loops, 1, args.in[i]);
+    if (!op.placed[i])
+      STRIDER_RETURN_IF_ERROR(RunCopy(args.context, "concat", size,
+                                      args.in[i].raw_data(), to, loops));
+    to += along.size * along.step[0] * size;
+  }
+  return absl::OkStatus();
 }
 
 absl::Status Run(const op::Slice& op, Args args) {
@@ -219,7 +236,10 @@ absl::StatusOr<Kernel> LowerToCpu(const Step& step,
       },
       [&](const op::Linear& /*op*/) {
         return int8 ? LowerInt8Product(step, inputs[0], context)
-                    : LowerLinear(step);
+                    : LowerLinear(step, inputs[0].shape, context);
+      },
+      [&](const op::Int8Table& /*op*/) {
+        return LowerInt8Table(step, inputs[0].dtype, context);
       },
       [&](const op::BatchNorm& op) {
         return LowerBatchNorm(op, inputs[0].shape);

@@ -32,7 +32,7 @@ absl::StatusOr<Kernel> LowerGpuLinear(const Step& step, const Shape& input,
   const int64_t inputs = weights.values.shape()[1];
   STRIDER_ASSIGN_OR_RETURN(
       const Conv2d conv,
-      Conv2d::Create({},
+      Conv2d::Create({.precision = step.As<op::Linear>()->precision},
                      Reshaped(weights.values.view(), {outputs, inputs, 1, 1}),
                      weights.BiasRow()));
   const int64_t rows = input.num_elements() / inputs;

@@ -9,5 +9,8 @@ strider_library(
         "//model:__subpackages__",
         "//tests:__subpackages__",
     ],
-    deps = ["//model/program"],
+    deps = [
+        "//core",
+        "//model/program",
+    ],
 )

@@ -3,6 +3,7 @@
 #include <optional>
 #include <utility>
 
+#include "strider/model/passes/matching.h"
 #include "strider/model/passes/passes.h"
 #include "strider/model/passes/rewriter.h"
 
@@ -24,10 +25,6 @@ bool IsScalar(const ValueInfo& value, float target) {
   return scalar.ok() && IsNear(*scalar, target);
 }
 
-bool IsJust(const Step* step, BinaryOp op) {
-  return step != nullptr && IsBinary(*step, op) && !step->epilogue.clamp;
-}
-
 std::optional<nn::UnaryFunction> FunctionOf(const Step* step) {
   if (step == nullptr || !step->As<op::Unary>()) return std::nullopt;
   return step->As<op::Unary>()->function;
@@ -36,12 +33,8 @@ std::optional<nn::UnaryFunction> FunctionOf(const Step* step) {
 // If `step` is x op scalar, or the reverse where that is the same, returns x.
 ValueId OperandBeside(const Rewriter& rewriter, const Step* step, BinaryOp op,
                       float scalar) {
-  if (!IsJust(step, op)) return kNoValue;
-  if (IsScalar(rewriter[step->inputs[1]], scalar)) return step->inputs[0];
-  if (op != BinaryOp::kDiv && IsScalar(rewriter[step->inputs[0]], scalar)) {
-    return step->inputs[1];
-  }
-  return kNoValue;
+  const std::optional<WithScalar> match = MatchScalar(rewriter, step, op);
+  return match && IsNear(match->scalar, scalar) ? match->operand : kNoValue;
 }
 
 // `step` of `x` stands in for `last`, and for the `parts` that lead to it.
@@ -54,12 +47,25 @@ void Collapse(Rewriter& rewriter, Parts parts, const Step& last, Step step,
   rewriter.Replace(last, {{std::move(step), std::move(parts)}});
 }
 
-// x * sigmoid(x), or x * hard_sigmoid(x).
+// x * sigmoid(x), x * sigmoid(a x) or x * hard_sigmoid(x).
 bool FuseGate(Rewriter& rewriter, const Step& product, ValueId x,
               ValueId gate_value) {
   const Step* gate = rewriter.SoleProducer(gate_value);
   const std::optional<nn::UnaryFunction> function = FunctionOf(gate);
-  if (!function || gate->inputs[0] != x) return false;
+  if (!function) return false;
+  if (gate->inputs[0] != x) {
+    const Step* scaling = rewriter.SoleProducer(gate->inputs[0]);
+    const std::optional<WithScalar> factor = MatchFactor(rewriter, scaling);
+    if (!factor || factor->operand != x || function->op != UnaryOp::kSigmoid)
+      return false;
+    const nn::UnaryFunction swish =
+        factor->scalar == 1
+            ? nn::UnaryFunction{UnaryOp::kSilu}
+            : nn::UnaryFunction{UnaryOp::kSwish, factor->scalar};
+    Collapse(rewriter, {scaling, gate}, product,
+             UnaryStep(rewriter.TypeOf(x), swish), x);
+    return true;
+  }
   const bool hard = function->op == UnaryOp::kHardSigmoid &&
                     IsNear(function->alpha, 1.0F / 6) && function->beta == 0.5F;
   if (!hard && function->op != UnaryOp::kSigmoid) return false;
@@ -68,6 +74,44 @@ bool FuseGate(Rewriter& rewriter, const Step& product, ValueId x,
                      {hard ? UnaryOp::kHardSwish : UnaryOp::kSilu}),
            x);
   return true;
+}
+
+// If `value` is clip(x + 3, 0, 6), returns x and adds the two steps.
+ValueId MatchShiftedClip(const Rewriter& rewriter, ValueId value,
+                         Parts& parts) {
+  const Step* clip = rewriter.SoleProducer(value);
+  const std::optional<Activation> bounds =
+      clip != nullptr ? ClampOf(*clip) : std::nullopt;
+  if (!bounds || bounds->min != 0 || bounds->max != 6) return kNoValue;
+  const Step* sum = rewriter.SoleProducer(clip->inputs[0]);
+  parts.insert(parts.end(), {clip, sum});
+  return OperandBeside(rewriter, sum, BinaryOp::kAdd, 3);
+}
+
+// A sixth of that clip, or of its product with x.
+bool FuseSixth(Rewriter& rewriter, const Step& last) {
+  const std::optional<WithScalar> sixth = MatchFactor(rewriter, &last);
+  if (!sixth || !IsNear(sixth->scalar, 1.0F / 6)) return false;
+  Parts parts;
+  if (const ValueId x = MatchShiftedClip(rewriter, sixth->operand, parts);
+      x != kNoValue) {
+    Collapse(
+        rewriter, parts, last,
+        UnaryStep(rewriter.TypeOf(x), {UnaryOp::kHardSigmoid, 1.0F / 6, 0.5F}),
+        x);
+    return true;
+  }
+  const Step* product = rewriter.SoleProducer(sixth->operand);
+  for (int i = 0; i < 2 && IsJust(product, BinaryOp::kMul); ++i) {
+    parts = {product};
+    const ValueId x = product->inputs[i];
+    if (MatchShiftedClip(rewriter, product->inputs[1 - i], parts) != x)
+      continue;
+    Collapse(rewriter, parts, last,
+             UnaryStep(rewriter.TypeOf(x), {UnaryOp::kHardSwish}), x);
+    return true;
+  }
+  return false;
 }
 
 // If `value` is 1 + erf(x / sqrt 2), returns x and adds the three steps.
@@ -133,7 +177,7 @@ void FuseChannelShuffle(Rewriter& rewriter, const Step& merge) {
 void FuseIdiom(Rewriter& rewriter, const Step& last) {
   if (last.As<op::Reshape>()) {
     FuseChannelShuffle(rewriter, last);
-  } else if (IsJust(&last, BinaryOp::kMul)) {
+  } else if (!FuseSixth(rewriter, last) && IsJust(&last, BinaryOp::kMul)) {
     for (const int i : {0, 1}) {
       const ValueId a = last.inputs[i];
       const ValueId b = last.inputs[1 - i];

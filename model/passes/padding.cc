@@ -125,7 +125,7 @@ class Regions {
 
   ValueId Convolve(const Spans& region) {
     Step step = conv_;
-    auto& [options, weights] = std::get<op::Conv>(step.op);
+    auto& [options, weights, pitches] = std::get<op::Conv>(step.op);
     TensorType input = input_;
     Shape filter = filter_;
     std::vector<nn::SliceRange> pixels;

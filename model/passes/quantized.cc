@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
+#include "strider/model/passes/matching.h"
 #include "strider/model/passes/passes.h"
 #include "strider/model/passes/rewriter.h"
 #include "strider/model/program/traits.h"
@@ -19,9 +19,6 @@ namespace {
 
 // Bounds the recursion, whatever a file holds.
 constexpr int kLongestChain = 16;
-
-// The Dequantize steps that have been folded into these constants.
-using FoldedWeights = absl::flat_hash_map<const Constant*, const Step*>;
 
 // What a float value is wanted as.
 struct Request {
@@ -175,37 +172,11 @@ class Int8Patch {
   std::vector<Fusion> fusions_;
 };
 
-// A Dequantize that has lost its readers counts as fused into the first step
-// that reads its integers.
-Program DropIdleConversions(Program program) {
-  const std::vector<int> uses = program.CountUses();
-  absl::flat_hash_map<ValueId, std::vector<int>> idle;
-  for (Step& step : program.steps) {
-    if (step.As<op::Dequantize>() && uses[step.outputs[0]] == 0) {
-      idle[step.inputs[0]].push_back(step.layer);
-      step.outputs.clear();
-      continue;
-    }
-    for (const ValueId id : step.inputs) {
-      const auto entry = idle.extract(id);
-      if (entry.empty()) continue;
-      for (const int layer : entry.mapped()) step.fused.push_back(layer);
-    }
-  }
-  std::erase_if(program.steps,
-                [](const Step& step) { return step.outputs.empty(); });
-  return program;
-}
-
 }  // namespace
 
 Program FuseQuantized(Program program) {
-  FoldedWeights folded;
-  for (const ValueInfo& value : program.values) {
-    if (value.folded_from && value.folded_from->As<op::Dequantize>()) {
-      folded[value.constant.get()] = value.folded_from.get();
-    }
-  }
+  const FoldedWeights folded = FoldedWeightsOf(program);
+  const std::vector<int> uses = program.CountUses();
   program = Rewriter::Apply(std::move(program), [&](Rewriter& rewriter,
                                                     const Step& step) {
     const auto* quantize = step.As<op::Quantize>();
@@ -226,7 +197,7 @@ Program FuseQuantized(Program program) {
                                                  .layer = step.layer,
                                                  .absorbed = {&step}}));
   });
-  return DropIdleConversions(std::move(program));
+  return DropUnread(std::move(program), uses);
 }
 
 }  // namespace strider::model

@@ -36,6 +36,12 @@ ValueId Rewriter::AddValue(const TensorType& type) {
   return program_.AddValue(type);
 }
 
+ValueId Rewriter::AddConstant(const ConstantPtr& constant) {
+  const ValueId id = AddValue(constant->type);
+  program_.values[id] = ValueInfo::Of(constant);
+  return id;
+}
+
 const Step* Rewriter::SoleProducer(ValueId id) const {
   const Step* step = Producer(id);
   return step != nullptr && links_[id].uses == 1 && step->outputs.size() == 1

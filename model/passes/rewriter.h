@@ -34,6 +34,7 @@ class Rewriter {
   const ValueInfo& operator[](ValueId id) const { return program_.values[id]; }
   const TensorType& TypeOf(ValueId id) const { return program_.TypeOf(id); }
   ValueId AddValue(const TensorType& type);
+  ValueId AddConstant(const ConstantPtr& constant);
 
   // The step that writes `id`, or null. It has to stay, since others may read
   // the value too.

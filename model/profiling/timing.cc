@@ -113,9 +113,9 @@ class Subject {
     if (analysis_.waits() && !context_.device().is_gpu()) {
       return PrepareStages(options);
     }
-    STRIDER_ASSIGN_OR_RETURN(
-        engine_,
-        Engine::Create(analysis_, context_, options.layout, options.fuse));
+    STRIDER_ASSIGN_OR_RETURN(engine_,
+                             Engine::Create(analysis_, context_, options.layout,
+                                            options.fuse, options.precision));
     STRIDER_RETURN_IF_ERROR(MakeInputs(options.layout));
     STRIDER_ASSIGN_OR_RETURN(
         outputs_,
@@ -159,8 +159,9 @@ class Subject {
 
   // The inputs are the same in each run, and so are the stages.
   absl::Status PrepareStages(const TimingOptions& options) {
-    staged_.emplace(*analysis_.graph,
-                    StagedEngine::Options{options.layout, options.fuse});
+    staged_.emplace(
+        *analysis_.graph,
+        StagedEngine::Options{options.layout, options.fuse, options.precision});
     STRIDER_RETURN_IF_ERROR(MakeInputs(options.layout));
     STRIDER_RETURN_IF_ERROR(Run(nullptr));
     const Analysis& resolved = timing_.resolved.emplace(staged_->Resolved());

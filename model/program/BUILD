@@ -12,6 +12,7 @@ strider_library(
     deps = [
         "//model/graph",
         "//ops:conv_options",
+        "//ops:extras",
         "//ops/nn",
         "//ops/nn:functions",
         "//quant",

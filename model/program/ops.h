@@ -14,6 +14,7 @@
 #include "strider/model/graph/graph.h"
 #include "strider/ops/conv_options.h"
 #include "strider/ops/convolution_options.h"
+#include "strider/ops/extras.h"
 #include "strider/ops/nn/elementwise.h"
 #include "strider/ops/nn/matmul.h"
 #include "strider/ops/nn/movement.h"
@@ -45,6 +46,13 @@ struct PlainFunction {
   Loop<int64_t> integer;  // False if a result does not exist or does not fit.
 };
 
+// Some of a row-major tensor's elements, under a shape of their own.
+struct StridedView {
+  Shape shape;
+  Integers strides;  // In elements, as is the offset.
+  int64_t offset = 0;
+};
+
 struct Step;
 
 namespace op {
@@ -59,20 +67,24 @@ struct Composite {
 struct Conv {
   ConvolutionOptions options;
   Weights weights;
+  internal::Pitches pitches;  // The plan sets them.
 };
 // A product with a constant matrix. In int8, the input is a matrix too.
 struct Linear {
   Weights weights;
+  Precision precision = Precision::kFloat32;
 };
 // Any input 2 is the options' `c`.
 struct MatMul {
   nn::MatMulOptions options;
 };
 
-// softmax(a b) c, for inputs with the same leading axes. The second output is a
-// workspace, for as many rows of a b as are worked on at a time.
+// softmax(scale q k + mask) v. The views are of the inputs q, k, v and any
+// mask, and have the same leading axes as that of the output.
 struct Attention {
-  nn::MatMulOptions scores;
+  std::vector<StridedView> views;
+  StridedView output;
+  float scale;
 };
 
 struct Unary {
@@ -146,6 +158,8 @@ struct Resize {
 };
 struct Concat {
   int axis;
+  // Empty, or whether the plan has had each input written in its place.
+  std::vector<bool> placed;
 };
 struct Slice {
   std::vector<nn::SliceRange> ranges;
@@ -288,9 +302,16 @@ struct Quantize {
 struct Dequantize {
   Quantization quantization;
 };
-// These three, like a product in int8, have Step::input_params and requantize.
+// These, like a product in int8, have Step::input_params and requantize.
 struct Requantize {};
 struct Int8Add {};
+struct Int8Mul {
+  bool gates;  // Whether one input is {N, C, 1, 1}. Otherwise their shapes
+               // agree.
+};
+struct Int8Table {
+  nn::UnaryFunction function;
+};
 struct Int8Average {
   nn::PoolOptions window;
 };
@@ -306,7 +327,7 @@ using Op = std::variant<
     op::TopK, op::CumSum, op::Locate, op::Scatter, op::MaxPoolIndices,
     op::GridSample, op::RoiAlign, op::Fill, op::Range, op::NonZero,
     op::NonMaxSuppression, op::If, op::Loop, op::Quantize, op::Dequantize,
-    op::Requantize, op::Int8Add, op::Int8Average>;
+    op::Requantize, op::Int8Add, op::Int8Mul, op::Int8Table, op::Int8Average>;
 
 // Calls the one of `cases` that takes the operator.
 template <typename... Cases>

@@ -25,6 +25,19 @@ bool IsBinary(const Step& step, nn::BinaryOp op) {
   return binary != nullptr && binary->op == op && !binary->second_as;
 }
 
+std::optional<Cut> CutOf(const Step& step, const Shape& input) {
+  const auto* slice = step.As<op::Slice>();
+  if (slice == nullptr || slice->ranges.size() != 1 ||
+      slice->ranges[0].step != 1)
+    return std::nullopt;
+  const nn::SliceRange& range = slice->ranges[0];
+  const auto axis =
+      static_cast<int>(range.axis + (range.axis < 0 ? input.rank() : 0));
+  return Cut{axis, std::clamp<int64_t>(
+                       range.start + (range.start < 0 ? input[axis] : 0), 0,
+                       input[axis])};
+}
+
 std::optional<Activation> ClampOf(const Step& step) {
   const auto* unary = step.As<op::Unary>();
   if (unary == nullptr) return std::nullopt;

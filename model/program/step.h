@@ -15,7 +15,9 @@ namespace strider::model {
 
 // What is done to each result before it is stored, in this order.
 struct Epilogue {
-  ConstantPtr bias;       // One float for each output channel.
+  ConstantPtr bias;  // One float for each output channel.
+  // It says itself on which side of the residual it is.
+  std::optional<internal::OutputFunction> function;
   bool residual = false;  // Whether the step's last input is added.
   std::optional<Activation> clamp;
   std::optional<QParams> requantization;  // To the output's integers.
@@ -57,6 +59,13 @@ Step ReshapeStep(const TensorType& output);
 
 // Whether the step's operator is `op` on floats, with NumPy's broadcasting.
 bool IsBinary(const Step& step, nn::BinaryOp op);
+
+// A slice that takes adjacent elements along one axis.
+struct Cut {
+  int axis;
+  int64_t start;
+};
+std::optional<Cut> CutOf(const Step& step, const Shape& input);
 
 // The bounds, if the step's operator is a ReLU or a clip.
 std::optional<Activation> ClampOf(const Step& step);

@@ -6,6 +6,7 @@
 #include "strider/model/graph/errors.h"
 #include "strider/model/program/program.h"
 #include "strider/model/program/traits.h"
+#include "strider/ops/nn/functions.h"
 
 namespace strider::model {
 namespace {
@@ -36,6 +37,21 @@ std::string Text(const std::vector<nn::SliceRange>& ranges) {
     StrAppend(out, range.axis, "=", range.start, ":", range.stop, ":",
               range.step);
   });
+}
+
+std::string Parameters(const nn::UnaryFunction& function) {
+  const auto [name, alpha, beta] = function;
+  return alpha == 0 && beta == 0 ? "" : StrCat(alpha, " ", beta);
+}
+std::string Text(const nn::UnaryFunction& function) {
+  const std::string parameters = Parameters(function);
+  return StrCat(internal::FunctionRowOf(function.op)->name,
+                parameters.empty() ? "" : " ", parameters);
+}
+std::string Text(const internal::OutputFunction& stage) {
+  return StrCat(Text(stage.function),
+                stage.scale != 1 ? StrCat(" * ", stage.scale) : "",
+                stage.shift != 0 ? StrCat(" + ", stage.shift) : "");
 }
 
 // What a window has that is not the default.
@@ -79,9 +95,11 @@ std::string Settings(const Op& op) {
                       groups > 1 ? StrCat(" groups=", groups) : "");
       },
       [](const op::Linear& op) { return Text(op.weights.values->type); },
-      [](const op::Unary& op) {
-        const auto [name, alpha, beta] = op.function;
-        return alpha == 0 && beta == 0 ? "" : StrCat(alpha, " ", beta);
+      [](const op::Unary& op) { return Parameters(op.function); },
+      [](const op::Int8Table& op) { return Text(op.function); },
+      [](const op::Attention& op) {
+        return StrCat(op.views[0].shape.ToString(), " by ",
+                      op.views[1].shape.ToString(), " scale=", op.scale);
       },
       [](const op::Transpose& op) { return Text(op.order); },
       [](const op::Shuffle& op) {
@@ -131,10 +149,17 @@ class Printer {
     }
     const Epilogue& epilogue = step.epilogue;
     std::string stages = epilogue.bias ? " | bias" : "";
+    const auto add_function = [&](bool before_residual) {
+      if (epilogue.function &&
+          epilogue.function->before_residual == before_residual)
+        StrAppend(&stages, " | ", Text(*epilogue.function));
+    };
+    add_function(true);
     if (epilogue.residual) {
       StrAppend(&stages, " | add ", in.back());
       in.pop_back();
     }
+    add_function(false);
     if (const std::optional<Activation>& clamp = epilogue.clamp) {
       StrAppend(&stages, " | clamp ", clamp->min, " ", clamp->max);
     }

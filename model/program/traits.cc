@@ -11,8 +11,9 @@ Traits TraitsOf(const Step& step) {
   using Row = Traits;
   constexpr std::nullopt_t kAsInput = std::nullopt;
   constexpr Stages kClamp = {.clamp = true};
-  constexpr Stages kBias = {.bias = true, .clamp = true};
-  constexpr Stages kResidual = {.residual = true, .clamp = true};
+  constexpr Stages kAll = {
+      .bias = true, .function = true, .residual = true, .clamp = true};
+  constexpr Stages kConv = {.function = true, .residual = true, .clamp = true};
   const auto* unary = step.As<op::Unary>();
   const char* function =
       unary != nullptr ? internal::FunctionRowOf(unary->function.op)->name : "";
@@ -22,9 +23,9 @@ Traits TraitsOf(const Step& step) {
   // Name, layout, inputs that may be overwritten, epilogue and scale.
   // clang-format off
   return Visit(step.op,
-    [&](const op::Conv&) { return Row{"conv", kChannelsLast, 0, kResidual}; },
+    [&](const op::Conv&) { return Row{"conv", kChannelsLast, 0, kConv}; },
     [&](const op::Composite&) { return Row{"composite"}; },
-    [&](const op::Linear&) { return Row{"linear", kContiguous, 0, kBias}; },
+    [&](const op::Linear&) { return Row{"linear", kContiguous, 0, kAll, Scale::kOwn, 0}; },
     [&](const op::MatMul&) { return Row{"matmul", kContiguous}; },
     [&](const op::Attention&) { return row_major("attention"); },
     [&](const op::Unary&) { return Row{function, kAsInput, 1}; },
@@ -88,6 +89,10 @@ Traits TraitsOf(const Step& step) {
     [&](const op::Dequantize&) { return Row{"dequantize"}; },
     [&](const op::Requantize&) { return Row{"requantize", kAsInput, 1}; },
     [&](const op::Int8Add&) { return Row{"int8_add"}; },
+    [&](const op::Int8Mul& mul) {
+      return mul.gates ? Row{"int8_mul", kChannelsLast} : Row{"int8_mul"};
+    },
+    [&](const op::Int8Table&) { return Row{"int8_table", kAsInput, 1}; },
     [&](const op::Int8Average&) { return Row{"int8_average"}; });
   // clang-format on
 }
@@ -133,6 +138,17 @@ std::optional<Op> Int8FormOf(const Step& step,
       input == values[step.inputs[1]].type->shape) {
     return op::Int8Add{};
   }
+  if (IsBinary(step, nn::BinaryOp::kMul)) {
+    const Shape& other = values[step.inputs[1]].type->shape;
+    const Shape& output = step.output_types[0].shape;
+    const auto suits = [&](const Shape& shape) {
+      return shape == output ||
+             (output.rank() == 4 && shape == Shape{output[0], output[1], 1, 1});
+    };
+    if (suits(input) && suits(other)) return op::Int8Mul{input != other};
+  }
+  if (const auto* unary = step.As<op::Unary>())
+    return op::Int8Table{unary->function};
   nn::PoolOptions window;
   const auto* pool = step.As<op::Pool>();
   const auto* mean = step.As<op::Mean>();
@@ -147,6 +163,12 @@ std::optional<Op> Int8FormOf(const Step& step,
   const int64_t taps = window.kernel.height * window.kernel.width;
   if (taps < 1 || taps > int8::kMaxAveraged) return std::nullopt;
   return op::Int8Average{window};
+}
+
+bool StaysFinite(nn::UnaryOp op) {
+  using enum nn::UnaryOp;
+  return op != kExp && op != kSqrt && op != kReciprocal && op != kLog &&
+         op != kSin && op != kCos;
 }
 
 bool ClampNarrows(const Step& step) {

@@ -14,6 +14,7 @@ namespace strider::model {
 // The stages of an Epilogue that a kernel has.
 struct Stages {
   bool bias = false;
+  bool function = false;
   bool residual = false;
   bool clamp = false;
 };
@@ -53,6 +54,10 @@ bool SuitsInt8Product(const Step& step);
 // if there is one and the step is no product.
 std::optional<Op> Int8FormOf(const Step& step,
                              absl::Span<const ValueInfo> values);
+
+// Whether it gives no NaN or infinity for a finite value. Only such a function
+// may be in an epilogue that rounds to integers.
+bool StaysFinite(nn::UnaryOp op);
 
 // Whether the clamp of a step that requantizes excludes any integer.
 bool ClampNarrows(const Step& step);

@@ -1,6 +1,7 @@
 #include "strider/model/program/weights.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 #include <vector>
 
@@ -9,6 +10,8 @@
 
 namespace strider::model {
 namespace {
+
+constexpr float kMostFolded = 0x1p30F;
 
 // `original` (zeros if null) with each output channel scaled as `norm` would,
 // and shifted too if it is a bias.
@@ -21,7 +24,8 @@ ConstantPtr Normalized(const TensorType& type, const ConstantPtr& original,
     const float* shifts = RowOf(folded, 1).data<float>();
     const absl::Span<float> values = to.elements<float>();
     if (original) {
-      STRIDER_RETURN_IF_ERROR(original->fill(to));
+      STRIDER_RETURN_IF_ERROR(
+          original->fill({to.raw_data(), to.dtype(), original->type.shape}));
     } else {
       std::ranges::fill(values, 0.0F);
     }
@@ -65,12 +69,63 @@ absl::StatusOr<Tensor> LoadScaleAndShift(const op::BatchNorm& norm) {
   return folded;
 }
 
-void FoldBatchNorm(const op::BatchNorm& norm, Step& conv) {
-  ConstantPtr& weights = WeightsOf(conv)->values;
-  weights =
-      Normalized(weights->type, weights, norm, conv.As<op::Conv>()->options);
-  conv.epilogue.bias =
-      Normalized(norm.statistics[0]->type, conv.epilogue.bias, norm);
+std::optional<Affine> AffineOf(const Step& step,
+                               absl::Span<const ValueInfo> values, int axis) {
+  using enum nn::BinaryOp;
+  if (const auto* norm = step.As<op::BatchNorm>()) {
+    if (axis != 1 || norm->statistics.empty()) return std::nullopt;
+    return Affine{0, *norm};
+  }
+  const auto* binary = step.As<op::Binary>();
+  if (binary == nullptr || binary->second_as || WritesNothing(step))
+    return std::nullopt;
+  const nn::BinaryOp op = binary->op;
+  const int input = values[step.inputs[0]].constant ? 1 : 0;
+  const ConstantPtr& constant = values[step.inputs[1 - input]].constant;
+  const TensorType& type = step.output_types[0];
+  const bool commutes = op == kAdd || op == kMul;
+  if (!constant || *values[step.inputs[input]].type != type ||
+      !(commutes || (input == 0 && (op == kSub || op == kDiv)))) {
+    return std::nullopt;
+  }
+  const Shape& shape = constant->type.shape;
+  const int64_t count = shape.num_elements();
+  const int own_axis = axis - (type.shape.rank() - shape.rank());
+  if (count != 1 && (own_axis < 0 || shape[own_axis] != count))
+    return std::nullopt;
+  const absl::StatusOr<Tensor> given = constant->Load();
+  if (!given.ok()) return std::nullopt;
+  const int64_t channels = type.shape[axis];
+  std::vector<float> scales(channels, 1);
+  std::vector<float> shifts(channels, 0);
+  for (int64_t c = 0; c < channels; ++c) {
+    const float value = given->data<float>()[c % count];
+    const float result = op == kDiv ? 1 / value : op == kSub ? -value : value;
+    // Anything larger could make the weights overflow where no output would.
+    if (!(std::abs(result) <= kMostFolded)) return std::nullopt;
+    (op == kMul || op == kDiv ? scales : shifts)[c] = result;
+  }
+  const auto row = [&](std::vector<float> floats) {
+    return ConstantWith({channels}, std::move(floats));
+  };
+  return Affine{input,
+                {0,
+                 {row(std::move(scales)), row(std::move(shifts)),
+                  row(std::vector<float>(channels, 0)),
+                  row(std::vector<float>(channels, 1))}}};
+}
+
+void FoldBatchNorm(const op::BatchNorm& norm, Step& product) {
+  Weights& weights = *WeightsOf(product);
+  // A matrix whose channels are its columns is like a transposed filter.
+  const auto* conv = product.As<op::Conv>();
+  weights.values = Normalized(
+      weights.values->type, weights.values, norm,
+      conv != nullptr
+          ? conv->options
+          : ConvolutionOptions{.transposed = weights.channel_axis == 1});
+  product.epilogue.bias =
+      Normalized(norm.statistics[0]->type, product.epilogue.bias, norm);
 }
 
 ConstantPtr SliceOf(const ConstantPtr& weights, const Shape& shape,

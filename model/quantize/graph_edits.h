@@ -46,8 +46,9 @@ inline void Prune(Graph& graph) {
 absl::Status UpgradeOpset(Graph& graph, absl::Span<const ValueInfo> values);
 
 // The same function in valid ONNX of opset 13 or later, which weights with a
-// scale for each channel need. Batch norms are folded into their convolutions,
-// and every input and output declares its axes. All operators must be known.
+// scale for each channel need. Batch norms and other arithmetic with constants
+// are folded into their convolutions, and every input and output declares its
+// axes. All operators must be known.
 absl::StatusOr<Graph> Standardize(const Analysis& analysis);
 
 }  // namespace strider::model

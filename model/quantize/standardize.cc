@@ -1,6 +1,9 @@
+#include <algorithm>
+#include <optional>
 #include <string>
 #include <utility>
 
+#include "absl/container/flat_hash_map.h"
 #include "strider/core/status_macros.h"
 #include "strider/model/analysis/layer_names.h"
 #include "strider/model/graph/errors.h"
@@ -54,20 +57,77 @@ absl::Status Simplify(const Analysis& analysis, absl::Span<const int> reads,
   return absl::OkStatus();
 }
 
-// `conv` takes over the output of `norm`, if all their weights are constant.
-absl::Status Merge(Graph& graph, Node& conv, Step product, Node& norm,
+// A convolution with constant weights, as it stands after any merges.
+struct Merged {
+  Node* node = nullptr;
+  Step step;
+};
+
+// `conv` takes over the output of `norm`.
+absl::Status Merge(Graph& graph, Merged& conv, Node& norm,
                    const op::BatchNorm& statistics) {
-  if (!WeightsOf(product) || statistics.statistics.empty())
-    return absl::OkStatus();
-  FoldBatchNorm(statistics, product);
-  STRIDER_ASSIGN_OR_RETURN(Tensor weights, WeightsOf(product)->values->Load());
-  STRIDER_ASSIGN_OR_RETURN(Tensor bias, product.epilogue.bias->Load());
-  const std::string name = graph.values[conv.inputs[1]].name;
-  conv.inputs = {conv.inputs[0],
-                 graph.AddValue({name, ConstantOf(std::move(weights))}),
-                 graph.AddValue({name + "_bias", ConstantOf(std::move(bias))})};
-  conv.outputs = std::exchange(norm.outputs, {});
+  FoldBatchNorm(statistics, conv.step);
+  for (ConstantPtr* constant :
+       {&WeightsOf(conv.step)->values, &conv.step.epilogue.bias}) {
+    STRIDER_ASSIGN_OR_RETURN(Tensor values, (*constant)->Load());
+    *constant = ConstantOf(std::move(values));
+  }
+  Node& node = *conv.node;
+  const std::string name = graph.values[node.inputs[1]].name;
+  node.inputs = {node.inputs[0],
+                 graph.AddValue({name, WeightsOf(conv.step)->values}),
+                 graph.AddValue({name + "_bias", conv.step.epilogue.bias})};
+  node.outputs = std::exchange(norm.outputs, {});
   return absl::OkStatus();
+}
+
+// For each value, whether the file alone decides it. The analysis also folds
+// what follows from the inputs' shapes, which may differ in another run.
+std::vector<bool> FixedValues(const Graph& graph) {
+  std::vector<bool> fixed;
+  fixed.reserve(graph.values.size());
+  for (const Value& value : graph.values)
+    fixed.push_back(value.constant != nullptr);
+  for (const Node& node : graph.nodes) {
+    const bool all = std::ranges::all_of(
+        node.inputs, [&](ValueId id) { return id == kNoValue || fixed[id]; });
+    for (const ValueId id : node.outputs) {
+      if (id != kNoValue) fixed[id] = all;
+    }
+  }
+  return fixed;
+}
+
+// Each part can then keep its input's integers. Only sizes that the file states
+// hold for every input.
+void SplitIntoSlices(Graph& graph, absl::Span<const Step* const> steps) {
+  std::vector<Node> nodes;
+  for (Node& node : std::exchange(graph.nodes, {})) {
+    const bool stated = node.op == "Split" && node.inputs.size() == 2 &&
+                        node.inputs[1] != kNoValue &&
+                        graph.values[node.inputs[1]].constant &&
+                        node.outputs[0] != kNoValue;
+    const Step* step = stated && node.outputs[0] < std::ssize(steps)
+                           ? steps[node.outputs[0]]
+                           : nullptr;
+    if (step == nullptr || !step->As<op::Split>() ||
+        step->outputs.size() != node.outputs.size()) {
+      nodes.push_back(std::move(node));
+      continue;
+    }
+    for (size_t i = 0; i < node.outputs.size(); ++i) {
+      const nn::SliceRange& range = step->As<op::Split>()->parts[i];
+      Node& slice = nodes.emplace_back(node);
+      slice.op = "Slice";
+      slice.attributes.clear();
+      slice.inputs.resize(1);
+      slice.outputs = {node.outputs[i]};
+      for (const int64_t value : {range.start, range.stop, range.axis})
+        slice.inputs.push_back(
+            graph.AddValue({"slice", ConstantWith<int64_t>({1}, {value})}));
+    }
+  }
+  graph.nodes = std::move(nodes);
 }
 
 void DeclareAxes(const Analysis& analysis, Graph& graph) {
@@ -106,25 +166,39 @@ absl::StatusOr<Graph> Standardize(const Analysis& analysis) {
       continue;
     steps[layer.node->outputs[0]] = &*layer.step;
   }
-  std::vector<Node*> convs(graph.values.size(), nullptr);
+  const std::vector<bool> fixed = FixedValues(graph);
+  absl::flat_hash_map<ValueId, Merged> convs;  // By their outputs.
   for (Node& node : graph.nodes) {
     const std::string place = DescribeNode(graph.modules, node);
     STRIDER_RETURN_IF_ERROR(At(place, Simplify(analysis, reads, node)));
     const Step* step =
         Call(node).HasOutput(0) ? steps[node.outputs[0]] : nullptr;
     if (step == nullptr) continue;
-    if (step->As<op::Conv>()) convs[node.outputs[0]] = &node;
-    const auto* norm = step->As<op::BatchNorm>();
-    if (norm == nullptr) continue;
-    if (const ValueId id = node.inputs[0]; convs[id] && reads[id] == 1) {
-      STRIDER_RETURN_IF_ERROR(
-          At(place, Merge(graph, *convs[id], *steps[id], node, *norm)));
+    if (step->As<op::Conv>() && WeightsOf(*step))
+      convs[node.outputs[0]] = {&node, *step};
+    const auto follows = [&](ValueId id) {
+      return convs.contains(id) && reads[id] == 1;
+    };
+    const auto may_merge = [&](ValueId id) {
+      return id == kNoValue || fixed[id] || follows(id);
+    };
+    if (std::ranges::none_of(step->inputs, follows) ||
+        !std::ranges::all_of(node.inputs, may_merge)) {
+      continue;
     }
+    const std::optional<Affine> affine = AffineOf(*step, analysis.values, 1);
+    if (!affine) continue;
+    Merged conv =
+        std::move(convs.extract(step->inputs[affine->input]).mapped());
+    STRIDER_RETURN_IF_ERROR(At(place, Merge(graph, conv, node, affine->norm)));
+    const ValueId output = conv.node->outputs[0];
+    convs[output] = std::move(conv);
   }
   Prune(graph);
   STRIDER_RETURN_IF_ERROR(
       UpgradeOpset(graph, absl::MakeConstSpan(analysis.values)
                               .first(analysis.graph->values.size())));
+  SplitIntoSlices(graph, steps);
   DeclareAxes(analysis, graph);
   Prune(graph);
   return graph;

@@ -22,11 +22,67 @@ Role RoleOf(const Step& step, absl::Span<const ValueInfo> values) {
     return Role::kFloatOnly;
   }
   if (SuitsInt8Product(step)) return Role::kProduct;
+  // A logarithm, say, spans more than 8 bits can, and magnifies their steps.
+  const auto* unary = step.As<op::Unary>();
+  if (unary != nullptr && !StaysFinite(unary->function.op))
+    return Role::kFloatOnly;
   const Scale scale = TraitsOf(step).scale;
   if (scale == Scale::kKept || scale == Scale::kSubset) return Role::kMovement;
   return scale == Scale::kJoined || ClampOf(step) || Int8FormOf(step, values)
              ? Role::kRounding
              : Role::kFloatOnly;
+}
+
+// Only the layers that `takes_function` marks keep an activation other than a
+// clamp.
+std::vector<Unit> UnitsOf(const Analysis& analysis, Program program,
+                          bool separate_add,
+                          const std::vector<bool>& takes_function) {
+  const auto int8_stages = [&](const Step& step) {
+    const Role role = RoleOf(step, analysis.values);
+    Stages stages = role == Role::kProduct ? TraitsOf(step).epilogue : Stages{};
+    stages.residual &= !separate_add && step.As<op::Conv>() != nullptr;
+    stages.function &= takes_function[step.layer];
+    // A clamp after a concat would have to be done on each of its parts.
+    stages.clamp |=
+        role == Role::kRounding && TraitsOf(step).scale == Scale::kOwn;
+    return stages;
+  };
+  program = Rewriter::Apply(std::move(program),
+                            [&](Rewriter& rewriter, const Step& next) {
+                              AbsorbIntoEpilogue(rewriter, next, int8_stages);
+                            });
+
+  std::vector<Unit> units;
+  for (Step& step : program.steps) {
+    Unit& unit = units.emplace_back(Unit{RoleOf(step, analysis.values)});
+    step.fused.push_back(step.layer);
+    std::ranges::sort(step.fused);
+    for (const int layer : step.fused)
+      unit.layers.push_back(&analysis.layers[layer]);
+    // That of an idiom is its last.
+    const auto head =
+        std::ranges::find(unit.layers, &analysis.layers[step.layer]);
+    std::rotate(unit.layers.begin(), head, head + 1);
+    if (unit.role != Role::kFloatOnly) unit.inputs = step.inputs;
+    unit.output = analysis.layers[step.fused.back()].node->outputs[0];
+  }
+  return units;
+}
+
+// For each value, whether its integers can get to an int8 product.
+std::vector<bool> ReachesProduct(const Analysis& analysis,
+                                 absl::Span<const Unit> units,
+                                 absl::Span<const std::string> excluded) {
+  std::vector<bool> reaches(analysis.values.size());
+  for (size_t i = units.size(); i-- > 0;) {
+    const Unit& unit = units[i];
+    if (excluded[i].empty() &&
+        (unit.role == Role::kProduct || reaches[unit.output])) {
+      for (const ValueId id : unit.inputs) reaches[id] = true;
+    }
+  }
+  return reaches;
 }
 
 }  // namespace
@@ -40,31 +96,18 @@ absl::StatusOr<std::vector<Unit>> FindUnits(const Analysis& analysis,
   for (ValueId id = 0; id < std::ssize(reads); ++id) {
     if (reads[id] > uses[id]) program.outputs.push_back(id);
   }
-  const auto int8_stages = [&](const Step& step) {
-    const Role role = RoleOf(step, analysis.values);
-    Stages stages = role == Role::kProduct ? TraitsOf(step).epilogue : Stages{};
-    stages.residual &= !separate_add;
-    // A clamp after a concat would have to be done on each of its parts.
-    stages.clamp |=
-        role == Role::kRounding && TraitsOf(step).scale == Scale::kOwn;
-    return stages;
-  };
-  program = Rewriter::Apply(std::move(program),
-                            [&](Rewriter& rewriter, const Step& next) {
-                              AbsorbIntoEpilogue(rewriter, next, int8_stages);
-                            });
-
-  std::vector<Unit> units;
-  for (Step& step : program.steps) {
-    Unit& unit = units.emplace_back(
-        Unit{RoleOf(step, analysis.values), {&analysis.layers[step.layer]}});
-    std::ranges::sort(step.fused);
-    for (const int layer : step.fused)
-      unit.layers.push_back(&analysis.layers[layer]);
-    if (unit.role != Role::kFloatOnly) unit.inputs = step.inputs;
-    unit.output = unit.layers.back()->node->outputs[0];
-  }
-  return units;
+  program = FuseIdioms(std::move(program));
+  // Rounding after a sigmoid would make zeros of low scores. So where no
+  // product needs that, the sums are rounded, and the function stays in float.
+  std::vector<bool> takes_function(analysis.layers.size(), true);
+  const std::vector<Unit> units =
+      UnitsOf(analysis, program, separate_add, takes_function);
+  const std::vector<bool> reaches =
+      ReachesProduct(analysis, units, std::vector<std::string>(units.size()));
+  for (const Unit& unit : units)
+    takes_function[&unit.head() - analysis.layers.data()] =
+        reaches[unit.output];
+  return UnitsOf(analysis, std::move(program), separate_add, takes_function);
 }
 
 bool Matches(const std::string& pattern, const Unit& unit) {
@@ -102,25 +145,23 @@ std::vector<Choice> Choose(const Analysis& analysis,
                            absl::Span<const std::string> excluded) {
   const int count = static_cast<int>(units.size());
   std::vector<Choice> choices(count);
-  std::vector<bool> reaches_product(analysis.values.size());
-  for (int i = count - 1; i >= 0; --i) {
-    const Unit& unit = units[i];
-    choices[i].why_float =
-        unit.role == Role::kFloatOnly ? "no int8 kernel" : excluded[i];
-    if (choices[i].quantized() &&
-        (unit.role == Role::kProduct || reaches_product[unit.output])) {
-      for (const ValueId id : unit.inputs) reaches_product[id] = true;
-    }
-  }
+  const std::vector<bool> reaches_product =
+      ReachesProduct(analysis, units, excluded);
   std::vector<bool> integers(analysis.values.size());
   for (int i = 0; i < count; ++i) {
     const Unit& unit = units[i];
     Choice& choice = choices[i];
+    choice.why_float =
+        unit.role == Role::kFloatOnly ? "no int8 kernel" : excluded[i];
     if (!choice.quantized()) continue;
     if (unit.role != Role::kProduct &&
         !std::ranges::all_of(
             unit.inputs, [&](ValueId id) -> bool { return integers[id]; })) {
       choice.why_float = "float input";
+      continue;
+    }
+    if (unit.role == Role::kRounding && !reaches_product[unit.output]) {
+      choice.why_float = "no int8 reader";
       continue;
     }
     // Rounding a classifier's scores would gain nothing, and make ties.

@@ -13,11 +13,12 @@
 
 namespace strider::model {
 
-// A layer, and any sum and clamp after it that need no rounding between them.
+// A layer, and any activation, sum and clamp after it that need no rounding
+// between them.
 struct Unit {
   enum class Role {
     kProduct,   // It has weights, and is worth converting its inputs for.
-    kRounding,  // An add, a mean, a concat or a clamp.
+    kRounding,  // An add, a gate, a mean, a concat or an activation.
     kMovement,  // It keeps its input's integers.
     kFloatOnly,
   };

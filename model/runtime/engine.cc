@@ -46,6 +46,15 @@ void PointAt(View& view, Void* data) {
   view = View(data, view.dtype(), view.shape(), view.layout(), view.device());
 }
 
+void SetPrecision(Precision precision, Program& program) {
+  for (Step& step : program.steps) {
+    if (auto* conv = std::get_if<op::Conv>(&step.op))
+      conv->options.precision = precision;
+    if (auto* linear = std::get_if<op::Linear>(&step.op))
+      linear->precision = precision;
+  }
+}
+
 }  // namespace
 
 Engine::Engine(const Graph& graph, Plan plan, Device device)
@@ -58,12 +67,15 @@ Engine::Engine(const Graph& graph, Plan plan, Device device)
 
 absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(const Analysis& analysis,
                                                        const Context& context,
-                                                       Layout layout,
-                                                       bool fuse) {
+                                                       Layout layout, bool fuse,
+                                                       Precision precision) {
   STRIDER_ASSIGN_OR_RETURN(Program written, ProgramOf(analysis));
   written = Inline(std::move(written));
-  if (fuse) written = Optimize(std::move(written), context.device());
-  STRIDER_ASSIGN_OR_RETURN(Plan plan, Plan::Of(std::move(written), layout));
+  if (fuse) written = Optimize(std::move(written), context.backend());
+  SetPrecision(precision, written);
+  const bool nests = fuse && context.backend() == Backend::kNative;
+  STRIDER_ASSIGN_OR_RETURN(Plan plan,
+                           Plan::Of(std::move(written), layout, nests));
   std::unique_ptr<Engine> engine(
       new Engine(*analysis.graph, std::move(plan), context.device()));
   const Program& program = engine->plan_.program;
@@ -100,9 +112,10 @@ void Engine::AddView(ValueId id, std::vector<View>& views,
   const Placement& placement = plan_.placements[id];
   const Storage& storage = plan_.storages[placement.storage];
   const bool own = storage.home == Storage::Home::kArena;
-  views.emplace_back(own ? arena_.data() + storage.position : nullptr,
-                     type.dtype, type.shape, placement.layout, device_);
-  if (!own) borrowed.push_back({&views.back(), &storage});
+  views.emplace_back(
+      own ? arena_.data() + storage.position + placement.offset : nullptr,
+      type.dtype, type.shape, placement.layout, device_);
+  if (!own) borrowed.push_back({&views.back(), &storage, placement.offset});
 }
 
 absl::Status Engine::Prepare(const Context& context, const Step& step,
@@ -197,13 +210,16 @@ absl::Status Engine::Run(Context& context,
                          absl::Span<const TensorView> outputs,
                          absl::Span<double> step_ms) {
   STRIDER_RETURN_IF_ERROR(CheckArguments(context, inputs, outputs));
-  for (const auto& [view, storage] : borrowed_in_) {
-    PointAt(*view, storage->home == Storage::Home::kInput
-                       ? inputs[storage->position].raw_data()
-                       : outputs[storage->position].raw_data());
+  for (const auto& [view, storage, offset] : borrowed_in_) {
+    const void* data = storage->home == Storage::Home::kInput
+                           ? inputs[storage->position].raw_data()
+                           : outputs[storage->position].raw_data();
+    PointAt(*view, static_cast<const std::byte*>(data) + offset);
   }
-  for (const auto& [view, storage] : borrowed_out_) {
-    PointAt(*view, outputs[storage->position].raw_data());
+  for (const auto& [view, storage, offset] : borrowed_out_) {
+    PointAt(*view,
+            static_cast<std::byte*>(outputs[storage->position].raw_data()) +
+                offset);
   }
 
   const profiler::Scope whole(name_);

@@ -24,7 +24,7 @@ class Engine {
  public:
   static absl::StatusOr<std::unique_ptr<Engine>> Create(
       const Analysis& analysis, const Context& context, Layout layout,
-      bool fuse);
+      bool fuse, Precision precision = Precision::kFloat32);
 
   const Plan& plan() const { return plan_; }
   const Kernel& kernel(int step) const { return launches_[step].kernel; }
@@ -55,6 +55,7 @@ class Engine {
   struct Borrowed {
     View* view;
     const Storage* storage;
+    int64_t offset;
   };
 
   // The memory of an input, or from the inputs' count on, of an output.

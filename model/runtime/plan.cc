@@ -8,6 +8,7 @@
 #include "strider/model/cpu/memory_check.h"
 #include "strider/model/program/traits.h"
 #include "strider/model/runtime/arena.h"
+#include "strider/model/runtime/nesting.h"
 
 namespace strider::model {
 namespace {
@@ -30,8 +31,11 @@ double ConstantBytes(const Program& program) {
 
 class Planner {
  public:
-  explicit Planner(Plan& plan)
-      : plan_(plan), program_(plan.program), uses_(program_.CountUses()) {
+  Planner(Plan& plan, bool nests)
+      : plan_(plan),
+        program_(plan.program),
+        uses_(program_.CountUses()),
+        nests_(nests ? FindNests(program_) : std::vector<Nest>()) {
     plan_.placements.resize(program_.values.size());
   }
 
@@ -80,6 +84,13 @@ class Planner {
            plan_.storages[storage].home == Storage::Home::kArena;
   }
 
+  // Whether it is all that its storage holds, or has room for.
+  bool FillsArenaStorage(ValueId id) const {
+    const int storage = plan_.placements[id].storage;
+    return InArena(storage) &&
+           plan_.storages[storage].bytes == program_.TypeOf(id).bytes();
+  }
+
   bool LiesAs(ValueId id, Layout layout) const {
     return plan_.placements[id].layout == layout ||
            LayoutsAgree(program_.TypeOf(id).shape);
@@ -110,7 +121,7 @@ class Planner {
                                 ? inputs.last(1)
                                 : inputs.first(TraitsOf(step).in_place)) {
       const int storage = plan_.placements[id].storage;
-      if (InArena(storage) && pending_[storage] == 1 &&
+      if (FillsArenaStorage(id) && pending_[storage] == 1 &&
           program_.TypeOf(id) == step.output_types[0] && LiesAs(id, layout)) {
         return storage;
       }
@@ -118,27 +129,68 @@ class Planner {
     return kNoStorage;
   }
 
+  // Where the step's output is in its first input, if it is a view of that.
+  std::optional<Placement> ViewOf(const Step& step) const {
+    if (step.inputs.empty()) return std::nullopt;
+    Placement view = plan_.placements[step.inputs[0]];
+    if (view.storage == kNoStorage) return std::nullopt;
+    const auto& [dtype, shape] = program_.TypeOf(step.inputs[0]);
+    if (const std::optional<Cut> cut = CutOf(step, shape);
+        cut && !nests_.empty()) {
+      const bool whole_rows = cut->axis == 2 && shape[0] == 1 &&
+                              view.layout == Layout::kChannelsLast;
+      if (!whole_rows && NestOf(step.outputs[0]).outer == kNoValue)
+        return std::nullopt;
+      view.offset +=
+          cut->start * shape.Stride(cut->axis, view.layout) * SizeOf(dtype);
+      return view;
+    }
+    const std::optional<Layout> layout = ViewLayout(step, shape, view.layout);
+    if (!layout) return std::nullopt;
+    view.layout = *layout;
+    return view;
+  }
+
+  Nest NestOf(ValueId id) const {
+    return id < std::ssize(nests_) ? nests_[id] : Nest{};
+  }
+
+  void PlaceOutputs(const Step& step, StepMemory& memory) {
+    const ValueId first = step.outputs[0];
+    if (plan_.placements[first].storage != kNoStorage) {
+      // A concatenation, which its first input in place has taken.
+      memory.is_view =
+          std::ranges::count(step.As<op::Concat>()->placed, false) == 0;
+    } else if (const std::optional<Placement> view = ViewOf(step)) {
+      memory.is_view = true;
+      Assign(first, *view);
+    } else if (const Nest nest = NestOf(first); nest.outer != kNoValue) {
+      if (plan_.placements[nest.outer].storage == kNoStorage) {
+        const int storage =
+            AddStorage({.bytes = program_.TypeOf(nest.outer).bytes()});
+        memory.takes.push_back(storage);
+        Assign(nest.outer, {storage, Layout::kChannelsLast});
+      }
+      Assign(first, {plan_.placements[nest.outer].storage,
+                     Layout::kChannelsLast, nest.offset});
+    } else {
+      const Layout layout = ChooseLayout(step);
+      int reused = StorageToOverwrite(step, layout);
+      for (const ValueId id : step.outputs) {
+        int storage = std::exchange(reused, kNoStorage);
+        if (storage == kNoStorage) {
+          storage = AddStorage({.bytes = program_.TypeOf(id).bytes()});
+          memory.takes.push_back(storage);
+          if (uses_[id] == 0) memory.frees.push_back(storage);
+        }
+        Assign(id, {storage, layout});
+      }
+    }
+  }
+
   void PlaceStep(const Step& step) {
     StepMemory& memory = plan_.memory.emplace_back();
-    const Placement first =
-        step.inputs.empty() ? Placement{} : plan_.placements[step.inputs[0]];
-    std::optional<Layout> view;
-    if (first.storage != kNoStorage) {
-      view =
-          ViewLayout(step, program_.TypeOf(step.inputs[0]).shape, first.layout);
-    }
-    memory.is_view = view.has_value();
-    const Layout layout = view ? *view : ChooseLayout(step);
-    int reused = view ? first.storage : StorageToOverwrite(step, layout);
-    for (const ValueId id : step.outputs) {
-      int storage = std::exchange(reused, kNoStorage);
-      if (storage == kNoStorage) {
-        storage = AddStorage({.bytes = program_.TypeOf(id).bytes()});
-        memory.takes.push_back(storage);
-        if (uses_[id] == 0) memory.frees.push_back(storage);
-      }
-      Assign(id, {storage, layout});
-    }
+    PlaceOutputs(step, memory);
     for (const ValueId id : step.inputs) {
       const int storage = plan_.placements[id].storage;
       if (InArena(storage) && --pending_[storage] == 0) {
@@ -148,7 +200,7 @@ class Planner {
   }
 
   bool CanBeOutput(ValueId id) const {
-    return InArena(plan_.placements[id].storage) && LiesAs(id, plan_.layout);
+    return FillsArenaStorage(id) && LiesAs(id, plan_.layout);
   }
 
   ValueId AddCopy(ValueId from, Layout layout, int layer) {
@@ -168,6 +220,7 @@ class Planner {
   Plan& plan_;
   Program& program_;
   std::vector<int> uses_;     // By value.
+  std::vector<Nest> nests_;   // By value, or empty.
   std::vector<int> pending_;  // By storage: the reads that are yet to come.
 };
 
@@ -188,9 +241,9 @@ void LayOutArena(Plan& plan) {
 
 }  // namespace
 
-absl::StatusOr<Plan> Plan::Of(Program program, Layout layout) {
+absl::StatusOr<Plan> Plan::Of(Program program, Layout layout, bool nests) {
   Plan plan = {.program = std::move(program), .layout = layout};
-  Planner(plan).PlaceAll();
+  Planner(plan, nests).PlaceAll();
   double outside = ConstantBytes(plan.program);
   double largest = 0;
   for (const Storage& storage : plan.storages) {

@@ -25,6 +25,7 @@ inline constexpr int kNoStorage = -1;  // That of a constant.
 struct Placement {
   int storage = kNoStorage;
   Layout layout = Layout::kContiguous;
+  int64_t offset = 0;  // In the storage, which may hold a larger tensor.
 };
 
 struct StepMemory {
@@ -36,7 +37,9 @@ struct StepMemory {
 struct Plan {
   // `layout` is that of the inputs and outputs. Fails if the machine has too
   // little memory for them, the arena and the weights.
-  static absl::StatusOr<Plan> Of(Program program, Layout layout);
+  // With `nests`, tensors may lie inside others; see nesting.h.
+  static absl::StatusOr<Plan> Of(Program program, Layout layout,
+                                 bool nests = false);
 
   int64_t BytesOf(const std::vector<int>& storage_list) const;
 

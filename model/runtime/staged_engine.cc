@@ -114,16 +114,17 @@ absl::Status StagedEngine::Plan(const Context& context, size_t index,
                           ? AnalyzeFirstStage(graph_, given)
                           : AnalyzeNextStage(stages_.back().analysis, given));
   const Analysis& analysis = stage.analysis;
-  STRIDER_ASSIGN_OR_RETURN(
-      stage.engine,
-      Engine::Create(analysis, context, options_.layout, options_.fuse));
+  STRIDER_ASSIGN_OR_RETURN(stage.engine,
+                           Engine::Create(analysis, context, options_.layout,
+                                          options_.fuse, options_.precision));
   for (int i = 0; i < std::ssize(analysis.layers); ++i) {
     const Layer& layer = analysis.layers[i];
     if (layer.when != When::kNow || layer.is_counted()) continue;
     OpenEnded& open = stage.open_ended.emplace_back(OpenEnded{i});
     for (const Graph* subgraph : SubgraphsOf(*layer.step)) {
       // Weights from outside stay constants, and so are packed once.
-      Options options = {.fuse = options_.fuse};
+      Options options = {.fuse = options_.fuse,
+                         .precision = options_.precision};
       options.fixed.resize(subgraph->inputs.size() - layer.node->captures);
       for (const ValueId id :
            absl::MakeConstSpan(layer.node->inputs).last(layer.node->captures)) {

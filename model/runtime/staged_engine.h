@@ -26,6 +26,7 @@ class StagedEngine {
   struct Options {
     Layout layout = Layout::kContiguous;  // Of the inputs and the outputs.
     bool fuse = true;
+    Precision precision = Precision::kFloat32;
     // Empty, or for each input a constant that stands for it, or null.
     std::vector<ConstantPtr> fixed;
   };

@@ -60,19 +60,22 @@ Json ModelJson(const model::Profile& profile, const ProfileReport& report) {
 
 std::string ProfileJson(const ProfileReport& report) {
   const Machine& machine = report.machine;
-  Json document = {{"format_version", kFormatVersion},
-                   {"machine",
-                    {{"cpu", machine.cpu},
-                     {"isa", machine.isa},
-                     {"threads", machine.threads}}},
-                   {"options",
-                    {{"view", report.view == model::View::kTape  ? "tape"
-                              : report.view == model::View::kAll ? "all"
-                                                                 : "node"},
-                     {"depth", report.depth ? Json(*report.depth) : Json()},
-                     {"timed", report.timed},
-                     {"fuse", report.fuse}}},
-                   {"models", Json::array()}};
+  Json document = {
+      {"format_version", kFormatVersion},
+      {"machine",
+       {{"cpu", machine.cpu},
+        {"isa", machine.isa},
+        {"threads", machine.threads}}},
+      {"options",
+       {{"view", report.view == model::View::kTape  ? "tape"
+                 : report.view == model::View::kAll ? "all"
+                                                    : "node"},
+        {"depth", report.depth ? Json(*report.depth) : Json()},
+        {"timed", report.timed},
+        {"fuse", report.fuse},
+        {"precision",
+         report.precision == Precision::kFast ? "fast" : "float32"}}},
+      {"models", Json::array()}};
   if (!machine.gpu.empty()) document["machine"]["gpu"] = machine.gpu;
   for (const model::Profile& profile : report.profiles) {
     document["models"].push_back(ModelJson(profile, report));

@@ -32,6 +32,7 @@ struct ProfileReport {
   std::optional<int> depth;
   bool timed = false;
   bool fuse = true;
+  Precision precision = Precision::kFloat32;
   // If empty, tables show the main fields, and CSV and JSON all of them.
   Fields fields;
   // Whether to show each model's layers. JSON always has them.

@@ -116,6 +116,27 @@ TEST_F(ModelCommandsTest, NamesTheFlagThatLinksAMissingBackend) {
   }
 }
 
+TEST_F(ModelCommandsTest, PrecisionFastStaysCloseToFloat32) {
+  std::vector<float> image(size_t{3} * 224 * 224);
+  for (size_t i = 0; i < image.size(); ++i) image[i] = std::sin(i * i % 9973);
+  Write("image.npy", image, {1, 3, 224, 224});
+  const std::string run = "run resnet18 --input image.npy ";
+  Text(run + "--output exact.npy");
+  Text(run + "--output fast.npy --precision FAST");
+  const std::vector<float> exact = Values("exact.npy");
+  const std::vector<float> fast = Values("fast.npy");
+  ASSERT_EQ(fast.size(), 1000);
+  double error = 0;
+  double norm = 0;
+  for (size_t i = 0; i < exact.size(); ++i) {
+    error = std::hypot(error, fast[i] - exact[i]);
+    norm = std::hypot(norm, exact[i]);
+  }
+  EXPECT_LT(error, 1e-3 * norm);
+  EXPECT_THAT(Small("-t --runs 1 --precision fast --format json"),
+              ContainsRegex("\"precision\": ?\"fast\""));
+}
+
 TEST_F(ModelCommandsTest, XnnpackRunsTheConvolutionsAndAgreesWithNative) {
   if (!LinkedBackendNamed("xnnpack").ok()) GTEST_SKIP() << "not linked";
   EXPECT_THAT(Text("list"), ContainsRegex("xnnpack +available"));

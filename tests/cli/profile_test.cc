@@ -221,6 +221,7 @@ TEST_F(ModelCommandsTest, RefusesBadInputInOneLine) {
            {"-t --runs 0", "at least 1"},
            {"-t --patience nan", "from 0 to 3600"},
            {"--threads -2", "-2"},
+           {"--precision half", "float32 or fast"},
            {"--format xml", "xml"},
            {"--dump-program -t", "takes no -t"},
            {"--dump-program -i 1x5x64x64", "3 channels"},

@@ -32,6 +32,7 @@ strider_test(
     name = "model_test",
     srcs = [
         "executor_test.cc",
+        "fusion_test.cc",
         "operators_test.cc",
         "passes_test.cc",
         "profile_test.cc",

@@ -108,8 +108,7 @@ TEST_P(ExportedTest, HasPyTorchsNamesAndFuses) {
   EXPECT_EQ(alone["Relu"] + alone["Clip"], 0);
   EXPECT_EQ(alone["Erf"], 0);
   EXPECT_EQ(alone["Transpose"], 0);
-  EXPECT_EQ(alone["Sigmoid"], 1);  // The gate of a squeeze-and-excitation.
-  EXPECT_EQ(alone["HardSigmoid"], 1);
+  EXPECT_EQ(alone["Sigmoid"] + alone["HardSigmoid"], 0);
 }
 
 TEST_P(ExportedTest, QuantizesToAFileThatIsTheModel) {

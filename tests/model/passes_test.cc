@@ -34,6 +34,9 @@ class PassesTest : public testing::Test, protected GraphWriter {
     return "\n" + ToText(pass(Inline(ProgramOf(analysis).value())));
   }
   static Program Nothing(Program program) { return program; }
+  static Program FuseEpilogues(Program program) {
+    return model::FuseEpilogues(std::move(program));
+  }
   static Program Everything(Program program) {
     return Optimize(std::move(program));
   }
@@ -206,7 +209,7 @@ output %2
 }
 
 TEST_F(PassesTest, WhatHasNoInt8KernelRunsAsWritten) {
-  const ValueId y = Pair(Op("Tanh", {Pair(Input({8}), 1)}), 0.5F);
+  const ValueId y = Pair(Op("Softmax", {Pair(Input({8}), 1)}), 0.5F);
   EXPECT_EQ(After(Everything, {y}), After(Nothing, {y}));
 }
 

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "strider/core/memory.h"
@@ -12,6 +13,7 @@
 #include "strider/model/executor.h"
 #include "strider/model/graph/graph.h"
 #include "strider/model/profile.h"
+#include "strider/tests/model/graph_writer.h"
 #include "strider/tests/support/conv_cases.h"
 #include "strider/tests/support/status_matchers.h"
 
@@ -80,7 +82,7 @@ class QuantizeModelTest : public testing::Test {
   }
 
   Context context = Context::Create({.threads = 2}).value();
-  const Model model = SmallNetwork();
+  Model model = SmallNetwork();
   const Samples images = SamplesOf(12, Image);
 };
 
@@ -156,6 +158,61 @@ TEST_F(QuantizeModelTest, SkipsAndSeparates) {
             "mean flat drop fc ");
   EXPECT_THAT(Steps(Quantized({.separate_add = true}).model),
               testing::HasSubstr("block.conv2 block.add side"));
+}
+
+class QuantizeGraphTest : public QuantizeModelTest, protected GraphWriter {
+ protected:
+  ValueId Conv(ValueId x) {
+    return Op("Conv", {x, Fixed(random.Floats({3, 3, 1, 1}))});
+  }
+
+  // The float output and the quantized one.
+  std::pair<std::vector<float>, std::vector<float>> Outputs(
+      ValueId y, const Tensor& input) {
+    model = ModelGiving({y});
+    const auto run = [&](const Model& which) {
+      return ValuesOf(RunModel(which, context, {input}).value()[0]);
+    };
+    return {run(model), run(Quantized().model)};
+  }
+
+  double RelativeError(ValueId y, const Tensor& input) {
+    const auto [exact, rounded] = Outputs(y, input);
+    double errors = 0;
+    double squares = 0;
+    for (size_t i = 0; i < exact.size(); ++i) {
+      errors += std::pow(rounded[i] - exact[i], 2);
+      squares += std::pow(exact[i], 2);
+    }
+    return std::sqrt(errors / squares);
+  }
+
+  test::Random random{1};
+};
+
+TEST_F(QuantizeGraphTest, WhatFollowsFromAShapeIsNotFoldedIntoWeights) {
+  const ValueId x = Input();
+  const ValueId height =
+      Op("Cast", {Op("Gather", {Op("Shape", {x}), List({2})})},
+         {{"to", int64_t{1}}});
+  const DeclaredAxis three = {.size = 3, .fixed = true};
+  graph.values[x].declared->axes = {DeclaredAxis{}, three, DeclaredAxis{},
+                                    DeclaredAxis{}};
+  EXPECT_LT(
+      RelativeError(Op("Div", {Conv(x), height}), random.Floats({1, 3, 4, 4})),
+      0.1);
+}
+
+TEST_F(QuantizeGraphTest, LowScoresDoNotBecomeZeros) {
+  const ValueId scores = Op("Sigmoid", {Op("Add", {Conv(Input()), Real(-2)})});
+  const auto [exact, rounded] = Outputs(Op("Mul", {scores, Real(2)}), Image(0));
+  for (size_t i = 0; i < exact.size(); ++i)
+    EXPECT_NEAR(rounded[i] / exact[i], 1, 0.1) << exact[i];
+}
+
+TEST_F(QuantizeGraphTest, ALogarithmReadsFloats) {
+  const ValueId scores = Op("Sigmoid", {Op("Mul", {Conv(Input()), Real(4)})});
+  EXPECT_LT(RelativeError(Conv(Op("Log", {scores})), Image(0)), 0.03);
 }
 
 TEST_F(QuantizeModelTest, WeightsFillTheirRangeInEachChannel) {
