@@ -1,7 +1,7 @@
 // Runs a model once for each line of standard input, and prints the
 // milliseconds, so that tools/race_peers.py can give other engines their turns.
 //
-//   model FILE.onnx INPUT.npy OUTPUT.npy THREADS
+//   model FILE.onnx INPUT.npy OUTPUT.npy THREADS [fast]
 //
 // The first output is saved before any is timed, for checking.
 
@@ -23,8 +23,11 @@ namespace {
 
 absl::Status Serve(const std::vector<std::string>& arguments) {
   int threads = 0;
-  if (arguments.size() != 4 || !absl::SimpleAtoi(arguments[3], &threads)) {
-    return Invalid("usage: model FILE.onnx INPUT.npy OUTPUT.npy THREADS");
+  const bool fast = arguments.size() == 5 && arguments[4] == "fast";
+  if ((arguments.size() != 4 && !fast) ||
+      !absl::SimpleAtoi(arguments[3], &threads)) {
+    return Invalid(
+        "usage: model FILE.onnx INPUT.npy OUTPUT.npy THREADS [fast]");
   }
   STRIDER_RETURN_IF_ERROR(EnterUsersDirectory());
   STRIDER_ASSIGN_OR_RETURN(const model::Model model,
@@ -34,8 +37,10 @@ absl::Status Serve(const std::vector<std::string>& arguments) {
                            Context::Create({.threads = threads}));
   STRIDER_ASSIGN_OR_RETURN(
       model::Executor executor,
-      model::Executor::Create(model, context,
-                              {.input_shapes = {input.shape()}}));
+      model::Executor::Create(
+          model, context,
+          {.input_shapes = {input.shape()},
+           .precision = fast ? Precision::kFast : Precision::kFloat32}));
   STRIDER_ASSIGN_OR_RETURN(std::vector<Tensor> outputs,
                            executor.AllocateOutputs());
   const std::vector<TensorView> views(outputs.begin(), outputs.end());

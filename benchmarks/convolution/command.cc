@@ -26,7 +26,8 @@ std::string Heading(const Flags& flags, const Context& context) {
       TerminalSafe(flags.workload_name),
       settings.int8
           ? absl::StrCat("int8 with ", settings.activation_bits, "-bit inputs")
-          : "float32",
+      : settings.precision == Precision::kFast ? "float32 at precision fast"
+                                               : "float32",
       settings.layout == Layout::kChannelsLast ? "nhwc" : "nchw",
       settings.add ? " + add" : "", settings.in_place ? " in place" : "",
       settings.relu ? " + relu" : "", context.threads(),

@@ -9,10 +9,12 @@
 #include "CLI/CLI.hpp"
 #include "absl/algorithm/container.h"
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "strider/benchmarks/workloads/random_layers.h"
 #include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
 
@@ -28,7 +30,10 @@ struct Choices {
   int only_batch = 0;
   std::string post = "none";
   std::string algorithm = "auto";
+  std::string precision = "float32";
   std::string layout = "nhwc";
+  bool layout_given = false;
+  int seed = -1;
   std::string dtype = "float32";
   std::string backends = "native";
   int activation_bits = 0;
@@ -97,15 +102,17 @@ void Declare(CLI::App& app, const std::vector<Backend>& backends, Flags& flags,
   };
   app.option_defaults()->take_last();
   CLI::Option* workload =
-      app.add_option(
-             "--workload", flags.workload_name,
-             "A CSV file, or one of " + absl::StrJoin(BuiltInWorkloads(), ", "))
+      app.add_option("--workload", flags.workload_name,
+                     "A CSV file, or one of " +
+                         absl::StrJoin(BuiltInWorkloads(), ", ") + ", random")
           ->capture_default_str();
   app.add_option("--shape", choices.shape,
                  "One layer: n,c,h,w,k,kh,kw[,sh,sw,ph,pw,dh,dw,groups] or "
                  "c=64,h=56,..., where d, kd, sd, pd, dd and transposed=1 may "
                  "be named too")
       ->excludes(workload);
+  number("--seed", choices.seed, 0, kMaxInt,
+         "Of --workload random; by default 0");
   number("--bs", choices.only_batch, 1, kMaxInt,
          "Keep only the rows with this batch size");
   number("--batch", choices.batch, 1, kMaxInt,
@@ -123,7 +130,10 @@ void Declare(CLI::App& app, const std::vector<Backend>& backends, Flags& flags,
   one_of("--dtype", choices.dtype, {"float32", "float", "int8"},
          "The arithmetic");
   one_of("--algorithm", choices.algorithm,
-         {"auto", "direct", "winograd", "strassen"}, "Of the native backend");
+         {"auto", "direct", "winograd", "strassen", "int16"},
+         "Of the native backend");
+  one_of("--precision", choices.precision, {"float32", "fast"},
+         "With fast, floats may be multiplied in 16 bits");
   number("--act-bits", choices.activation_bits, 7, 8,
          "The bits that int8 inputs use: 7, or by default 8");
   app.add_option("--csv", flags.csv,
@@ -161,6 +171,15 @@ absl::Status ChooseSettings(const Choices& choices, Settings& settings) {
     settings.algorithm = ConvAlgorithm::kWinograd;
   } else if (choices.algorithm == "strassen") {
     settings.algorithm = ConvAlgorithm::kStrassen;
+  } else if (choices.algorithm == "int16") {
+    settings.algorithm = ConvAlgorithm::kInt16;
+  }
+  if (choices.precision == "fast") {
+    if (settings.int8)
+      return Invalid("--precision fast requires --dtype float32");
+    settings.precision = Precision::kFast;
+  } else if (settings.algorithm == ConvAlgorithm::kInt16) {
+    return Invalid("--algorithm int16 requires --precision fast");
   }
   if (settings.in_place && !settings.add) {
     return Invalid("--in-place requires --post add or --post add_relu");
@@ -198,7 +217,19 @@ absl::StatusOr<std::vector<Backend>> ChooseBackends(
 
 absl::Status ChooseLayers(const Choices& choices, Flags& flags) {
   std::vector<Layer>& layers = flags.workload.layers;
-  if (choices.shape) {
+  const bool random = absl::EqualsIgnoreCase(flags.workload_name, "random");
+  if (choices.seed >= 0 && !random)
+    return Invalid("--seed requires --workload random");
+  if (random) {
+    const int seed = std::max(choices.seed, 0);
+    layers = RandomLayers(seed);
+    flags.workload_name = absl::StrCat("random, seed ", seed);
+    for (Layer& layer : layers) {
+      if (!choices.layout_given || !std::exchange(layer.contiguous, false))
+        continue;
+      layer.name = layer.DefaultName() + "_b";
+    }
+  } else if (choices.shape) {
     const absl::StatusOr<Layer> layer = ParseShape(*choices.shape);
     if (!layer.ok()) {
       return Invalid("--shape ", *choices.shape, ": ",
@@ -268,6 +299,7 @@ absl::StatusOr<Flags> ParseFlags(const std::vector<std::string>& arguments,
                    "; --help lists the flags");
   }
 
+  choices.layout_given = app.count("--layout") > 0;
   STRIDER_RETURN_IF_ERROR(ChooseSettings(choices, flags.settings));
   STRIDER_ASSIGN_OR_RETURN(flags.backends,
                            ChooseBackends(choices.backends, known_backends));

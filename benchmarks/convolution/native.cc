@@ -14,6 +14,7 @@ namespace {
 ConvolutionOptions OptionsOf(const Problem& problem, const Operands& operands) {
   ConvolutionOptions options = problem.layer.options();
   options.algorithm = operands.algorithm;
+  options.precision = problem.settings.precision;
   return options;
 }
 

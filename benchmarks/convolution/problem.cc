@@ -104,7 +104,9 @@ absl::Status CheckFitsInMemory() {
 }  // namespace
 
 absl::StatusOr<Problem> Problem::Create(const Layer& layer,
-                                        const Settings& settings) {
+                                        const Settings& given) {
+  Settings settings = given;
+  if (layer.contiguous) settings.layout = Layout::kContiguous;
   STRIDER_RETURN_IF_ERROR(layer.Validate());
   const auto activations = [&](const Shape& shape) {
     return Tensor::Allocate(settings.int8 ? DType::kUInt8 : DType::kFloat32,
@@ -165,7 +167,10 @@ absl::StatusOr<Verdict> Problem::Check(const reference::Sample& sample) const {
   }
   STRIDER_ASSIGN_OR_RETURN(const reference::Comparison result,
                            Compare(AsFloat(addend), output, sample));
-  return Verdict{result.relative_l2, result.ok(), result.ToString()};
+  return Verdict{result.relative_l2,
+                 settings.precision == Precision::kFast ? result.ok_for_fast()
+                                                        : result.ok(),
+                 result.ToString()};
 }
 
 reference::Conv Problem::AsFloat(

@@ -25,6 +25,7 @@ struct Settings {
   bool relu = false;
   Layout layout = Layout::kChannelsLast;
   ConvAlgorithm algorithm = ConvAlgorithm::kAuto;  // Of `native`.
+  Precision precision = Precision::kFloat32;       // Of `native` and `cuda`.
 };
 
 struct Verdict {
@@ -39,7 +40,7 @@ struct Verdict {
 // linearly, so it reaches neither infinity nor denormals.
 struct Problem {
   static absl::StatusOr<Problem> Create(const Layer& layer,
-                                        const Settings& settings);
+                                        const Settings& given);
 
   // What a run adds: nothing, the residual, or the output itself.
   std::optional<ConstTensorView> Addend() const;

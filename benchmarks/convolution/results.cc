@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "strider/core/status_macros.h"
+#include "strider/core/text/text.h"
 #include "strider/measure/statistics.h"
 #include "strider/report/table.h"
 
@@ -120,6 +121,9 @@ Table::Row TextRow(const Group& group, size_t i, const Results& results) {
   return row;
 }
 
+// The slowest layers of a long workload are listed again.
+constexpr size_t kWorstListed = 10;
+
 std::string NotesOn(size_t i, const std::vector<Group>& layers,
                     const Group& total) {
   double log_sum = 0;
@@ -142,6 +146,17 @@ std::string NotesOn(size_t i, const std::vector<Group>& layers,
         "%s vs %s: %.3fx in total, geometric mean %.3fx, lowest %.3fx.\n",
         total.scores[0].backend, score.backend, total.SpeedUpOver(i),
         std::exp(log_sum / static_cast<double>(layers.size())), lowest);
+  }
+  if (i > 0 && layers.size() > 4 * kWorstListed) {
+    std::vector<const Group*> worst;
+    worst.reserve(layers.size());
+    for (const Group& layer : layers) worst.push_back(&layer);
+    std::ranges::sort(
+        worst, {}, [&](const Group* layer) { return layer->SpeedUpOver(i); });
+    for (const Group* layer : absl::MakeSpan(worst).first(kWorstListed)) {
+      absl::StrAppendFormat(&notes, "  %.2fx  %s  %s\n", layer->SpeedUpOver(i),
+                            TerminalSafe(layer->name), layer->scores[0].kernel);
+    }
   }
   if (wrong > 0) {
     absl::StrAppendFormat(

@@ -7,10 +7,12 @@ strider_library(
     name = "workloads",
     srcs = [
         "layer.cc",
+        "random_layers.cc",
         "workload.cc",
     ],
     hdrs = [
         "layer.h",
+        "random_layers.h",
         "workload.h",
     ],
     visibility = [

@@ -45,6 +45,7 @@ struct Layer {
   int64_t count = 1;
   int64_t d = 1, kd = 1, sd = 1, pd = 0, dd = 1;  // The same, along the depth.
   int64_t transposed = 0;                         // Or 1.
+  bool contiguous = false;  // Whatever the settings' layout. It has no column.
 };
 
 }  // namespace strider::bench

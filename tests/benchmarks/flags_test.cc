@@ -66,6 +66,21 @@ TEST(Flags, SelectRowsBeforeOverridingTheirBatchSize) {
   EXPECT_EQ(flags.workload.layers[0].input_shape(), (Shape{3, 224, 112, 112}));
 }
 
+TEST(Flags, ASeedAloneDecidesTheRandomLayers) {
+  const auto layers = [](const char* flags) {
+    return Parse(flags).value().workload.layers;
+  };
+  const std::vector<Layer> first = layers("--workload random --seed 1");
+  ASSERT_EQ(first.size(), 100);
+  EXPECT_EQ(first, layers("--workload RANDOM --seed 1"));
+  EXPECT_NE(first, layers("--workload random --seed 2"));
+  EXPECT_TRUE(std::ranges::any_of(first, &Layer::contiguous));
+  for (const Layer& layer : layers("--workload random --layout nhwc")) {
+    EXPECT_OK(layer.Validate());
+    EXPECT_FALSE(layer.contiguous) << layer.name;
+  }
+}
+
 TEST(Flags, HelpNamesTheWorkloadsAndBackends) {
   ASSERT_OK_AND_ASSIGN(const Flags flags, Parse("--help"));
   EXPECT_THAT(flags.help, testing::HasSubstr("regnet"));
@@ -86,6 +101,10 @@ TEST(Flags, NameTheValueAndTheRuleInOneLine) {
       {"--shape 1,1,1,1,1,1,1 --workload stem", "--shape", "--workload"},
       {"--post gelu", "gelu", "add_relu"},
       {"--in-place", "--post add"},
+      {"--seed 1", "--workload random"},
+      {"--precision half", "half", "fast"},
+      {"--precision fast --dtype int8", "--dtype float32"},
+      {"--algorithm int16", "--precision fast"},
       {"--act-bits 7", "--dtype int8"},
       {"--dtype int8 --act-bits 6", "\"6\"", "7 to 8"},
       {"--backend native,mkl", "mkl", "native, peer"},
