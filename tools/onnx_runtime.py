@@ -12,12 +12,12 @@ onnxruntime.set_default_logger_severity(4)  # Errors are raised as well as logge
 
 
 def session(
-    model: Path | bytes, threads: int = 1, optimize: bool = True
+    model: Path | bytes, threads: int = 1, optimize: bool = True, saturate: bool = False
 ) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
-    # Or its int8 kernels saturate on x86 without VNNI.
-    options.add_session_config_entry("session.x64quantprecision", "1")
+    if not saturate:  # As its int8 kernels do on x86 without VNNI.
+        options.add_session_config_entry("session.x64quantprecision", "1")
     if not optimize:
         level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.graph_optimization_level = level

@@ -1,11 +1,11 @@
 #!/usr/bin/env python3
-"""Races Strider against oneDNN, XNNPACK, ONNX Runtime and PyTorch.
+"""Races layers against oneDNN, and networks against ONNX Runtime, OpenVINO and ncnn.
 
     tools/race_peers.py --chart docs/speed.svg
 
-Builds the benchmarks, then prints the table of docs/performance.md and every
-layer that loses. Leave the machine idle. Needs torch, torchvision, onnx,
-onnxruntime and matplotlib.
+Builds the programs, then prints the tables of docs/performance.md. Leave the machine
+idle. Needs the packages of outside-requirements.txt and race/requirements.txt and, to
+make the networks that the cache lacks, what check_networks.py does.
 """
 
 import argparse
@@ -17,74 +17,97 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-import torch
-from race import layers, models, report
-from race.results import MODELS, Row
-from strider_command import Failure
+from networks.catalog import cached
+from race import layers, report
+from race.results import ARITHMETICS, EXTRA_NETWORKS, NETWORKS, Row
+from strider_command import Failure, positive
 
 ROOT = Path(__file__).parents[1]
-BINARIES = ROOT / "bazel-bin" / "benchmarks"
+BINARIES = ROOT / "bazel-bin"
+TARGETS = ("//benchmarks:conv", "//benchmarks:model", "//cli:strider")
 
 
-def measure(only: str, threads: list[int], capped: bool, folder: Path) -> Iterator[Row]:
-    build = [
-        "build",
-        "--config=onednn",
-        "--config=xnnpack",
-        "//benchmarks:conv",
-        "//benchmarks:model",
-    ]
-    subprocess.run([ROOT / "bazelw", *build], check=True, cwd=ROOT)
-    # PyTorch races only alone: a scheduler may leave its OpenMP threads spinning on
-    # one CPU, which makes it ten times slower than it is.
-    torch.set_num_threads(1)
-    for each in threads:
-        for race in layers.RACES:
-            if re.search(only, race.name):
-                print(f"{race.name}, {report.threads_label(each)}", file=sys.stderr)
-                yield from layers.run(BINARIES / "conv", race, each, capped)
-        for name in models.NAMES if re.search(only, MODELS) and not capped else ():
-            print(f"{name}, {report.threads_label(each)}", file=sys.stderr)
-            yield models.run(BINARIES / "model", folder, name, each)
+def seeds_of_commit() -> list[int]:
+    """So that nobody chooses them."""
+    commit = subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=ROOT, text=True)
+    return [int(commit[i : i + 4], 16) for i in (0, 4, 8)]
 
 
-def main() -> None:
+def measure(args: argparse.Namespace) -> Iterator[Row]:
+    from race import models  # Its peers read the cap as they load.
+
+    def wanted(work: str, threads: int) -> bool:
+        if matches := bool(re.search(args.only, work)):
+            print(f"{work}, {report.threads_label(threads)}", file=sys.stderr)
+        return matches
+
+    for threads in args.threads:
+        for race in layers.races(args.seeds or seeds_of_commit()):
+            if wanted(race.name, threads):
+                yield from layers.run(BINARIES / "benchmarks" / "conv", race, threads)
+        for arithmetic in ARITHMETICS:
+            for name in NETWORKS | (EXTRA_NETWORKS if arithmetic == "fast" else {}):
+                if wanted(f"networks, {arithmetic}, {name}", threads):
+                    folder = args.work_dir.absolute() / name
+                    yield models.run(
+                        BINARIES, cached(name), folder, arithmetic, threads, args.rounds
+                    )
+
+
+def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
-    parser.add_argument(
-        "--only", default="", metavar="REGEX", help="such as 'common|models'"
+    add = parser.add_argument
+    add("--threads", type=positive, nargs="+", default=[1, 2])
+    add("--only", default="", metavar="REGEX", help="such as 'common|networks, int8'")
+    add(
+        "--seeds",
+        type=int,
+        nargs="+",
+        help="of the random layers; by default the commit's",
     )
-    parser.add_argument(
-        "--avx2",
-        action="store_true",
-        help="race only oneDNN, with both sides capped to AVX2",
-    )
-    parser.add_argument("--chart", type=Path, help="an .svg or .png file to draw")
-    parser.add_argument(
+    add("--rounds", type=positive, default=7, help="of the networks' turns")
+    add("--isa", choices=layers.CAPS, help="cap Strider, oneDNN and OpenVINO to this")
+    add("--avx2", dest="isa", action="store_const", const="avx2", help="--isa avx2")
+    add("--chart", type=Path, help="an .svg or .png file to draw")
+    add(
         "--work-dir",
         type=Path,
         default=ROOT / "logs" / "race",
-        help="for the models and rows.json",
+        help="for the converted networks and rows.json",
     )
-    args = parser.parse_args()
+    return parser.parse_args()
 
+
+def main() -> None:
+    args = parse_arguments()
     args.work_dir.mkdir(parents=True, exist_ok=True)
+    subprocess.run(
+        [ROOT / "bazelw", "build", "--config=onednn", *TARGETS], check=True, cwd=ROOT
+    )
+    if args.isa:
+        layers.cap(args.isa)
+    rows: list[Row] = []
     try:
-        rows = list(measure(args.only, args.threads, args.avx2, args.work_dir))
+        for row in measure(args):
+            rows.append(row)
+            (args.work_dir / "rows.json").write_text(
+                json.dumps([dataclasses.asdict(each) for each in rows], indent=1)
+            )
     except Failure as failure:
         sys.exit(str(failure))
     if not rows:
         sys.exit(f"--only '{args.only}' matches no work")
-    (args.work_dir / "rows.json").write_text(
-        json.dumps([dataclasses.asdict(row) for row in rows], indent=1)
-    )
-    print(
-        report.table(rows, args.threads), report.losses(rows, args.threads), sep="\n\n"
-    )
+    tables = [
+        report.summaries(rows, args.threads),
+        *(report.networks(rows, each) for each in args.threads),
+        report.errors(rows, args.threads[0]),
+        report.losses(rows),
+    ]
+    print(*(table for table in tables if table.count("\n") > 1), sep="\n\n")
     if args.chart:
-        report.draw(rows, args.threads, args.chart)
+        report.draw(rows, args.threads[0], args.chart)
 
 
 if __name__ == "__main__":

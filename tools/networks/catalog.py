@@ -1,6 +1,7 @@
 """The reference networks, and where their files are kept."""
 
 import os
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -74,3 +75,13 @@ class Files:
     def stamp(self) -> Path:
         """Written last, so it says that the others are whole."""
         return self.folder / f"version{self.network.version}"
+
+
+def cached(name: str, cache: Path = CACHE, threads: int = 1) -> Files:
+    files = Files(NETWORKS[name], cache.absolute() / name)
+    if not files.stamp.exists():
+        from networks.make import make  # PyTorch, which a full cache can do without.
+
+        print(f"making {files.model}", file=sys.stderr, flush=True)
+        make(files, threads)
+    return files

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 
-from race.results import LINES, PEERS, Line, Row, lowest, total, total_ms
+from race.results import ARITHMETICS, EXTRA_NETWORKS, NETWORKS, PEERS, Row, summary
 
-COLORS = ("#2f6fb3", "#8db8e3")
-# A layer with a lower speed-up over the peer is listed as a loss.
-FLOORS = {"onednn": 0.95, "xnnpack": 1}
+WIN, LOSS = "#2f6fb3", "#c8553d"
+TITLES = NETWORKS | EXTRA_NETWORKS
+LOSSES_LISTED = 12
 
 
 def markdown(header: Sequence[str], body: Sequence[Sequence[str]]) -> str:
@@ -21,87 +21,104 @@ def threads_label(threads: int) -> str:
     return f"{threads} thread{'s' if threads > 1 else ''}"
 
 
-def measured_lines(rows: Sequence[Row], threads: Sequence[int]) -> list[Line]:
-    return [line for line in LINES if all(line.rows(rows, each) for each in threads)]
+def of(rows: Sequence[Row], race: str, threads: int) -> list[Row]:
+    return [row for row in rows if (row.race, row.threads) == (race, threads)]
 
 
-def table(rows: Sequence[Row], threads: Sequence[int]) -> str:
-    body = []
-    for line in measured_lines(rows, threads):
-        by_threads = [line.rows(rows, each) for each in threads]
-        ratios = [line.combine(chosen, line.peer) for chosen in by_threads]
-        alone = [row for row in line.rows(rows, 1) if "pytorch" in row.ms]
-        body.append(
-            [
-                line.title,
-                f"{total_ms(by_threads[0], 'native'):,.1f}"
-                if line.combine is total
-                else "",
-                PEERS[line.peer],
-                *(f"{ratio:.2f}x" for ratio in ratios),
-                f"{line.combine(alone, 'pytorch'):.2f}x" if alone else "",
-            ]
-        )
-    labels = [threads_label(each) for each in threads]
+def summaries(rows: Sequence[Row], threads: Sequence[int]) -> str:
+    counted = [row for row in rows if row.name not in EXTRA_NETWORKS]
+    body = [
+        [
+            race,
+            *(
+                summary(chosen) if (chosen := of(counted, race, n)) else ""
+                for n in threads
+            ),
+        ]
+        for race in dict.fromkeys(row.race for row in counted)
+    ]
+    return markdown(["Work", *map(threads_label, threads)], body)
+
+
+def networks(rows: Sequence[Row], threads: int) -> str:
+    """Strider's milliseconds, and its speed-up over the best peer."""
+    cells = {
+        (
+            row.name,
+            row.race,
+        ): f"{row.ms['native']:.1f} ms, {row.speedup:.2f}x {PEERS[row.best_peer]}"
+        for row in rows
+        if row.is_network and row.threads == threads
+    }
+    body = [
+        [title, *(cells.get((name, f"networks, {each}"), "") for each in ARITHMETICS)]
+        for name, title in TITLES.items()
+    ]
     return markdown(
-        ["Work", f"Strider ms, {labels[0]}", "Peer", *labels, "PyTorch, 1 thread"],
-        body,
+        [threads_label(threads), *ARITHMETICS], [line for line in body if any(line[1:])]
     )
 
 
-def losses(rows: Sequence[Row], threads: Sequence[int]) -> str:
-    """Every row that is below one of the floors."""
+def errors(rows: Sequence[Row], threads: int) -> str:
+    body = [
+        [
+            TITLES[row.name],
+            f"{row.errors['native']:.1e}",
+            f"{row.errors['openvino']:.1e}",
+        ]
+        for row in of(rows, "networks, fast", threads)
+    ]
+    return markdown(["Error", "Strider, fast", "OpenVINO"], body)
+
+
+def losses(rows: Sequence[Row]) -> str:
+    """The layers that lose by most."""
+    losing = [row for row in rows if not row.is_network and row.speedup < 1]
     body = [
         [
             row.race,
             f"`{row.name}`",
             f"`{row.kernel}`",
-            str(each),
-            PEERS[line.peer],
-            f"{row.speedup(line.peer):.2f}x",
+            str(row.threads),
+            f"{row.speedup:.2f}x",
             f"{row.peak_share:.0%}",
         ]
-        for line in LINES
-        if line.combine is lowest
-        for each in threads
-        for row in line.rows(rows, each)
-        if round(row.speedup(line.peer), 2) < FLOORS[line.peer]
+        for row in sorted(losing, key=lambda row: row.speedup)[:LOSSES_LISTED]
     ]
-    return markdown(
-        ["Work", "Layer", "Kernel", "Threads", "Peer", "Speed-up", "Of peak"], body
-    )
+    return markdown(["Work", "Layer", "Kernel", "Threads", "Speed-up", "Of peak"], body)
 
 
-def draw(rows: Sequence[Row], threads: Sequence[int], path: Path) -> None:
-    lines = [
-        line for line in measured_lines(rows, threads) if line.combine is not lowest
-    ]
+def draw(rows: Sequence[Row], threads: int, path: Path) -> None:
     # Text stays text, and the same results give the same file.
     plt.rcParams.update(
         {"svg.fonttype": "none", "svg.hashsalt": "strider", "font.size": 9}
     )
-    figure, axes = plt.subplots(
-        figsize=(7.5, 0.9 + 0.3 * len(lines)), layout="constrained"
+    figure, panels = plt.subplots(
+        1, len(ARITHMETICS), figsize=(10, 4.4), layout="constrained", sharey=True
     )
-    height = 0.8 / len(threads)
-    for i, each in enumerate(threads):
+    for axes, arithmetic in zip(panels, ARITHMETICS, strict=True):
+        shown = [
+            row
+            for row in of(rows, f"networks, {arithmetic}", threads)
+            if row.name in NETWORKS
+        ]
         bars = axes.barh(
-            [at - 0.4 + (i + 0.5) * height for at in range(len(lines))],
-            [line.combine(line.rows(rows, each), line.peer) for line in lines],
-            height,
-            color=COLORS[i % len(COLORS)],
-            label=threads_label(each),
+            [list(NETWORKS).index(row.name) for row in shown],
+            [row.speedup for row in shown],
+            color=[WIN if row.speedup >= 1 else LOSS for row in shown],
         )
-        axes.bar_label(bars, fmt="%.2fx", padding=2, fontsize=7)
-    axes.set_yticks(
-        range(len(lines)), [f"{line.title} ({PEERS[line.peer]})" for line in lines]
+        labels = [f"{row.speedup:.2f}x {PEERS[row.best_peer]}" for row in shown]
+        box = {"facecolor": "white", "linewidth": 0, "pad": 0.5}
+        axes.bar_label(bars, labels, padding=2, fontsize=7, bbox=box)
+        axes.set_title(arithmetic)
+        axes.margins(x=0.55)
+        axes.axvline(1, color="#444444", linewidth=0.8, zorder=0)
+        axes.spines[["top", "right"]].set_visible(False)
+    panels[0].set_yticks(range(len(NETWORKS)), NETWORKS.values())
+    panels[0].invert_yaxis()
+    figure.supxlabel(
+        f"Strider's speed-up over the best peer, {threads_label(threads)}", fontsize=9
     )
-    axes.set_ylim(len(lines) - 0.5, -0.5)
-    axes.margins(x=0.08)
-    axes.axvline(1, color="#444444", linewidth=0.8, zorder=0)
-    axes.set_xlabel("Strider's speed-up over the peer")
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False, loc="lower right")
     figure.savefig(
         path,
         metadata={"Date": None, "Creator": None} if path.suffix == ".svg" else None,

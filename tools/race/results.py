@@ -1,21 +1,39 @@
-"""Measurements, and the lines of the table that sum them up."""
+"""Measurements, and how they are summed up."""
 
 import dataclasses
 import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-MODELS = "models"
 PEERS = {
     "onednn": "oneDNN",
-    "xnnpack": "XNNPACK",
     "onnxruntime": "ONNX Runtime",
-    "pytorch": "PyTorch",
+    "openvino": "OpenVINO",
+    "ncnn": "ncnn",
 }
+# By their names in networks/catalog.py.
+NETWORKS = {
+    "resnet18": "ResNet-18",
+    "resnet50": "ResNet-50",
+    "resnext50_32x4d": "ResNeXt-50",
+    "mobilenet_v2": "MobileNetV2",
+    "mobilenet_v3_large": "MobileNetV3-Large",
+    "efficientnet_b0": "EfficientNet-B0",
+    "convnext_tiny": "ConvNeXt-Tiny",
+    "mobilevit_s": "MobileViT-S",
+    "ppocr_v4_rec": "PP-OCRv4 recognizer",
+    "ppocr_v4_det": "PP-OCRv4 detector",
+    "yolov8n": "YOLOv8n",
+    "deeplabv3_mobilenet_v3_large": "DeepLabV3-MobileNet",
+    "unet": "U-Net",
+}
+# These race only at precision fast, and are left out of the summaries.
+EXTRA_NETWORKS = {"vit_base_patch16_224": "ViT-B/16"}
+ARITHMETICS = ("float32", "int8", "fast")
 
 
 @dataclasses.dataclass(frozen=True)
 class Row:
-    """One layer or model."""
+    """One layer or network."""
 
     race: str
     threads: int
@@ -24,82 +42,26 @@ class Row:
     count: int = 1
     kernel: str = ""
     peak_share: float = 0
+    # Of a network's engines: the relative L2 error against ONNX Runtime's float32.
+    errors: dict[str, float] = dataclasses.field(default_factory=dict)
 
-    def speedup(self, peer: str) -> float:
-        return self.ms[peer] / self.ms["native"]
+    @property
+    def is_network(self) -> bool:
+        return self.race.startswith("networks")
 
+    @property
+    def best_peer(self) -> str:
+        return min(self.ms.keys() - {"native"}, key=self.ms.__getitem__)
 
-def total_ms(rows: Sequence[Row], engine: str) -> float:
-    return sum(row.count * row.ms[engine] for row in rows)
-
-
-def total(rows: Sequence[Row], peer: str) -> float:
-    return total_ms(rows, peer) / total_ms(rows, "native")
-
-
-def geometric_mean(rows: Sequence[Row], peer: str) -> float:
-    return statistics.geometric_mean(row.speedup(peer) for row in rows)
-
-
-def lowest(rows: Sequence[Row], peer: str) -> float:
-    return min(row.speedup(peer) for row in rows)
+    @property
+    def speedup(self) -> float:
+        return self.ms[self.best_peer] / self.ms["native"]
 
 
-@dataclasses.dataclass(frozen=True)
-class Line:
-    title: str
-    includes: Callable[[Row], bool]
-    peer: str = "onednn"
-    combine: Callable[[Sequence[Row], str], float] = total
-
-    def rows(self, rows: Sequence[Row], threads: int) -> list[Row]:
-        return [
-            row
-            for row in rows
-            if row.threads == threads and self.peer in row.ms and self.includes(row)
-        ]
-
-
-def of(race: str, name_prefix: str = "") -> Callable[[Row], bool]:
-    return lambda row: row.race == race and row.name.startswith(name_prefix)
-
-
-def is_layer(row: Row) -> bool:
-    return row.race != MODELS
-
-
-LINES = (
-    Line("resnext101 float + add, batch 1", of("resnext101 float, batch 1")),
-    Line("resnext101 float + add, batch 40", of("resnext101 float, batch 40")),
-    Line("its grouped 3x3 rows", of("resnext101 float, batch 40", "3x3")),
-    Line("regnet float, stride 1", of("regnet float", "3x3g")),
-    Line("regnet float, stride 2", of("regnet float", "3x3s2")),
-    Line("common float, geometric mean", of("common float"), combine=geometric_mean),
-    Line("stem int8, 7-bit", of("stem int8, 7-bit")),
-    Line("stem int8, 8-bit", of("stem int8, 8-bit")),
-    Line("resnext101 int8, 7-bit", of("resnext101 int8, 7-bit")),
-    Line("resnext101 int8, 8-bit", of("resnext101 int8, 8-bit")),
-    Line(
-        "common int8, 8-bit, geometric mean",
-        of("common int8, 8-bit"),
-        combine=geometric_mean,
-    ),
-    Line(
-        "Lowest row, float and 7-bit",
-        lambda row: is_layer(row) and "8-bit" not in row.race,
-        combine=lowest,
-    ),
-    Line("Lowest row, float and int8", is_layer, "xnnpack", lowest),
-    *(
-        Line(title, of(MODELS, name), "onnxruntime")
-        for title, name in (
-            ("ResNet-18", "resnet18"),
-            ("ResNet-50", "resnet50"),
-            ("ResNeXt-50", "resnext50"),
-            ("DenseNet-121", "densenet121"),
-            ("MobileNetV2", "mobilenet_v2"),
-            ("EfficientNet-B0", "efficientnet_b0"),
-        )
-    ),
-    Line("Those six, geometric mean", of(MODELS), "onnxruntime", geometric_mean),
-)
+def summary(rows: Sequence[Row]) -> str:
+    """One network's layers count by their time, and all else alike."""
+    if rows[0].race.startswith("resnext101"):
+        theirs = sum(row.count * row.ms[row.best_peer] for row in rows)
+        return f"{theirs / sum(row.count * row.ms['native'] for row in rows):.2f}x"
+    speedups = [row.speedup for row in rows if row.name not in EXTRA_NETWORKS]
+    return f"{statistics.geometric_mean(speedups):.2f}x ({min(speedups):.2f}x)"

@@ -1,6 +1,7 @@
 """Times whole networks at batch 1. The engines take short turns."""
 
 import subprocess
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,13 +10,11 @@ from pathlib import Path
 import numpy as np
 import onnx
 import onnx_runtime
-from array_difference import relative_error
 from strider_command import Failure
 
 TURN_MS = 100
 # For the last engine's threads to stop spinning.
 REST_SECONDS = 0.1
-TOLERANCE = 1e-4
 
 Engine = Callable[[], float]  # Runs once, and returns the milliseconds.
 
@@ -45,18 +44,24 @@ def take_turns(
     return times
 
 
+def with_shape(path: Path, shape: tuple[int, ...]) -> onnx.ModelProto:
+    model = onnx.load(path)
+    (port,) = model.graph.input
+    for axis, size in zip(port.type.tensor_type.shape.dim, shape, strict=True):
+        axis.dim_value = size
+    return model
+
+
 def onnxruntime_engine(
     path: Path, image: np.ndarray, threads: int
 ) -> tuple[Engine, np.ndarray]:
     """At its best: all optimizations, a fixed shape, and outputs allocated once.
 
-    Also returns the first output.
+    Without VNNI, its int8 may saturate. Also returns the first output.
     """
-    model = onnx.load(path)
+    model = with_shape(path, image.shape)
     (port,) = model.graph.input
-    for axis, size in zip(port.type.tensor_type.shape.dim, image.shape, strict=True):
-        axis.dim_value = size
-    session = onnx_runtime.session(model.SerializeToString(), threads)
+    session = onnx_runtime.session(model.SerializeToString(), threads, saturate=True)
     outputs = session.run(None, {port.name: image})
     binding = session.io_binding()
     binding.bind_cpu_input(port.name, image)
@@ -71,25 +76,27 @@ def onnxruntime_engine(
 
 
 @contextmanager
-def contenders(
-    timer: Path, model: Path, inputs: Path, outputs: Path, threads: int
-) -> Iterator[dict[str, Engine]]:
-    """Strider, through //benchmarks:model, and ONNX Runtime, once they agree."""
-    command = [str(word) for word in (timer, model, inputs, outputs, threads)]
-    pipe = subprocess.PIPE
-    with subprocess.Popen(command, 0, stdin=pipe, stdout=pipe, stderr=pipe) as strider:
+def strider_engine(
+    timer: Path, model: Path, inputs: Path, threads: int, fast: bool = False
+) -> Iterator[tuple[Engine, np.ndarray]]:
+    """Through //benchmarks:model. Also gives the first output."""
+    with tempfile.TemporaryDirectory() as folder:
+        output = Path(folder) / "output.npy"
+        command = [str(word) for word in (timer, model, inputs, output, threads)]
+        command += ["fast"] if fast else []
+        pipe = subprocess.PIPE
+        with subprocess.Popen(
+            command, 0, stdin=pipe, stdout=pipe, stderr=pipe
+        ) as strider:
 
-        def native() -> float:
-            assert strider.stdin and strider.stdout and strider.stderr
-            try:
-                strider.stdin.write(b"\n")
-                return float(strider.stdout.readline())
-            except (BrokenPipeError, ValueError):
-                message = strider.stderr.read().decode(errors="replace").strip()
-                raise Failure(message or f"exit code {strider.wait()}") from None
+            def native() -> float:
+                assert strider.stdin and strider.stdout and strider.stderr
+                try:
+                    strider.stdin.write(b"\n")
+                    return float(strider.stdout.readline())
+                except (BrokenPipeError, ValueError):
+                    message = strider.stderr.read().decode(errors="replace").strip()
+                    raise Failure(message or f"exit code {strider.wait()}") from None
 
-        native()
-        peer, expected = onnxruntime_engine(model, np.load(inputs), threads)
-        if (error := relative_error(np.load(outputs), expected)) > TOLERANCE:
-            raise Failure(f"{model.stem} differs from ONNX Runtime by {error:.1e}")
-        yield {"native": native, "onnxruntime": peer}
+            native()
+            yield native, np.load(output)
