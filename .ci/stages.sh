@@ -100,6 +100,12 @@ stage_networks() {
   ./bazelw build //cli:strider &&
     python_with "$outside $own.txt $own-no-deps.txt" tools/check_networks.py
 }
+# Likewise. It redraws the README's chart, and wants an idle machine.
+stage_race() {
+  local own=tools/networks/requirements
+  python_with "$outside tools/race/requirements.txt $own.txt $own-no-deps.txt" \
+    tools/race_peers.py --chart docs/speed.svg
+}
 stage_notrace() { bazel_on test "//tests/profiler/... //tests/ops:conv2d_test" --config=notrace; }
 stage_clang() { debian_install clang && bazel_on test "$libraries" --config=clang; }
 # The code that only these builds compile.

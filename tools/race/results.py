@@ -59,9 +59,10 @@ class Row:
 
 
 def summary(rows: Sequence[Row]) -> str:
-    """One network's layers count by their time, and all else alike."""
+    """One network's layers count by their time. Else: mean (median, lowest)."""
     if rows[0].race.startswith("resnext101"):
         theirs = sum(row.count * row.ms[row.best_peer] for row in rows)
         return f"{theirs / sum(row.count * row.ms['native'] for row in rows):.2f}x"
     speedups = [row.speedup for row in rows if row.name not in EXTRA_NETWORKS]
-    return f"{statistics.geometric_mean(speedups):.2f}x ({min(speedups):.2f}x)"
+    mean, median = statistics.geometric_mean(speedups), statistics.median(speedups)
+    return f"{mean:.2f}x ({median:.2f}x, {min(speedups):.2f}x)"
