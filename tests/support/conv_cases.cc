@@ -20,7 +20,7 @@ Channels DrawChannels(Random& random) {
     return random.OneIn(3) ? 8 * random.Int(1, 10) : random.Int(1, 70);
   };
   const int64_t power = int64_t{1} << random.Int(1, 4);
-  switch (random.Int(0, 7)) {
+  switch (random.Int(0, 8)) {
     case 0:
       return {1, random.Int(1, 4), many()};
     case 1:
@@ -33,6 +33,8 @@ Channels DrawChannels(Random& random) {
       return {random.Int(2, 160 / power), power, power};
     case 4:
       return {random.Int(2, 5), random.Int(2, 20), random.Int(1, 36)};
+    case 5:
+      return {1, many() + 30, random.OneOf<int64_t>({1, 1, 2, 3})};
     default:
       return {1, many(), many()};
   }
