@@ -166,7 +166,8 @@ absl::Status CheckOperands(const ConstTensorView& input,
 
 absl::Status CheckExtras(Backend backend, const Extras* extras) {
   if (backend == Backend::kNative || extras == nullptr ||
-      (!extras->function && !extras->pitched())) {
+      (!extras->function && !extras->pitched() && !extras->float_output &&
+       extras->factors == nullptr)) {
     return absl::OkStatus();
   }
   return Unsupported("backend ", BackendName(backend),

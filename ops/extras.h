@@ -36,6 +36,15 @@ struct Extras {
 
   std::optional<OutputFunction> function;
   Pitches pitches;
+
+  // The rest are for int8 convolutions.
+
+  // The output and any residual are floats, whose parameters are ignored.
+  bool float_output = false;
+  // Each channel is multiplied by its own, in place of the division by the
+  // output's scale. They are positive, and from MakeChannelArray(). Not for
+  // transposed convolutions.
+  const float* factors = nullptr;
 };
 
 }  // namespace strider::internal

@@ -4,6 +4,7 @@
 
 #include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
+#include "strider/core/view_checks.h"
 #include "strider/quant/qparams_checks.h"
 
 namespace strider::internal {
@@ -13,6 +14,13 @@ absl::Status CheckInt8Views(Device device, const QuantizedInput& input,
                             const QuantizedPostOps& post) {
   STRIDER_RETURN_IF_ERROR(
       CheckQuantized("input", input.values, input.params, device));
+  if (Extras::Of(post.extras).float_output) {
+    STRIDER_RETURN_IF_ERROR(
+        CheckView("output", output.values, DType::kFloat32));
+    return post.residual
+               ? CheckView("residual", post.residual->values, DType::kFloat32)
+               : absl::OkStatus();
+  }
   STRIDER_RETURN_IF_ERROR(
       CheckQuantized("output", output.values, output.params, device));
   if (!post.residual) return absl::OkStatus();

@@ -16,8 +16,10 @@ bool IsByte(DType dtype) {
 }
 
 absl::StatusOr<Geometry> GeometryOf(const QuantizedConv& conv,
-                                    const ConstTensorView& output) {
-  if (!IsByte(conv.input.dtype()) || !IsByte(output.dtype()) ||
+                                    const ConstTensorView& output,
+                                    bool reals = false) {
+  if (!IsByte(conv.input.dtype()) ||
+      !(reals ? output.dtype() == DType::kFloat32 : IsByte(output.dtype())) ||
       conv.weights.dtype() != DType::kInt8 ||
       (conv.bias && conv.bias->dtype() != DType::kFloat32) ||
       (conv.residual && !IsByte(conv.residual->dtype()))) {
@@ -57,8 +59,14 @@ int64_t Sum(const QuantizedConv& conv, const Geometry& geometry,
   return sum;
 }
 
-int Evaluate(const QuantizedConv& conv, const Geometry& geometry,
-             const Index& at, DType output_type) {
+struct Terms {
+  float sum;
+  float p;
+  float bias;
+};
+
+Terms TermsAt(const QuantizedConv& conv, const Geometry& geometry,
+              const Index& at) {
   const QParams& weight =
       conv.quantization
           .params[conv.quantization.axis ? geometry.WeightChannel(at.channel)
@@ -69,6 +77,12 @@ int Evaluate(const QuantizedConv& conv, const Geometry& geometry,
           : Sum<int8_t>(conv, geometry, at, weight.zero_point));
   const float p = conv.input_params.scale * weight.scale;
   const float bias = conv.bias ? conv.bias->data<float>()[at.channel] : 0.0F;
+  return {sum, p, bias};
+}
+
+int Evaluate(const QuantizedConv& conv, const Geometry& geometry,
+             const Index& at, DType output_type) {
+  const auto [sum, p, bias] = TermsAt(conv, geometry, at);
   const auto [sy, zy] = conv.output_params;
 
   float v = 0;
@@ -95,6 +109,17 @@ absl::Status Compute(const QuantizedConv& conv, const TensorView& output) {
   ForEachIndex(output.shape(), {}, [&](const Index& at) {
     bytes[offsets.Of(at)] =
         static_cast<uint8_t>(Evaluate(conv, geometry, at, output.dtype()));
+  });
+  return absl::OkStatus();
+}
+
+absl::Status ComputeReals(const QuantizedConv& conv, const TensorView& output) {
+  STRIDER_ASSIGN_OR_RETURN(const Geometry geometry,
+                           GeometryOf(conv, output, /*reals=*/true));
+  const Offsets offsets(output);
+  ForEachIndex(output.shape(), {}, [&](const Index& at) {
+    const auto [sum, p, bias] = TermsAt(conv, geometry, at);
+    output.data<float>()[offsets.Of(at)] = sum * p + bias;
   });
   return absl::OkStatus();
 }

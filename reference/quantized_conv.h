@@ -37,6 +37,9 @@ struct QuantizedConv {
 // Writes every element. `output` may be the residual.
 absl::Status Compute(const QuantizedConv& conv, const TensorView& output);
 
+// float(sum) * p + bias, into a float32 tensor.
+absl::Status ComputeReals(const QuantizedConv& conv, const TensorView& output);
+
 struct Mismatches {
   bool ok() const { return count == 0; }
   std::string ToString() const;

@@ -11,6 +11,7 @@ strider_library(
         "//core:transpose",
         "//model/program",
         "//ops",
+        "//ops/cpu:planning",
         "//ops/nn",
         "//ops/nn/cpu",
         "//quant",

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <memory>
 #include <numeric>
 #include <string>
@@ -6,6 +7,7 @@
 
 #include "strider/core/status_macros.h"
 #include "strider/model/cpu/kernels.h"
+#include "strider/ops/cpu/epilogue_setup.h"
 #include "strider/ops/nn/elementwise.h"
 #include "strider/quant/nn/nn.h"
 #include "strider/quant/quantize.h"
@@ -27,6 +29,11 @@ ConstTensorView AsInt8(Tensor& weights, Quantization& quantization) {
 
 // For the kernels that have no clamp of their own.
 absl::Status ClampInPlace(const KernelArgs& args) {
+  if (!args.step.epilogue.requantization) {
+    const auto [min, max] = args.step.clamp();
+    return nn::Unary(args.context, {nn::UnaryOp::kClip, min, max}, args.out[0],
+                     args.out[0]);
+  }
   const QParams& params = *args.step.epilogue.requantization;
   return int8::Requantize(args.context, {args.out[0], params},
                           {args.out[0], params}, args.step.clamp());
@@ -42,7 +49,11 @@ absl::Status ApplyInPlace(Context& context,
   return absl::OkStatus();
 }
 
-Kernel FloatOutputKernel(int8::Linear created, int64_t features) {
+// It reads its weights once for each row, but they are half as large as a
+// convolution's may be.
+constexpr int64_t kMostRowsOfLinear = 2;
+
+Kernel LinearKernel(int8::Linear created, int64_t features) {
   const auto linear = std::make_shared<const int8::Linear>(std::move(created));
   const auto run = [=](const KernelArgs& args) -> absl::Status {
     const TensorView to =
@@ -51,10 +62,7 @@ Kernel FloatOutputKernel(int8::Linear created, int64_t features) {
         linear->Run(args.context, {args.in[0], args.step.input_params[0]}, to));
     if (const auto& function = args.step.epilogue.function)
       STRIDER_RETURN_IF_ERROR(ApplyInPlace(args.context, *function, to));
-    const std::optional<Activation>& clamp = args.step.epilogue.clamp;
-    if (!clamp) return absl::OkStatus();
-    return nn::Unary(args.context, {nn::UnaryOp::kClip, clamp->min, clamp->max},
-                     to, to);
+    return args.step.epilogue.clamp ? ClampInPlace(args) : absl::OkStatus();
   };
   return {run, "linear_i8"};
 }
@@ -72,6 +80,35 @@ absl::StatusOr<std::string> KernelName(const Context& context,
   return conv.KernelName(context, {largest, params});
 }
 
+// How a convolution, which itself clamps only as a ReLU does, does a step's.
+struct ClampPlan {
+  static ClampPlan Of(Step step) {
+    const auto [min, max] = step.clamp();
+    const std::optional<QParams>& output = step.epilogue.requantization;
+    if (!output)
+      return {min == 0, !std::isinf(max) || (min != 0 && !std::isinf(min))};
+    const bool relu = int8::Nearest(min, step.output_types[0].dtype, *output) ==
+                      output->zero_point;
+    if (relu) step.epilogue.clamp = Activation{.max = max};
+    return {relu, ClampNarrows(step)};
+  }
+
+  bool relu;
+  bool second_pass;
+};
+
+// Null if the step has none.
+absl::StatusOr<std::shared_ptr<const Buffer>> LoadFactors(const Step& step) {
+  if (!step.epilogue.factors) return nullptr;
+  STRIDER_ASSIGN_OR_RETURN(const Tensor given, step.epilogue.factors->Load());
+  STRIDER_ASSIGN_OR_RETURN(
+      Buffer factors,
+      internal::MakeChannelArray<float>(given.shape()[0], [&](int64_t c) {
+        return given.data<float>()[c] / step.epilogue.requantization->scale;
+      }));
+  return std::make_shared<const Buffer>(std::move(factors));
+}
+
 }  // namespace
 
 absl::StatusOr<Kernel> LowerInt8Product(const Step& step, TensorType input,
@@ -82,15 +119,16 @@ absl::StatusOr<Kernel> LowerInt8Product(const Step& step, TensorType input,
   if (quantization.axis && image == nullptr) quantization.axis = 0;
   const ConstTensorView weights = AsInt8(loaded.values, quantization);
   Shape filter = weights.shape();
-  if (!step.epilogue.requantization) {
+  if (image == nullptr && !step.epilogue.requantization &&
+      !step.epilogue.residual && input.shape[0] <= kMostRowsOfLinear) {
     STRIDER_ASSIGN_OR_RETURN(
         int8::Linear linear,
         int8::Linear::Create(weights, quantization, loaded.BiasRow()));
-    return FloatOutputKernel(std::move(linear), filter[0]);
+    return LinearKernel(std::move(linear), filter[0]);
   }
 
   // A matrix is an image of one column, and its product a 1x1 convolution.
-  auto [dtype, result] = step.output_types[0];
+  Shape result = step.output_types[0].shape;
   if (image == nullptr) {
     filter = {filter[0], filter[1], 1, 1};
     result = {1, filter[0], input.shape[0], 1};
@@ -106,30 +144,32 @@ absl::StatusOr<Kernel> LowerInt8Product(const Step& step, TensorType input,
   STRIDER_ASSIGN_OR_RETURN(
       std::string name, KernelName(context, conv, input, step.input_params[0]));
 
-  // The convolution itself clamps only as a ReLU does.
-  const QParams output = *step.epilogue.requantization;
-  Step rest = step;
-  const bool relu =
-      int8::Nearest(step.clamp().min, dtype, output) == output.zero_point;
-  if (relu) rest.epilogue.clamp = Activation{.max = step.clamp().max};
+  STRIDER_ASSIGN_OR_RETURN(const std::shared_ptr<const Buffer> factors,
+                           LoadFactors(step));
+
   const auto run =
-      [=, shape = result, is_image = image != nullptr,
-       clamps = ClampNarrows(rest)](const KernelArgs& args) -> absl::Status {
+      [=, is_image = image != nullptr,
+       clamp = ClampPlan::Of(step)](const KernelArgs& args) -> absl::Status {
     const std::vector<QParams>& params = args.step.input_params;
-    const TensorView to = Reshaped(args.out[0], shape, Layout::kChannelsLast);
-    const ConstTensorView from =
-        is_image ? args.in[0]
-                 : Reshaped(args.in[0], input.shape, Layout::kChannelsLast);
-    const internal::Extras extras = ExtrasOf(args.step);
-    QuantizedPostOps post = {.relu = relu, .extras = &extras};
-    if (args.step.epilogue.residual) {
-      STRIDER_ASSIGN_OR_RETURN(const ConstTensorView term,
-                               LaidOutAs(args.context, args.in.back(), to));
+    const Epilogue& epilogue = args.step.epilogue;
+    const auto as_image = [&](const ConstTensorView& view, const Shape& shape) {
+      return is_image ? view : Reshaped(view, shape, Layout::kChannelsLast);
+    };
+    const TensorView to = Reshaped(args.out[0], result, Layout::kChannelsLast);
+    internal::Extras extras = ExtrasOf(args.step);
+    extras.float_output = !epilogue.requantization;
+    if (factors) extras.factors = factors->data<float>();
+    QuantizedPostOps post = {.relu = clamp.relu, .extras = &extras};
+    if (epilogue.residual) {
+      STRIDER_ASSIGN_OR_RETURN(
+          const ConstTensorView term,
+          LaidOutAs(args.context, as_image(args.in.back(), result), to));
       post.residual = {term, params.back()};
     }
     STRIDER_RETURN_IF_ERROR(
-        conv.Run(args.context, {from, params[0]}, {to, output}, post));
-    return clamps ? ClampInPlace(args) : absl::OkStatus();
+        conv.Run(args.context, {as_image(args.in[0], input.shape), params[0]},
+                 {to, epilogue.requantization.value_or(QParams{})}, post));
+    return clamp.second_pass ? ClampInPlace(args) : absl::OkStatus();
   };
   return Kernel{run, std::move(name), /*follows_backend=*/true};
 }

@@ -251,7 +251,8 @@ absl::StatusOr<Kernel> LowerToCpu(const Step& step,
       // The others need no preparation.
       [&]<typename T>(const T& /*op*/) -> Result {
         if constexpr (kIsOneOf<T, op::Composite, op::NonZero,
-                               op::NonMaxSuppression, op::If, op::Loop>) {
+                               op::NonMaxSuppression, op::If, op::Loop,
+                               op::Tap>) {
           return absl::InternalError(
               absl::StrCat(TraitsOf(step).name, " has no kernel of its own"));
         } else {

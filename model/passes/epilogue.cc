@@ -98,8 +98,7 @@ struct Source {
       turn = std::exchange(step, rewriter.SoleProducer(step->inputs[0]));
     }
     if (step == nullptr || WeightsOf(*step) == nullptr) return {};
-    int axis =
-        step->As<op::Conv>() ? 1 : step->output_types[0].shape.rank() - 1;
+    int axis = ChannelAxisOf(*step);
     if (turn != nullptr) {
       const Integers& order = turn->As<op::Transpose>()->order;
       axis = static_cast<int>(std::ranges::find(order, axis) - order.begin());
@@ -194,13 +193,12 @@ Program FuseEpilogues(Program program, Backend backend) {
   const bool on_gpu = backend == Backend::kCuda;
   const auto stages_of = [&](const Step& step) {
     Stages stages = TraitsOf(step).epilogue;
-    // An int8 matrix product runs as a convolution, and never with a residual.
-    const bool is_float_linear =
-        step.As<op::Linear>() &&
-        !folded.contains(WeightsOf(step)->values.get());
-    stages.function &=
-        backend == Backend::kNative || (is_float_linear && !on_gpu);
-    if (step.As<op::Linear>()) stages.residual &= is_float_linear && !on_gpu;
+    if (backend == Backend::kNative) return stages;
+    // Elsewhere, only a float matrix product on the CPU has Strider's kernel.
+    const bool is_own = step.As<op::Linear>() && !on_gpu &&
+                        !folded.contains(WeightsOf(step)->values.get());
+    stages.function &= is_own;
+    if (step.As<op::Linear>()) stages.residual &= is_own;
     return stages;
   };
   return Rewriter::Apply(

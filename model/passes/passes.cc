@@ -55,7 +55,7 @@ Program Optimize(Program program, Backend backend) {
   program = FuseIdioms(std::move(program));
   if (on_cpu)
     program = FuseAttention(SimplifySplits(FuseNorms(std::move(program))));
-  program = FuseQuantized(FuseEpilogues(std::move(program), backend));
+  program = FuseQuantized(FuseEpilogues(std::move(program), backend), backend);
   if (on_cpu) program = SkipPadding(std::move(program));
   if (backend == Backend::kNative) program = RunInStrips(std::move(program));
   // A layer of several steps is fused away only if none of them is left.

@@ -31,8 +31,8 @@ Program SimplifySplits(Program program);
 Program FuseEpilogues(Program program, Backend backend = Backend::kNative);
 
 // Runs on the integers what stands between Dequantize and Quantize steps. A
-// product takes its epilogue along.
-Program FuseQuantized(Program program);
+// product takes its epilogue along, and gives floats if no Quantize follows.
+Program FuseQuantized(Program program, Backend backend = Backend::kNative);
 
 // Where much of a convolution's work is on padding, as under a large dilation,
 // cuts its output into regions, each with just the taps that reach the input.

@@ -13,6 +13,7 @@
 #include "strider/model/passes/passes.h"
 #include "strider/model/passes/rewriter.h"
 #include "strider/model/program/traits.h"
+#include "strider/model/program/weights.h"
 
 namespace strider::model {
 namespace {
@@ -33,6 +34,7 @@ struct Request {
   DType dtype = DType::kFloat32;
   std::optional<QParams> params;
   std::optional<Activation> clamp;
+  ConstantPtr factors;   // Of each channel, after the clamp.
   int layer = kNoLayer;  // The last one passed.
   // The steps whose work the next new one does as well.
   std::vector<const Step*> absorbed;
@@ -55,8 +57,8 @@ class Int8Patch {
  public:
   using Result = std::optional<ValueId>;
 
-  Int8Patch(Rewriter& rewriter, const FoldedWeights& folded)
-      : rewriter_(rewriter), folded_(folded) {}
+  Int8Patch(Rewriter& rewriter, const FoldedWeights& folded, Backend backend)
+      : rewriter_(rewriter), folded_(folded), backend_(backend) {}
 
   void Commit(const Step& last, Result result) {
     if (!result) return;
@@ -80,11 +82,15 @@ class Int8Patch {
     }
     if (TraitsOf(*step).scale != Scale::kOwn) return LowerMove(*step, request);
     const std::optional<Op> form = Int8FormOf(*step, rewriter_.values());
-    if (!form) return LowerProduct(*step, request);
+    if (!form) {
+      return step->As<op::Binary>() ? LowerScaled(*step, std::move(request))
+                                    : LowerProduct(*step, request);
+    }
     Step lowered = {.op = *form,
                     .output_types = step->output_types,
                     .inputs = step->inputs};
-    if (!ReadIntegers(lowered, request)) return std::nullopt;
+    if (!ReadIntegers(lowered, request, lowered.inputs.size()))
+      return std::nullopt;
     return Emit(std::move(lowered), request);
   }
 
@@ -96,17 +102,22 @@ class Int8Patch {
     weights.values = rewriter_[stored->second->inputs[0]].constant;
     weights.quantization = stored->second->As<op::Dequantize>()->quantization;
     const int axis = weights.channel_axis;
+    // Floats take a residual of floats.
+    const bool keeps_residual = product.epilogue.residual && !request.params;
     if (!IsByte(weights.values->type.dtype) ||
         weights.quantization.axis.value_or(axis) != axis ||
-        !ReadIntegers(product, request) || !ScalesSuit(product)) {
+        !ReadIntegers(product, request,
+                      keeps_residual ? 1 : product.inputs.size()) ||
+        !ScalesSuit(product)) {
       return std::nullopt;
     }
+    product.epilogue.factors = request.factors;
     const auto [dtype, shape] = rewriter_.TypeOf(product.inputs[0]);
     if (product.As<op::Linear>() && shape.rank() != 2) {
       const int64_t depth = shape[shape.rank() - 1];
       Step rows = ReshapeStep({dtype, {shape.num_elements() / depth, depth}});
-      rows.inputs = product.inputs;
-      product.inputs = {Emit(std::move(rows), {.layer = product.layer})};
+      rows.inputs = {product.inputs[0]};
+      product.inputs[0] = Emit(std::move(rows), {.layer = product.layer});
     }
     return Emit(std::move(product), request);
   }
@@ -120,9 +131,35 @@ class Int8Patch {
            IsByte(rewriter_.TypeOf(step->inputs[0]).dtype);
   }
 
-  // Makes `step` read the integers behind its inputs, and write as requested.
-  bool ReadIntegers(Step& step, const Request& request) const {
-    for (ValueId& id : step.inputs) {
+  // A product whose channels `scaling` multiplies, each by a positive constant.
+  Result LowerScaled(const Step& scaling, Request request) {
+    if (backend_ != Backend::kNative || request.clamp ||
+        !IsBinary(scaling, nn::BinaryOp::kMul)) {
+      return std::nullopt;
+    }
+    const Step* product = rewriter_.SoleProducer(scaling.inputs[0]);
+    if (product == nullptr || !TakesFactors(*product)) return std::nullopt;
+    const std::optional<Affine> affine =
+        AffineOf(scaling, rewriter_.values(), ChannelAxisOf(*product));
+    if (!affine) return std::nullopt;
+    request.factors = affine->norm.statistics[0];
+    const absl::StatusOr<Tensor> factors = request.factors->Load();
+    const auto suits = [&](float factor) {
+      return factor > 0 && std::isnormal(factor / request.params->scale);
+    };
+    if (!factors.ok() ||
+        !std::ranges::all_of(factors->elements<float>(), suits))
+      return std::nullopt;
+    request.clamp = product->epilogue.clamp;
+    request.layer = product->layer;
+    request.absorbed.push_back(product);
+    return LowerProduct(*product, request);
+  }
+
+  // Makes `step` read the integers behind its first `count` inputs, and write
+  // as requested.
+  bool ReadIntegers(Step& step, const Request& request, size_t count) const {
+    for (ValueId& id : absl::MakeSpan(step.inputs).first(count)) {
       if (!IsDequantized(id)) return false;
       const Step& source = *rewriter_.Producer(id);
       step.input_params.push_back(
@@ -146,7 +183,7 @@ class Int8Patch {
     Step step = {.op = op::Requantize{},
                  .output_types = {rewriter_.TypeOf(id)},
                  .inputs = {id}};
-    ReadIntegers(step, request);
+    ReadIntegers(step, request, 1);
     const bool same =
         rewriter_.TypeOf(step.inputs[0]) == step.output_types[0] &&
         step.input_params[0] == request.params && !ClampNarrows(step);
@@ -169,30 +206,34 @@ class Int8Patch {
 
   Rewriter& rewriter_;
   const FoldedWeights& folded_;
+  const Backend backend_;
   std::vector<Fusion> fusions_;
 };
 
 }  // namespace
 
-Program FuseQuantized(Program program) {
+Program FuseQuantized(Program program, Backend backend) {
   const FoldedWeights folded = FoldedWeightsOf(program);
   const std::vector<int> uses = program.CountUses();
   program = Rewriter::Apply(std::move(program), [&](Rewriter& rewriter,
                                                     const Step& step) {
     const auto* quantize = step.As<op::Quantize>();
     if (quantize == nullptr || quantize->quantization.axis) return;
-    Int8Patch patch(rewriter, folded);
+    Int8Patch patch(rewriter, folded, backend);
     patch.Commit(step, patch.Lower(step.inputs[0],
                                    {.dtype = step.output_types[0].dtype,
                                     .params = quantize->quantization.params[0],
                                     .layer = step.layer,
                                     .absorbed = {&step}}));
   });
-  // A matrix product needs no Quantize after it.
+  // A product needs no Quantize after it, but for other backends' convolutions.
   program = Rewriter::Apply(std::move(program), [&](Rewriter& rewriter,
                                                     const Step& step) {
-    if (!step.As<op::Linear>() || !step.input_params.empty()) return;
-    Int8Patch patch(rewriter, folded);
+    if (!step.input_params.empty() ||
+        (step.As<op::Conv>() && backend != Backend::kNative)) {
+      return;
+    }
+    Int8Patch patch(rewriter, folded, backend);
     patch.Commit(step, patch.LowerProduct(step, {.clamp = step.epilogue.clamp,
                                                  .layer = step.layer,
                                                  .absorbed = {&step}}));

@@ -296,6 +296,11 @@ struct Loop {
   Shape counter;  // Of the number of the turn: a scalar, or a list of one.
 };
 
+// Shows its inputs to whoever runs the program: see Tap in runtime/engine.h.
+struct Tap {
+  int number;
+};
+
 struct Quantize {
   Quantization quantization;
 };
@@ -326,8 +331,9 @@ using Op = std::variant<
     op::Gather, op::Pad, op::Recurrent, op::Map, op::IntegerMatMul, op::Reduce,
     op::TopK, op::CumSum, op::Locate, op::Scatter, op::MaxPoolIndices,
     op::GridSample, op::RoiAlign, op::Fill, op::Range, op::NonZero,
-    op::NonMaxSuppression, op::If, op::Loop, op::Quantize, op::Dequantize,
-    op::Requantize, op::Int8Add, op::Int8Mul, op::Int8Table, op::Int8Average>;
+    op::NonMaxSuppression, op::If, op::Loop, op::Tap, op::Quantize,
+    op::Dequantize, op::Requantize, op::Int8Add, op::Int8Mul, op::Int8Table,
+    op::Int8Average>;
 
 // Calls the one of `cases` that takes the operator.
 template <typename... Cases>

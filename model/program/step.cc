@@ -57,6 +57,10 @@ Weights* WeightsOf(Step& step) {
   return const_cast<Weights*>(WeightsOf(std::as_const(step)));
 }
 
+int ChannelAxisOf(const Step& product) {
+  return product.As<op::Conv>() ? 1 : product.output_types[0].shape.rank() - 1;
+}
+
 int64_t WeightBytes(const Step& step) {
   int64_t bytes = step.epilogue.bias ? step.epilogue.bias->type.bytes() : 0;
   if (const Weights* weights = WeightsOf(step)) {

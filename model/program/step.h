@@ -20,6 +20,7 @@ struct Epilogue {
   std::optional<internal::OutputFunction> function;
   bool residual = false;  // Whether the step's last input is added.
   std::optional<Activation> clamp;
+  ConstantPtr factors;  // One for each channel. Only before a requantization.
   std::optional<QParams> requantization;  // To the output's integers.
 };
 
@@ -46,6 +47,7 @@ struct Step {
   std::vector<TensorType> output_types;
   Cost cost;
   // One for each input, if the step computes on the integers that they hold.
+  // But a product that gives floats has a residual of floats.
   std::vector<QParams> input_params;
   Epilogue epilogue;
   std::vector<ValueId> inputs;
@@ -73,6 +75,9 @@ std::optional<Activation> ClampOf(const Step& step);
 // Null unless the step is a product with constant weights.
 const Weights* WeightsOf(const Step& step);
 Weights* WeightsOf(Step& step);
+
+// Of a product's input and output.
+int ChannelAxisOf(const Step& product);
 
 // Of the constants that its kernel packs.
 int64_t WeightBytes(const Step& step);

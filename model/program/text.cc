@@ -143,7 +143,7 @@ class Printer {
     std::vector<std::string> in;
     for (const ValueId id : step.inputs) {
       const size_t i = in.size();
-      in.push_back(step.input_params.empty()
+      in.push_back(i >= step.input_params.size()
                        ? Name(id)
                        : Name(id) + " " + Text(step.input_params[i]));
     }
@@ -163,6 +163,7 @@ class Printer {
     if (const std::optional<Activation>& clamp = epilogue.clamp) {
       StrAppend(&stages, " | clamp ", clamp->min, " ", clamp->max);
     }
+    if (epilogue.factors) StrAppend(&stages, " | factors");
     if (epilogue.requantization) {
       StrAppend(&stages, " | requantize ", Text(*epilogue.requantization));
     }

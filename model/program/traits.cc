@@ -1,5 +1,7 @@
 #include "strider/model/program/traits.h"
 
+#include <cmath>
+
 #include "strider/ops/nn/functions.h"
 #include "strider/quant/nn/nn.h"
 
@@ -85,6 +87,7 @@ Traits TraitsOf(const Step& step) {
     [&](const op::NonMaxSuppression&) { return row_major("non_max_suppression"); },
     [&](const op::If&) { return row_major("if"); },
     [&](const op::Loop&) { return row_major("loop"); },
+    [&](const op::Tap&) { return Row{"tap"}; },
     [&](const op::Quantize&) { return Row{"quantize"}; },
     [&](const op::Dequantize&) { return Row{"dequantize"}; },
     [&](const op::Requantize&) { return Row{"requantize", kAsInput, 1}; },
@@ -128,6 +131,15 @@ bool SuitsInt8Product(const Step& step) {
   return shape.num_elements() > 0 &&
          shape.num_elements() / shape[weights->channel_axis] <=
              int8::Linear::kMaxDepth;
+}
+
+bool TakesFactors(const Step& step) {
+  const auto* conv = step.As<op::Conv>();
+  // Any other clamp than a ReLU would come too late, on the bytes.
+  const auto [min, max] = step.clamp();
+  return WeightsOf(step) != nullptr &&
+         (conv == nullptr || !conv->options.transposed) && std::isinf(max) &&
+         (std::isinf(min) || min == 0);
 }
 
 std::optional<Op> Int8FormOf(const Step& step,

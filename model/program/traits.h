@@ -50,6 +50,9 @@ std::optional<Layout> ViewLayout(const Step& step, const Shape& input,
 // Whether the step is a product that the int8 kernels can take.
 bool SuitsInt8Product(const Step& step);
 
+// Whether it is a product whose int8 kernel has the factors of an Epilogue.
+bool TakesFactors(const Step& step);
+
 // The operator that does the work of `step` on 8-bit integers and rounds once,
 // if there is one and the step is no product.
 std::optional<Op> Int8FormOf(const Step& step,

@@ -46,7 +46,7 @@ class Nester {
       return false;
     // In int8, any other clamp than a ReLU may be a second pass.
     const auto [min, max] = step->clamp();
-    return !step->epilogue.requantization ||
+    return step->input_params.empty() ||
            (std::isinf(max) && (std::isinf(min) || min == 0));
   }
 

@@ -13,6 +13,12 @@ strider_library(
         "epilogue_setup.h",
         "range.h",
     ],
+    visibility = [
+        "//model/cpu:__pkg__",
+        "//ops:__subpackages__",
+        "//quant:__subpackages__",
+        "//tests:__subpackages__",
+    ],
     deps = [
         ":function_kernels",
         ":kernel_table",

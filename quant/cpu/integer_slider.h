@@ -157,8 +157,9 @@ struct IntegerSlider {
         weights += kTaps * kVectorBytes;
       }
     }
-    const Destination to =
-        Advance(row.destination, pixel * row.destination.step + channel);
+    const Destination to = Advance(
+        row.destination, pixel * row.destination.step +
+                             channel * Epilogue::ElementBytes(*args.epilogue));
     const int64_t pixels = args.pixels - pixel;
     const int64_t lanes = args.channels - channel;
     if (pixels >= kPixels && lanes >= kLanes) {

@@ -54,17 +54,22 @@ EpilogueArgs Requantization(const Int8Weights& weights, float input_scale,
                             int32_t operand_zero_point,
                             const QuantizedOutput& output,
                             const QuantizedPostOps& post) {
+  const Extras extras = Extras::Of(post.extras);
+  EpilogueArgs args = {.bias = weights.bias.data<float>(),
+                       .clamp = {.min = post.relu ? 0 : Activation().min},
+                       .sums = {.weight_scales = weights.scales.data<float>(),
+                                .weight_sums = weights.sums.data<int32_t>(),
+                                .input_scale = input_scale,
+                                .input_zero_point = operand_zero_point,
+                                .float_output = extras.float_output},
+                       .bytes = {.scale = 1}};
+  if (extras.float_output) return args;
   const int32_t min = QuantizedMin(output.values.dtype());
-  EpilogueArgs args = {
-      .bias = weights.bias.data<float>(),
-      .sums = {.weight_scales = weights.scales.data<float>(),
-               .weight_sums = weights.sums.data<int32_t>(),
-               .input_scale = input_scale,
-               .input_zero_point = operand_zero_point},
-      .bytes = {.scale = output.params.scale,
+  args.bytes = {.factors = extras.factors,
+                .scale = extras.factors != nullptr ? 1 : output.params.scale,
                 .zero_point = output.params.zero_point,
                 .min = post.relu ? output.params.zero_point : min,
-                .max = min + 255}};
+                .max = min + 255};
   if (post.residual) {
     const DType dtype = post.residual->values.dtype();
     args.bytes.residual_scale = post.residual->params.scale;

@@ -1,6 +1,7 @@
-// The epilogue (see ops/cpu/gemm/tile_store.h) of every product with an 8-bit
-// output: from exact sums to bytes. Each float operation here is specified,
-// with its order; regrouping or fusing any would change results at near ties.
+// The epilogue (see ops/cpu/gemm/tile_store.h) of every int8 convolution: from
+// exact sums to bytes, or to floats for a reader that is not quantized. Each
+// float operation here is specified, with its order; regrouping or fusing any
+// would change results at near ties.
 
 #ifndef STRIDER_QUANT_CPU_REQUANTIZE_H_
 #define STRIDER_QUANT_CPU_REQUANTIZE_H_
@@ -13,11 +14,39 @@
 
 namespace strider::STRIDER_ISA_NAMESPACE {
 
+STRIDER_INLINE void StoreFloats(F32 x, const Place& at, const Destination& to) {
+  if (!at.inside) [[unlikely]]
+    return;
+  auto* output = at.In<float>(to.output);
+  at.lanes == kLanes ? Store(output, x) : StoreFirst(output, x, at.lanes);
+}
+
+// Out of line, so that it does not swell every kernel.
+__attribute__((noinline)) inline void AddAndStoreFloats(
+    const EpilogueArgs& args, F32* x, const Place* places, int count,
+    const Destination to) {
+  for (int i = 0; i < count; ++i) {
+    const Place& at = places[i];
+    if (!at.inside) continue;
+    const auto* from = at.In<const float>(to.residual);
+    x[i] += at.lanes == kLanes ? Load(from) : LoadFirst(from, at.lanes);
+  }
+  if (const auto& function = args.after_residual; function.apply != nullptr) {
+    auto* values = reinterpret_cast<float*>(x);
+    function.apply(function, values, values, int64_t{count} * kLanes);
+  }
+  const F32 least = Splat(args.clamp.min);
+  for (int i = 0; i < count; ++i) StoreFloats(Max(least, x[i]), places[i], to);
+}
+
 // If kCentered, the operands have had their zero point taken off.
 template <int kVectors, bool kCentered>
 class BasicRequantizer {
  public:
   static constexpr int64_t kElementBytes = 1;
+  static STRIDER_INLINE int64_t ElementBytes(const EpilogueArgs& args) {
+    return args.sums.float_output ? sizeof(float) : 1;
+  }
 
   BasicRequantizer() = default;
 
@@ -28,7 +57,12 @@ class BasicRequantizer {
       : rounder_(args.bytes.zero_point, args.bytes.min, args.bytes.max),
         args_(&args),
         divider_(args.bytes.scale),
-        in_reals_(has_residual || args.before_residual.apply != nullptr) {
+        factors_(args.bytes.factors != nullptr
+                     ? args.bytes.factors + first_channel
+                     : nullptr),
+        vector_step_(vector_step),
+        in_reals_(has_residual || args.before_residual.apply != nullptr ||
+                  factors_ != nullptr || args.sums.float_output) {
     const EpilogueArgs::Sums& sums = args.sums;
     for (int64_t v = 0; v < kVectors; ++v) {
       const int64_t channel = first_channel + v * vector_step;
@@ -59,16 +93,25 @@ class BasicRequantizer {
         return x[i] * scale_[at.vector] + bias_[at.vector];
       });
       ApplyFunction(args_->before_residual, x);
+      if (args_->sums.float_output) return FinishFloats(x, place, to);
       if (to.residual != nullptr) {
         const EpilogueArgs::Bytes bytes = args_->bytes;
         stage([&](int i, Place at) STRIDER_INLINE_LAMBDA {
           return at.inside
-                     ? x[i] + Residual(bytes, to.residual + at.offset, at.lanes)
+                     ? x[i] + Residual(bytes,
+                                       at.In<const std::byte>(to.residual),
+                                       at.lanes)
                      : x[i];
         });
         ApplyFunction(args_->after_residual, x);
       }
-      divider_.Divide(x);
+      if (factors_ != nullptr) {
+        stage([&](int i, Place at) STRIDER_INLINE_LAMBDA {
+          return x[i] * Load(factors_ + at.vector * vector_step_);
+        });
+      } else {
+        divider_.Divide(x);
+      }
     } else {
       stage([&](int i, Place at) { return x[i] + bias_[at.vector]; });
       stage([&](int i, Place at) { return x[i] * scale_[at.vector]; });
@@ -79,13 +122,33 @@ class BasicRequantizer {
       const Place at = place(i);
       if (!at.inside) [[unlikely]]
         return;
-      at.lanes == kLanes
-          ? Store(to.output + at.offset, bytes)
-          : StoreFewBytes(to.output + at.offset, bytes, at.lanes);
+      auto* output = at.In<std::byte>(to.output);
+      at.lanes == kLanes ? Store(output, bytes)
+                         : StoreFewBytes(output, bytes, at.lanes);
     });
   }
 
  private:
+  template <int kCount, typename PlaceAt>
+  STRIDER_INLINE void FinishFloats(const F32 (&x)[kCount], PlaceAt place,
+                                   const Destination to) const {
+    if (to.residual == nullptr) [[likely]] {
+      const F32 least = Splat(args_->clamp.min);
+      STRIDER_UNROLL
+      for (int i = 0; i < kCount; ++i)
+        StoreFloats(Max(least, x[i]), place(i), to);
+      return;
+    }
+    F32 spilled[kCount];
+    Place places[kCount];
+    STRIDER_UNROLL
+    for (int i = 0; i < kCount; ++i) {
+      spilled[i] = x[i];
+      places[i] = place(i);
+    }
+    AddAndStoreFloats(*args_, spilled, places, kCount, to);
+  }
+
   static STRIDER_INLINE F32 Residual(const EpilogueArgs::Bytes& coding,
                                      const std::byte* from, int64_t lanes) {
     const I32 bytes = lanes == kLanes
@@ -102,6 +165,8 @@ class BasicRequantizer {
   F32 scale_[kVectors];
   const EpilogueArgs* args_;
   Divider divider_;
+  const float* factors_;
+  int64_t vector_step_;
   bool in_reals_;  // Otherwise sums are scaled straight to the output's steps.
 };
 

@@ -185,6 +185,36 @@ TEST_P(QdqTest, MatrixProductsGiveIntegersOrFloats) {
       "Q MatMul Flatten Gemm D Gemm MatMul");
 }
 
+TEST_P(QdqTest, ProductsGiveFloatsWithTheirEpilogue) {
+  const ValueId x = Input(image);
+  const ValueId first = Op("Relu", {Conv(x)});
+  const ValueId sum =
+      Op("Clip", {Op("Add", {Conv(x), first}), Real(-1), Real(2)});
+  EXPECT_EQ(
+      Check({first, Op("Abs", {Op("Add", {Op("MatMul", {x, Weights({4, 4}, 1)}),
+                                          sum})})}),
+      "Q Conv Conv MatMul");
+}
+
+TEST_P(QdqTest, FactorsForEachChannelJoinTheRequantization) {
+  const ValueId x = Input(image);
+  const auto scaled = [&](ValueId y, const Shape& shape, double sign = 1) {
+    const ValueId factors = Fixed(DType::kFloat32, shape, [&] {
+      return sign * random.OneOf({1, 2, 4});
+    });
+    return Pair(Op("Mul", {y, factors}), 0x1p-3F);
+  };
+  EXPECT_EQ(
+      Check({scaled(Op("Abs", {Conv(x)}), {4, 1, 1}),
+             scaled(Op("Relu", {Op("Add", {Conv(x), x})}), {1, 4, 1, 1}),
+             scaled(Op("Abs", {Op("MatMul", {x, Weights({4, 7}, 1)})}), {7}),
+             // These three would be wrong there.
+             scaled(Op("Relu", {Conv(x)}), {4, 1, 1}, -1),
+             scaled(Op("Clip", {Conv(x), Real(0), Real(1)}), {4, 1, 1}),
+             scaled(Conv(x), {4})}),
+      "Q Conv D Conv D MatMul D Conv Mul Q D Conv Mul Q D Conv Mul Q D");
+}
+
 TEST_P(QdqTest, WhatHasNoInt8KernelRunsAsWritten) {
   const ValueId x = Input(image);
   const ValueId shared = Conv(x);

@@ -10,6 +10,8 @@
 #include <vector>
 
 #include "strider/ops/cpu/fast_conv/schemes.h"
+#include "strider/ops/cpu/gemm/kernel.h"
+#include "strider/ops/extras.h"
 #include "strider/quant/quantized_conv2d.h"
 #include "strider/quant/quantized_convolution.h"
 #include "strider/reference/quantized_conv.h"
@@ -77,6 +79,7 @@ class Trial {
       residual_ =
           Activations::Draw(random, shapes.OutputShape(), 256, extreme_);
     ties_ ? PlaceTies(random) : FitOutputScale(random);
+    DrawExtras(random);
     conv_ = Operator::Create(shapes.options, weights_, quantization_, bias_)
                 .value();
   }
@@ -91,10 +94,15 @@ class Trial {
     const Layout layout = random.AnyLayout();
     const GuardedTensor fresh(output_type_, shapes_.OutputShape(), layout);
     // Unlike NaN, any one poison is a valid result, so each run has its own.
-    std::fill_n(static_cast<uint8_t*>(fresh.view().raw_data()),
-                fresh.view().shape().num_elements(), context.threads());
+    if (output_type_ != DType::kFloat32) {
+      std::fill_n(static_cast<uint8_t*>(fresh.view().raw_data()),
+                  fresh.view().shape().num_elements(), context.threads());
+    }
     void* memory = fresh.view().raw_data();
-    QuantizedPostOps post = {.relu = relu_};
+    const internal::Extras extras = {
+        .float_output = output_type_ == DType::kFloat32,
+        .factors = factors_.empty() ? nullptr : factors_.data()};
+    QuantizedPostOps post = {.relu = relu_, .extras = &extras};
     std::optional<GuardedTensor> residual;
     if (residual_) {
       post.residual = {residual.emplace(residual_->values, layout).view(),
@@ -121,6 +129,8 @@ class Trial {
                                      .bias = bias_,
                                      .output_params = output_,
                                      .relu = relu_};
+    if (output_type_ == DType::kFloat32 || !factors_.empty())
+      return CheckExtras(conv, output);
     if (residual_) {
       conv.residual = residual_->values;
       conv.residual_params = residual_->params;
@@ -131,6 +141,52 @@ class Trial {
   }
 
  private:
+  // Models ask for these. It draws from a copy, and leaves later cases alone.
+  void DrawExtras(Random random) {
+    const Shape shape = shapes_.OutputShape();
+    if (random.OneIn(4)) {
+      output_type_ = DType::kFloat32;
+      if (residual_)
+        residual_->values = random.Floats(shape, 100 * output_.scale);
+    } else if (random.OneIn(5) && shapes_.channel_axis() == 0) {
+      factors_.resize(shape[1] + internal::kMaxLanes);
+      for (float& factor : factors_)
+        factor = random.Real(0.5F, 2) / output_.scale;
+    }
+  }
+
+  void CheckExtras(const reference::QuantizedConv& conv,
+                   const Tensor& output) const {
+    const Shape& shape = output.shape();
+    Tensor reals = Tensor::Allocate(DType::kFloat32, shape).value();
+    ASSERT_OK(reference::ComputeReals(conv, reals));
+    const auto at = [](const Tensor& tensor, int64_t i) -> float {
+      if (tensor.dtype() == DType::kFloat32) return tensor.data<float>()[i];
+      return tensor.dtype() == DType::kInt8 ? float(tensor.data<int8_t>()[i])
+                                            : float(tensor.data<uint8_t>()[i]);
+    };
+    std::optional<Tensor> terms;
+    if (residual_)
+      terms = Tensor::CopyOf(residual_->values, Layout::kContiguous).value();
+    const int64_t pixels = shape.Stride(1, Layout::kContiguous);
+    for (int64_t i = 0; i < shape.num_elements(); ++i) {
+      float y = at(reals, i);
+      if (terms) {
+        const auto [scale, zero] =
+            factors_.empty() ? QParams() : residual_->params;
+        y += scale * (at(*terms, i) - static_cast<float>(zero));
+      }
+      if (relu_) y = std::max(y, 0.0F);
+      if (!factors_.empty()) {
+        const auto least = static_cast<float>(MinOf(output_type_));
+        y = std::nearbyint(y * factors_[i / pixels % shape[1]]);
+        y = std::clamp(y + static_cast<float>(output_.zero_point), least,
+                       least + 255);
+      }
+      ASSERT_EQ(at(output, i), y) << i;
+    }
+  }
+
   Tensor DrawWeights(Random& random) const {
     // Up to 64, no input can saturate a pair of products; from 65 it can.
     const int64_t limit =
@@ -203,6 +259,7 @@ class Trial {
   QParams output_;
   std::optional<Tensor> bias_;
   std::optional<Activations> residual_;
+  std::vector<float> factors_;
   std::optional<Operator> conv_;
 };
 

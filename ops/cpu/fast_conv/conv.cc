@@ -13,7 +13,6 @@ class FastConv {
       : args_(args),
         packed_(packed),
         shape_(packed.shape),
-        element_bytes_(SizeOf(args.input.dtype())),
         grid_(args.filter, *packed.scheme, args.input, args.output,
               args.pitches),
         tasks_(args.filter, packed, grid_.size(), threads),
@@ -75,7 +74,8 @@ class FastConv {
     const FastConvTask next = tasks_[index + 1];
     if (next.panels.begin != 0) return {};
     const TileGrid::Pixels pixels = grid_.NewInputs(next.tiles);
-    const int64_t group_bytes = args_.filter.group_inputs * element_bytes_;
+    const int64_t group_bytes =
+        args_.filter.group_inputs * SizeOf(args_.input.dtype());
     return {static_cast<const std::byte*>(args_.input.raw_data()) +
                 pixels.offset + next.groups.begin * group_bytes,
             pixels.count, pixels.step, next.groups.size * group_bytes};
@@ -85,17 +85,17 @@ class FastConv {
                           Range vectors) const {
     if (tensor == nullptr || args_.output.layout() != Layout::kChannelsLast)
       return {};
+    const int64_t bytes = SizeOf(args_.output.dtype());
     return {static_cast<const std::byte*>(tensor) + pixels.offset +
-                shape_.FirstChannel(vectors.begin) * element_bytes_,
+                shape_.FirstChannel(vectors.begin) * bytes,
             pixels.count * packed_.scheme->parts(),
             pixels.step / packed_.scheme->parts(),
-            vectors.size * shape_.lanes * element_bytes_};
+            vectors.size * shape_.lanes * bytes};
   }
 
   const ConvArgs& args_;
   const FastConvFilter& packed_;
   const ProductShape& shape_;
-  const int64_t element_bytes_;
   const TileGrid grid_;
   const FastConvTasks tasks_;
   const Workspace workspace_;

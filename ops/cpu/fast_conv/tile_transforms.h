@@ -152,8 +152,9 @@ class TileTransforms {
                       place(i).vector * args.part_channels);
             },
             place,
-            Advance(args.destination,
-                    (first + v) * kLanes * Epilogue::kElementBytes));
+            Advance(
+                args.destination,
+                (first + v) * kLanes * Epilogue::ElementBytes(*args.epilogue)));
       }
     }
   }

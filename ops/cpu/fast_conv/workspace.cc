@@ -43,15 +43,16 @@ Workspace::Workspace(const ConvArgs& args, const FastConvFilter& packed,
       scheme_(*packed.scheme),
       shape_(packed.shape),
       transforms_(packed.kernels->by_scheme[&scheme_ - kSchemes]),
-      element_bytes_(SizeOf(args.input.dtype())),
+      input_bytes_(SizeOf(args.input.dtype())),
+      output_bytes_(SizeOf(args.output.dtype())),
       input_channel_step_(Volume(args.input).channel_step),
       output_channel_step_(Volume(args.output).channel_step),
-      stages_input_(input_channel_step_ != element_bytes_ ||
+      stages_input_(input_channel_step_ != input_bytes_ ||
                     shape_.inputs % shape_.input_lanes != 0),
-      stages_output_(output_channel_step_ != element_bytes_ ||
+      stages_output_(output_channel_step_ != output_bytes_ ||
                      shape_.outputs % shape_.lanes != 0),
       group_input_bytes_(shape_.slice_vectors * shape_.input_lanes *
-                         element_bytes_),
+                         input_bytes_),
       transformed_steps_(
           StepsOf(scheme_, tasks.groups.max_size() * shape_.input_vectors *
                                shape_.vector_bytes)),
@@ -61,17 +62,17 @@ Workspace::Workspace(const ConvArgs& args, const FastConvFilter& packed,
     return std::exchange(scratch_bytes_,
                          scratch_bytes_ + RoundUp(bytes, Buffer::kAlignment));
   };
-  const int64_t input_bytes = tasks.groups.max_size() * group_input_bytes_;
+  const int64_t pixel_bytes = tasks.groups.max_size() * group_input_bytes_;
   reserve(sizeof(int64_t));
   transformed_at_ = reserve(tasks.tiles.max_size() * transformed_steps_.tile);
   products_at_ = reserve(tasks.tiles.max_size() * product_steps_.tile);
   offsets_at_ = reserve(tasks.tiles.max_size() * scheme_.outputs() *
                         int64_t{sizeof(int64_t)});
-  padding_at_ = reserve(input_bytes);
+  padding_at_ = reserve(pixel_bytes);
   stage_at_ = reserve(
-      std::max(stages_input_ ? scheme_.inputs() * input_bytes : 0,
+      std::max(stages_input_ ? scheme_.inputs() * pixel_bytes : 0,
                stages_output_ ? scheme_.outputs() * tasks.block_vectors *
-                                    shape_.lanes * element_bytes_
+                                    shape_.lanes * output_bytes_
                               : 0));
 }
 
@@ -138,7 +139,7 @@ void Workspace::StageInput(const std::byte* input, int64_t groups,
   for (int64_t group = 0; group < groups; ++group) {
     CopyStrided(input + group * shape_.inputs * input_channel_step_,
                 input_channel_step_, stage + group * group_input_bytes_,
-                element_bytes_, shape_.inputs, element_bytes_);
+                input_bytes_, shape_.inputs, input_bytes_);
   }
 }
 
@@ -191,11 +192,11 @@ void Workspace::TransformStaged(const OutputTransformArgs& real,
   for (int i = 0; i < size; ++i) {
     offsets[i] = real.offsets[i] < 0
                      ? -1
-                     : i * real.vectors * shape_.lanes * element_bytes_;
+                     : i * real.vectors * shape_.lanes * output_bytes_;
     if (offsets[i] < 0 || real.destination.residual == nullptr) continue;
     CopyStrided(real.destination.residual + real.offsets[i],
-                output_channel_step_, stage + offsets[i], element_bytes_,
-                channels, element_bytes_);
+                output_channel_step_, stage + offsets[i], output_bytes_,
+                channels, output_bytes_);
   }
   OutputTransformArgs call = real;
   call.offsets = offsets;
@@ -204,9 +205,9 @@ void Workspace::TransformStaged(const OutputTransformArgs& real,
   transforms_.output(call);
   for (int i = 0; i < size; ++i) {
     if (offsets[i] < 0) continue;
-    CopyStrided(stage + offsets[i], element_bytes_,
+    CopyStrided(stage + offsets[i], output_bytes_,
                 real.destination.output + real.offsets[i], output_channel_step_,
-                channels, element_bytes_);
+                channels, output_bytes_);
   }
 }
 

@@ -53,7 +53,8 @@ class Workspace {
   const Scheme& scheme_;
   const ProductShape& shape_;
   const Transforms& transforms_;
-  const int64_t element_bytes_;
+  const int64_t input_bytes_;  // Of an element.
+  const int64_t output_bytes_;
   const int64_t input_channel_step_;
   const int64_t output_channel_step_;
   const bool stages_input_;

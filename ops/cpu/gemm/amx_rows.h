@@ -81,7 +81,9 @@ struct TileTarget {
   template <typename SumAt>
   STRIDER_INLINE void Finish(const KernelArgs& args, const Epilogue* epilogues,
                              SumAt sum) const {
-    const Destination to = Advance(args.destination, strip * kStripBytes);
+    const Destination to =
+        Advance(args.destination,
+                strip * kLanes * Epilogue::ElementBytes(*args.epilogue));
     const int64_t* offsets = rows->offsets;
     const auto finish = [&](int64_t lanes) STRIDER_INLINE_LAMBDA {
       epilogues[strip].template Finish<kTileRows>(

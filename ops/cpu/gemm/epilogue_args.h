@@ -1,5 +1,5 @@
 // What becomes of a product's sums. An operator fills this in, the planning
-// code passes it on unread, and one class for each type of output applies it:
+// code passes it on unread, and one class for each type of sum applies it:
 // FloatEpilogue, and Requantizer in quant/cpu. The residual is in Destination.
 
 #ifndef STRIDER_OPS_CPU_GEMM_EPILOGUE_ARGS_H_
@@ -46,10 +46,12 @@ struct EpilogueArgs {
     // For Dequantizer, whose weights keep their zero points.
     const int32_t* weight_zero_points;
     int32_t input_sum;  // Of the one row, less its zero point.
+    bool float_output;  // Then Requantizer rounds nothing, and has only a ReLU.
   } sums;
 
   // Of an 8-bit output, and its residual.
   struct Bytes {
+    const float* factors;  // If there, they multiply in place of 1 / scale.
     float scale;
     int32_t zero_point;
     int32_t min;

@@ -18,6 +18,9 @@ template <int kVectors>
 class FloatEpilogue {
  public:
   static constexpr int64_t kElementBytes = sizeof(float);
+  static STRIDER_INLINE int64_t ElementBytes(const EpilogueArgs& /*args*/) {
+    return kElementBytes;
+  }
 
   FloatEpilogue() = default;
   STRIDER_INLINE FloatEpilogue(const EpilogueArgs& args, int64_t first_channel,
@@ -43,8 +46,7 @@ class FloatEpilogue {
       stage([&](int i, Place at) STRIDER_INLINE_LAMBDA {
         if (!at.inside) [[unlikely]]
           return;
-        const auto* from =
-            reinterpret_cast<const float*>(to.residual + at.offset);
+        const auto* from = at.In<const float>(to.residual);
         x[i] += at.lanes == kLanes ? Load(from) : LoadFirst(from, at.lanes);
       });
       ApplyFunction(args_->after_residual, x);
@@ -58,7 +60,7 @@ class FloatEpilogue {
     stage([&](int i, Place at) STRIDER_INLINE_LAMBDA {
       if (!at.inside) [[unlikely]]
         return;
-      auto* output = reinterpret_cast<float*>(to.output + at.offset);
+      auto* output = at.In<float>(to.output);
       at.lanes == kLanes ? Store(output, x[i])
                          : StoreFirst(output, x[i], at.lanes);
     });

@@ -2,7 +2,8 @@
 //
 // An epilogue applies EpilogueArgs to kVectors vectors of channels, and has:
 //   Epilogue(args, first_channel, has_residual, vector_step = kLanes)
-//   kElementBytes
+//   ElementBytes(args)  of the output and the residual
+//   kElementBytes       the usual number, which will do for prefetching
 //   void Finish<kCount>(sum, place, destination)
 //       stores the results for sum(i) at place(i), for i < kCount. It reads all
 //       of the residual before it stores any.
@@ -25,6 +26,12 @@ struct Place {
   int64_t offset;          // In bytes, into the output and the residual.
   bool inside;             // If not, neither is touched.
   int64_t lanes = kLanes;  // Those that are.
+  int64_t channel = 0;     // Elements further on.
+
+  template <typename T, typename Byte>
+  STRIDER_INLINE T* In(Byte* tensor) const {
+    return reinterpret_cast<T*>(tensor + offset) + channel;
+  }
 };
 
 // Does nothing if there is no function.
@@ -71,8 +78,7 @@ STRIDER_INLINE void StoreRows(const Epilogue& epilogue,
       [&](int i) STRIDER_INLINE_LAMBDA {
         const int r = i / kVectors;
         const int v = i % kVectors;
-        return Place{v, r * to.step + Epilogue::kElementBytes * kLanes * v,
-                     r < rows, lanes};
+        return Place{v, r * to.step, r < rows, lanes, int64_t{kLanes} * v};
       },
       to);
 }
@@ -96,9 +102,8 @@ __attribute__((noinline)) void StoreRaggedTile(const Epilogue& epilogue,
         },
         [&](int i) STRIDER_INLINE_LAMBDA {
           const int64_t channel = int64_t{i % kVectors} * kLanes;
-          return Place{i % kVectors,
-                       row(i) * to.step + channel * Epilogue::kElementBytes,
-                       channel < channels, Min(kLanes, channels - channel)};
+          return Place{i % kVectors, row(i) * to.step, channel < channels,
+                       Min(kLanes, channels - channel), channel};
         },
         to);
   }
