@@ -66,3 +66,13 @@ strider_simd_library(
     srcs = ["read.cc"],
     deps = [":tables"],
 )
+
+strider_library(
+    name = "run_queue",
+    srcs = ["run_queue.cc"],
+    hdrs = ["run_queue.h"],
+    visibility = [
+        "//model:__subpackages__",
+        "//tests:__subpackages__",
+    ],
+)

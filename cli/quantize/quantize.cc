@@ -48,6 +48,7 @@ struct QuantizeFlags {
   std::vector<std::string> std;
 
   std::string observer;
+  std::string target;
   bool reduce_range = false;
   bool separate_add = false;
   std::vector<std::string> skip;
@@ -58,6 +59,7 @@ struct QuantizeFlags {
   EngineFlags engine;
   std::string format;
   std::string report;
+  bool all_layers = false;
 };
 
 // Takes "0.5,0.4", "0.5 0.4" and Python's "[0.5, 0.4]".
@@ -97,6 +99,13 @@ absl::StatusOr<model::QuantizeOptions> OptionsOf(const QuantizeFlags& flags) {
     STRIDER_ASSIGN_OR_RETURN(options.observer,
                              Named(kObserverKinds, "--observer",
                                    absl::AsciiStrToLower(flags.observer)));
+  }
+  const std::string target = absl::AsciiStrToLower(flags.target);
+  if (target == "onnxruntime") {
+    options.target = model::QuantizeTarget::kOnnxRuntime;
+  } else if (!target.empty() && target != "strider") {
+    return Invalid("--target is '", flags.target,
+                   "' but must be strider or onnxruntime");
   }
   options.skip = ItemsOf(flags.skip);
   if (flags.eval_samples) options.evaluation_samples = *flags.eval_samples;
@@ -197,19 +206,24 @@ absl::StatusOr<std::string> QuantizeToFile(const QuantizeFlags& flags) {
   const report::Machine machine = {CpuName(), IsaName(context.isa()),
                                    context.threads()};
   const bool to_file = IsAFile(flags.report);
+  using report::LayersShown;
+  const LayersShown shown =
+      flags.all_layers ? LayersShown::kAll : LayersShown::kTen;
   std::string table = QuantizationText(
-      result, machine, {.width = TerminalColumns(STDOUT_FILENO)});
+      result, machine, {.width = TerminalColumns(STDOUT_FILENO)}, shown);
   std::string text;
   if (format == Format::kHtml) {
     STRIDER_ASSIGN_OR_RETURN(text, Page(quantized, machine, flags, context));
   } else if (format == Format::kJson) {
     text = QuantizationJson(result, machine);
   } else if (format == Format::kMarkdown) {
-    text = QuantizationText(result, machine, {.markdown = true});
+    text = QuantizationText(result, machine, {.markdown = true},
+                            to_file ? LayersShown::kAll : shown);
   } else if (format == Format::kCsv) {
     text = report::QuantizationCsv(result);
   } else {
-    text = to_file ? QuantizationText(result, machine, {}) : table;
+    text = to_file ? QuantizationText(result, machine, {}, LayersShown::kAll)
+                   : table;
   }
 
   // The model comes last, so that a run which fails leaves the old one.
@@ -217,6 +231,7 @@ absl::StatusOr<std::string> QuantizeToFile(const QuantizeFlags& flags) {
   STRIDER_RETURN_IF_ERROR(SaveOnnx(quantized, flags.output));
   if (to_file) return table;
   if (format == Format::kCsv) {
+    for (const std::string& warning : result.warnings) Note(warning);
     for (const std::string& notice : result.notices) Note(notice);
   }
   return text;
@@ -244,6 +259,8 @@ Command DefineQuantize(CLI::App& app) {
             "Then divides them (default ImageNet's)");
   AddOption(app, "--observer", &flags->observer, "NAME",
             "minmax|moving_average|histogram|percentile (default histogram)");
+  AddOption(app, "--target", &flags->target, "NAME",
+            "strider|onnxruntime: who is to run it fastest (default strider)");
   AddFlag(app, "--reduce-range", flags->reduce_range,
           "7-bit weights, which are faster on x86 without VNNI");
   AddFlag(app, "--separate-add", flags->separate_add,
@@ -263,6 +280,8 @@ Command DefineQuantize(CLI::App& app) {
   AddFormat(app, flags->format, "--report");
   AddOption(app, "--report", &flags->report, "FILE",
             "Write the report to this file, and print the table");
+  AddFlag(app, "--all-layers", flags->all_layers,
+          "Print every layer, not the ten that matter most");
   return [flags] { return QuantizeToFile(*flags); };
 }
 

@@ -1,166 +1,161 @@
-#include <algorithm>
-#include <cmath>
-#include <limits>
+#include <utility>
 
 #include "strider/core/status_macros.h"
+#include "strider/core/view_checks.h"
 #include "strider/model/quantize/measure.h"
+#include "strider/model/quantize/runner.h"
+#include "strider/ops/nn/movement.h"
 
 namespace strider::model {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
-class Sqnr {
- public:
-  // Tensors that are not of floats add nothing.
-  void Add(const Tensor& exact, const Tensor& rounded) {
-    const float* other = rounded.data<float>();
-    for (const double value : exact.elements<float>()) {
-      const double error = value - *other++;
-      if (!std::isfinite(value)) continue;
-      signal_ += value * value;
-      noise_ += error * error;
-    }
-  }
-
-  double decibels() const {
-    if (noise_ == 0) return kInfinity;
-    return std::isnan(noise_) ? -kInfinity : 10 * std::log10(signal_ / noise_);
-  }
-
- private:
-  double signal_ = 0;
-  double noise_ = 0;
+struct UnitErrors {
+  Sqnr sqnr;
+  int64_t clipped = 0;
+  int64_t count = 0;  // Of the values that were rounded.
 };
 
-struct Share {
-  std::optional<double> value() const {
-    if (all == 0) return std::nullopt;
-    return static_cast<double>(some) / static_cast<double>(all);
+// `rounded` is floats, or integers with these parameters and factors.
+absl::Status Compare(const ConstTensorView& exact, ConstTensorView rounded,
+                     const QParams& params, const Factors& factors,
+                     UnitErrors& errors) {
+  std::optional<Tensor> turned;
+  if (rounded.layout() != exact.layout() && !LayoutsAgree(exact.shape())) {
+    STRIDER_ASSIGN_OR_RETURN(turned, Tensor::CopyOf(rounded, exact.layout()));
+    rounded = *turned;
   }
-
-  int64_t some = 0;
-  int64_t all = 0;
-};
-
-// Of scores that are {samples, classes}, with any further axes of 1.
-void CountAgreement(const Tensor& exact, const Tensor& rounded, Share& share) {
-  const Shape& shape = exact.shape();
-  if (exact.dtype() != DType::kFloat32 || shape.rank() < 2 || shape[1] < 2 ||
-      shape.num_elements() != shape[0] * shape[1]) {
-    return;
+  const float* x = exact.data<float>();
+  const int64_t count = exact.shape().num_elements();
+  UnitErrors sums = errors;  // Which can stay in registers.
+  if (const float* y = rounded.data<float>()) {
+    for (int64_t i = 0; i < count; ++i) sums.sqnr.Add(x[i], y[i]);
+  } else {
+    const uint8_t* q = rounded.data<uint8_t>();
+    const auto zero = static_cast<float>(params.zero_point);
+    ForEachElement(exact, factors.axis, [&](int64_t c, int64_t i) {
+      const float step = params.scale / factors[c];
+      sums.sqnr.Add(x[i], (q[i] - zero) * step);
+      sums.clipped +=
+          x[i] < (-0.5F - zero) * step || x[i] > (255.5F - zero) * step;
+    });
+    sums.count += count;
   }
-  for (int64_t row = 0; row < shape[0]; ++row) {
-    const auto best = [&](const Tensor& scores) {
-      const float* first = scores.data<float>() + row * shape[1];
-      return std::max_element(first, first + shape[1]) - first;
-    };
-    share.some += best(exact) == best(rounded) ? 1 : 0;
-    ++share.all;
-  }
+  errors = sums;
+  return absl::OkStatus();
 }
 
-void CountClipped(const Tensor& exact, const QParams& params, Share& share) {
-  const auto zero = static_cast<float>(params.zero_point);
-  const float low = (-0.5F - zero) * params.scale;
-  const float high = (255.5F - zero) * params.scale;
-  share.some += std::ranges::count_if(
-      exact.elements<float>(), [=](float x) { return x < low || x > high; });
-  share.all += exact.shape().num_elements();
+// By unit. Absent where there is nothing to compare.
+absl::StatusOr<std::vector<std::optional<UnitErrors>>> CompareUnits(
+    Context& context, const Recipe& recipe, const Choices& choices,
+    Wiring wiring, const Batches& batches) {
+  QdqGraph both = WriteQdq(recipe, choices, wiring);
+  const std::vector<QParams> params = recipe.ParamsFor(choices);
+  std::vector<std::optional<UnitErrors>> errors(choices.size());
+  std::vector<Tap> taps;
+  for (size_t i = 0; i < choices.size(); ++i) {
+    const ValueId id = recipe.network.units[i].output;
+    if (id == kNoValue ||
+        recipe.network.analysis.values[id].type->dtype != DType::kFloat32)
+      continue;
+    errors[i].emplace();
+    if (both.results[i] == id) continue;
+    taps.push_back(
+        {{id, both.results[i]}, [&, i, id](absl::Span<const TensorView> views) {
+           return Compare(views[0], views[1], params[id], recipe.factors[id],
+                          *errors[i]);
+         }});
+  }
+  Runner runner(WithoutOutputs(std::move(both.graph)), context,
+                std::move(taps));
+  STRIDER_RETURN_IF_ERROR(batches.ForEach(
+      "measuring layers", [&](Inputs inputs) { return runner.Run(inputs); }));
+  return errors;
 }
 
 }  // namespace
 
-absl::StatusOr<OutputAccuracy> MeasureOutputs(Context& context,
-                                              const Graph& original,
-                                              const Graph& quantized,
-                                              const Batches& batches,
-                                              const std::string& phase) {
-  STRIDER_ASSIGN_OR_RETURN(Probe exact,
-                           Probe::Create(original, context, batches));
-  STRIDER_ASSIGN_OR_RETURN(Probe rounded,
-                           Probe::Create(quantized, context, batches));
-  std::vector<Sqnr> outputs(exact.results().size());
-  Share agreement;
+absl::StatusOr<OutputErrors> MeasureOutputs(Context& context,
+                                            const Graph& original,
+                                            const Graph& quantized,
+                                            const Batches& batches,
+                                            const std::string& phase) {
+  Runner exact(original, context);
+  Runner rounded(quantized, context);
+  OutputErrors errors;
   STRIDER_RETURN_IF_ERROR(batches.ForEach(phase, [&](Inputs inputs) {
-    STRIDER_RETURN_IF_ERROR(exact.Run(context, inputs));
-    STRIDER_RETURN_IF_ERROR(rounded.Run(context, inputs));
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      outputs[i].Add(exact.results()[i], rounded.results()[i]);
-    }
-    if (!outputs.empty()) {
-      CountAgreement(exact.results()[0], rounded.results()[0], agreement);
-    }
+    STRIDER_RETURN_IF_ERROR(exact.Run(inputs));
+    STRIDER_RETURN_IF_ERROR(rounded.Run(inputs));
+    errors.Add(exact.results(), rounded.results());
     return absl::OkStatus();
   }));
-  OutputAccuracy accuracy = {kInfinity, agreement.value()};
-  for (const Sqnr& output : outputs) {
-    accuracy.sqnr_db = std::min(accuracy.sqnr_db, output.decibels());
-  }
-  return accuracy;
+  return errors;
 }
 
 absl::StatusOr<std::vector<QuantizedLayer>> MeasureUnits(
-    Context& context, const Recipe& recipe, absl::Span<const Choice> choices,
+    Context& context, const Recipe& recipe, const Choices& choices,
     const Batches& batches) {
-  struct Tally {
-    size_t unit;
-    size_t copy;  // Where its isolated output is among the float ones.
-    Sqnr own;
-    Sqnr accumulated;
-    Share clipped;
-  };
-  const QdqGraph isolated = Isolated(recipe, choices);
-  const QdqGraph connected = Connected(recipe, choices);
-  std::vector<Tally> tallies;
-  std::vector<ValueId> in_isolated;
-  std::vector<ValueId> in_connected;
+  STRIDER_ASSIGN_OR_RETURN(
+      const auto own,
+      CompareUnits(context, recipe, choices, Wiring::kIsolated, batches));
+  STRIDER_ASSIGN_OR_RETURN(
+      const auto total,
+      CompareUnits(context, recipe, choices, Wiring::kBeside, batches));
+  std::vector<QuantizedLayer> layers(choices.size());
   for (size_t i = 0; i < choices.size(); ++i) {
-    const ValueId output = recipe.units[i].output;
-    if (output == kNoValue ||
-        recipe.analysis.values[output].type->dtype != DType::kFloat32) {
-      continue;
-    }
-    tallies.push_back({.unit = i});
-    in_isolated.push_back(output);
-    in_connected.push_back(connected.results[i]);
+    if (!total[i]) continue;
+    layers[i].accumulated_sqnr_db = total[i]->sqnr.decibels();
+    if (choices[i].quantized()) layers[i].own_sqnr_db = own[i]->sqnr.decibels();
+    if (own[i]->count > 0)
+      layers[i].clipped = static_cast<double>(own[i]->clipped) / own[i]->count;
   }
-  for (Tally& tally : tallies) {
-    if (!choices[tally.unit].quantized()) continue;
-    tally.copy = in_isolated.size();
-    in_isolated.push_back(isolated.results[tally.unit]);
-  }
+  return layers;
+}
 
-  STRIDER_ASSIGN_OR_RETURN(Probe floats, Probe::Create(isolated.graph, context,
-                                                       batches, in_isolated));
-  STRIDER_ASSIGN_OR_RETURN(Probe model, Probe::Create(connected.graph, context,
-                                                      batches, in_connected));
-  STRIDER_RETURN_IF_ERROR(batches.ForEach("measuring layers", [&](Inputs in) {
-    STRIDER_RETURN_IF_ERROR(floats.Run(context, in));
-    STRIDER_RETURN_IF_ERROR(model.Run(context, in));
-    for (size_t i = 0; i < tallies.size(); ++i) {
-      Tally& tally = tallies[i];
-      const Tensor& exact = floats.results()[i];
-      tally.accumulated.Add(exact, model.results()[i]);
-      const Choice& choice = choices[tally.unit];
-      if (choice.quantized())
-        tally.own.Add(exact, floats.results()[tally.copy]);
-      if (choice.integer_output) {
-        CountClipped(exact, recipe.activations[in_isolated[i]], tally.clipped);
-      }
+absl::StatusOr<Damages> MeasureDamages(Context& context, const Recipe& recipe,
+                                       const Choices& choices,
+                                       const Batches& batches) {
+  // The rounding of an output counts against the unit that reads it, since
+  // that is the one whose going to float would end it.
+  Choices isolated = choices;
+  std::vector<int> suspects;
+  for (int i = 0; i < std::ssize(choices); ++i) {
+    const Unit& unit = recipe.network.units[i];
+    isolated[i] = {CanDamage(unit, choices[i]) ? "" : "harmless"};
+    if (isolated[i].quantized()) suspects.push_back(i);
+  }
+  QdqGraph both = WriteQdq(recipe, isolated, Wiring::kIsolated);
+  constexpr int kNobody = -1;
+  int suspect = kNobody;
+  std::vector<Tap> taps;
+  taps.reserve(suspects.size());
+  for (const int i : suspects) {
+    taps.push_back({{recipe.network.units[i].output, both.results[i]},
+                    [&, i](absl::Span<const TensorView> views) {
+                      return i == suspect
+                                 ? nn::Copy(context, views[1], views[0])
+                                 : absl::OkStatus();
+                    }});
+  }
+  Runner runner(std::move(both.graph), context, std::move(taps),
+                std::move(both.owners));
+  std::vector<OutputErrors> errors(choices.size());
+  STRIDER_RETURN_IF_ERROR(batches.ForEach("ranking layers", [&](Inputs inputs) {
+    STRIDER_RETURN_IF_ERROR(runner.Run(inputs, suspect = kNobody));
+    std::vector<Tensor> exact;
+    for (const Tensor& result : runner.results()) {
+      STRIDER_ASSIGN_OR_RETURN(Tensor copy,
+                               Tensor::CopyOf(result, result.layout()));
+      exact.push_back(std::move(copy));
+    }
+    for (const int i : suspects) {
+      STRIDER_RETURN_IF_ERROR(runner.Run(inputs, suspect = i));
+      errors[i].Add(exact, runner.results());
     }
     return absl::OkStatus();
   }));
-
-  std::vector<QuantizedLayer> layers(choices.size());
-  for (const Tally& tally : tallies) {
-    QuantizedLayer& layer = layers[tally.unit];
-    if (choices[tally.unit].quantized())
-      layer.own_sqnr_db = tally.own.decibels();
-    layer.accumulated_sqnr_db = tally.accumulated.decibels();
-    layer.clipped = tally.clipped.value();
-  }
-  return layers;
+  Damages damages(choices.size());
+  for (const int i : suspects) damages[i] = errors[i].damage();
+  return damages;
 }
 
 }  // namespace strider::model

@@ -1,13 +1,11 @@
-// Feeds samples through graphs, a batch at a time.
+// Samples as a graph takes them, a batch at a time.
 
 #ifndef STRIDER_MODEL_QUANTIZE_BATCHES_H_
 #define STRIDER_MODEL_QUANTIZE_BATCHES_H_
 
 #include <cstdint>
 #include <functional>
-#include <memory>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -15,14 +13,13 @@
 #include "absl/types/span.h"
 #include "strider/model/graph/graph.h"
 #include "strider/model/quantize/quantize.h"
-#include "strider/model/runtime/engine.h"
 
 namespace strider::model {
 
 using Inputs = absl::Span<const ConstTensorView>;
 
-// Channels-last batches of the size that a graph fixes, or else of 1. The last
-// is filled up with the first samples.
+// Channels-last batches. Samples are stacked to a size that the graph fixes,
+// and those of the last batch repeat to fill it. The graph must outlive this.
 class Batches {
  public:
   using Progress = std::function<void(const QuantizeProgress&)>;
@@ -34,43 +31,35 @@ class Batches {
   Batches AtMost(int64_t limit) const;
 
   int64_t samples() const { return used_; }
-  const std::vector<Shape>& shapes() const { return shapes_; }
+  int64_t size() const { return size_; }  // To which rows are stacked.
+  const std::vector<Shape>& shapes() const { return shapes_; }  // Of the first.
 
   absl::Status ForEach(const std::string& phase,
                        absl::FunctionRef<absl::Status(Inputs)> visit) const;
 
- private:
-  absl::StatusOr<std::vector<Tensor>> ReadSample(int64_t index) const;
-  absl::StatusOr<std::vector<Tensor>> ReadBatch(int64_t index) const;
+  // Also gives the numbers of the samples that are in the batch.
+  absl::Status ForEachNumbered(
+      const std::string& phase,
+      absl::FunctionRef<absl::Status(Inputs, absl::Span<const int64_t>)> visit)
+      const;
 
+ private:
+  using Sample = std::vector<Tensor>;
+
+  bool IsRow(const Sample& sample) const;
+  std::vector<Shape> BatchShapes(const Sample& sample) const;
+  absl::StatusOr<Sample> Read(int64_t number) const;
+  absl::StatusOr<Sample> Stack(const std::vector<Sample>& rows) const;
+
+  const Graph* graph_ = nullptr;
   Samples samples_;
   Progress progress_;
   int64_t used_ = 0;
   int64_t size_ = 1;
-  std::vector<TensorType> sample_types_;
   std::vector<Shape> shapes_;
 };
 
-// Runs a graph for some of its values, which come out channels-last.
-class Probe {
- public:
-  // Without `values`, for the results of the graph's first stage.
-  static absl::StatusOr<Probe> Create(Graph graph, const Context& context,
-                                      const Batches& batches,
-                                      absl::Span<const ValueId> values = {});
-
-  absl::Status Run(Context& context, Inputs inputs);
-
-  // In the order of `values`.
-  const std::vector<Tensor>& results() const { return results_; }
-
- private:
-  Probe(std::unique_ptr<Engine> engine, std::vector<Tensor> results)
-      : engine_(std::move(engine)), results_(std::move(results)) {}
-
-  std::unique_ptr<Engine> engine_;
-  std::vector<Tensor> results_;
-};
+std::vector<Shape> ShapesOf(Inputs inputs);
 
 }  // namespace strider::model
 

@@ -41,6 +41,10 @@ inline void Prune(Graph& graph) {
   }
 }
 
+// For each value, whether the file alone decides it. An analysis also folds
+// what follows from the inputs' shapes, which may differ in another run.
+std::vector<bool> FixedValues(const Graph& graph);
+
 // Rewrites the nodes of older opsets, in subgraphs too, as those of opset 13.
 // `values` has what is known of the graph's, and may be empty.
 absl::Status UpgradeOpset(Graph& graph, absl::Span<const ValueInfo> values);

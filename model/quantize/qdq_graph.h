@@ -5,33 +5,28 @@
 
 #include <vector>
 
-#include "absl/types/span.h"
-#include "strider/model/quantize/units.h"
-#include "strider/model/quantize/weights.h"
-#include "strider/quant/qparams.h"
+#include "strider/model/quantize/calibrate.h"
 
 namespace strider::model {
 
-// All that calibration decides, whichever units are then quantized.
-struct Recipe {
-  const Analysis& analysis;
-  std::vector<Unit> units;
-  std::vector<QParams> activations;     // By value. They are uint8.
-  std::vector<IntegerWeights> weights;  // By unit.
-};
-
+// The float graph's values keep their numbers.
 struct QdqGraph {
-  Graph graph;                   // The float graph's values keep their numbers.
-  std::vector<ValueId> results;  // By unit: its output here, in float.
-  std::vector<int> owners;       // By value: the unit that makes it, or -1.
+  Graph graph;
+  // By unit: its output here. If that is integers, they have its factors on.
+  std::vector<ValueId> results;
+  std::vector<int> owners;  // By value: the unit that makes it, or -1.
 };
 
-// The quantized model.
-QdqGraph Connected(const Recipe& recipe, absl::Span<const Choice> choices);
+enum class Wiring {
+  kAlone,  // The quantized model.
+  // The float model, which no unit owns, and beside it the quantized one.
+  kBeside,
+  // Likewise, but each quantized unit reads the float model and feeds nothing.
+  kIsolated,
+};
 
-// The float model, and beside each chosen unit a quantized copy that has the
-// same inputs and feeds nothing.
-QdqGraph Isolated(const Recipe& recipe, absl::Span<const Choice> choices);
+QdqGraph WriteQdq(const Recipe& recipe, const Choices& choices,
+                  Wiring wiring = Wiring::kAlone);
 
 }  // namespace strider::model
 

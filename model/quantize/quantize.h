@@ -32,6 +32,23 @@ struct QuantizeProgress {
   int64_t total = 0;
 };
 
+// The runtime whose int8 kernels the file is written for. Any runs either.
+enum class QuantizeTarget {
+  kStrider,
+  // Implies `reduce_range` and `separate_add`, and rounds before activations.
+  kOnnxRuntime,
+};
+
+// How well a model does the user's task. Higher is better.
+struct Metric {
+  std::string name;  // For the report, such as "top-1".
+  std::function<absl::StatusOr<double>(const Model&)> score;
+};
+
+// The percentage of the samples whose first output peaks at their label.
+// `context` must outlive it.
+Metric Top1(Context& context, Samples samples, std::vector<int64_t> labels);
+
 struct QuantizeOptions {
   // For activations, so one that is not per channel.
   ObserverKind observer = ObserverKind::kHistogram;
@@ -42,8 +59,8 @@ struct QuantizeOptions {
   bool separate_add = false;
   // Layers to leave in float: names, modules or operators, with * and ?.
   std::vector<std::string> skip;
-  // Leaves the layers of the lowest own SQNR in float, until the output's is
-  // at least this.
+  // Leaves layers in float until the output's SQNR is at least this: first
+  // those that add the most noise to it for each millisecond that they save.
   std::optional<double> min_sqnr_db;
 
   // Errors are measured on at most `evaluation_samples` of these, evenly
@@ -52,6 +69,12 @@ struct QuantizeOptions {
   int64_t evaluation_samples = 64;
   int timed_runs = 12;  // Of each model. May be 0.
   std::function<void(const QuantizeProgress&)> on_progress;
+
+  QuantizeTarget target = QuantizeTarget::kStrider;
+  // The report gives it for both models.
+  std::optional<Metric> metric;
+  // Like `min_sqnr_db`, until the metric is no further below the float model's.
+  std::optional<double> max_drop;
 };
 
 struct QuantizedModel {
@@ -61,7 +84,8 @@ struct QuantizedModel {
 };
 
 // The model has QuantizeLinear and DequantizeLinear nodes around its int8
-// layers. Memory does not grow with the number of samples.
+// layers. Memory does not grow with the number of samples, and nothing that
+// is timed has a say in the model.
 absl::StatusOr<QuantizedModel> QuantizeModel(
     const Model& model, Context& context, const Samples& calibration,
     const QuantizeOptions& options = {});

@@ -15,7 +15,7 @@
 
 namespace strider::model {
 
-// Medians. Both are 0 if nothing was timed.
+// Medians. Both are 0 if nothing was timed, or the machine was too busy.
 struct QuantizedTimes {
   double float_ms = 0;
   double int8_ms = 0;  // In the quantized model, even if the layer is float.
@@ -33,13 +33,30 @@ struct QuantizedLayer {
   bool quantized = false;
   std::string why_float;  // If it is not: "skipped", "min-sqnr"...
   QuantizedTimes times;
-  // Of its output, if this layer alone were quantized. Absent if it is float.
+  // Of its output, if it were given exact inputs. Absent if it is float.
   std::optional<double> own_sqnr_db;
   // Of its output in the quantized model, with the errors of earlier layers.
   std::optional<double> accumulated_sqnr_db;
   // The share, from 0 to 1, of its float outputs that lie outside the range of
   // its int8 ones. Absent if its output is float.
   std::optional<double> clipped;
+  // Of the model's output, if this layer alone were quantized: the mean of the
+  // noise in the whole and in a channel. Absent if that was not measured.
+  std::optional<double> damage_sqnr_db;
+};
+
+// Of the model's outputs.
+struct QuantizedChannel {
+  std::string output;
+  int axis = 0;
+  int64_t index = 0;
+  double sqnr_db = 0;
+};
+
+struct QuantizedScores {
+  std::string name;  // Of the metric.
+  double float_score = 0;
+  double int8_score = 0;
 };
 
 struct QuantizationReport {
@@ -59,6 +76,11 @@ struct QuantizationReport {
   // models. Absent unless the first output is [samples, classes].
   std::optional<double> top1_agreement;
   std::vector<std::string> notices;  // Sentences for the user.
+
+  std::string target;  // "strider" or "onnxruntime".
+  std::optional<QuantizedChannel> worst_channel;
+  std::optional<QuantizedScores> scores;
+  std::vector<std::string> warnings;  // Reasons not to ship the model as it is.
 };
 
 }  // namespace strider::model

@@ -14,8 +14,9 @@ namespace strider::model {
 
 struct Samples {
   int64_t count = 0;
-  // A tensor for each input of the model, with a first axis of 1 and the same
-  // shape in every sample. It may be asked for the same index again.
+  // A tensor for each input of the model. Shapes may vary where the model's
+  // axes are open. If all have a first axis of 1, they are stacked to any batch
+  // size that the model fixes. It may be asked for the same index again.
   std::function<absl::StatusOr<std::vector<Tensor>>(int64_t index)> read;
 };
 

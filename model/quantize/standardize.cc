@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
@@ -81,23 +82,6 @@ absl::Status Merge(Graph& graph, Merged& conv, Node& norm,
   return absl::OkStatus();
 }
 
-// For each value, whether the file alone decides it. The analysis also folds
-// what follows from the inputs' shapes, which may differ in another run.
-std::vector<bool> FixedValues(const Graph& graph) {
-  std::vector<bool> fixed;
-  fixed.reserve(graph.values.size());
-  for (const Value& value : graph.values)
-    fixed.push_back(value.constant != nullptr);
-  for (const Node& node : graph.nodes) {
-    const bool all = std::ranges::all_of(
-        node.inputs, [&](ValueId id) { return id == kNoValue || fixed[id]; });
-    for (const ValueId id : node.outputs) {
-      if (id != kNoValue) fixed[id] = all;
-    }
-  }
-  return fixed;
-}
-
 // Each part can then keep its input's integers. Only sizes that the file states
 // hold for every input.
 void SplitIntoSlices(Graph& graph, absl::Span<const Step* const> steps) {
@@ -130,6 +114,31 @@ void SplitIntoSlices(Graph& graph, absl::Span<const Step* const> steps) {
   graph.nodes = std::move(nodes);
 }
 
+// ONNX Runtime has the float operators of opset 28, but not its QuantizeLinear.
+// All but a few are the same in 27.
+void AvoidOpset28(Graph& graph) {
+  constexpr std::string_view kChanged[] = {"BitShift",
+                                           "Cast",
+                                           "Celu",
+                                           "Compress",
+                                           "DepthToSpace",
+                                           "Einsum",
+                                           "Mod",
+                                           "OneHot",
+                                           "ReduceLogSum",
+                                           "ReduceLogSumExp",
+                                           "ReverseSequence",
+                                           "SpaceToDepth",
+                                           "SwiGLU",
+                                           "Unique"};
+  const auto can_go_back = [&](const Node& node) {
+    return node.opset < 28 || (node.opset == 28 && SubgraphsOf(node).empty() &&
+                               std::ranges::count(kChanged, node.op) == 0);
+  };
+  if (!std::ranges::all_of(graph.nodes, can_go_back)) return;
+  for (Node& node : graph.nodes) node.opset = std::min(node.opset, 27);
+}
+
 void DeclareAxes(const Analysis& analysis, Graph& graph) {
   for (const ValueId id : graph.inputs) {
     const Shape& shape = analysis.values[id].type->shape;
@@ -154,6 +163,21 @@ void DeclareAxes(const Analysis& analysis, Graph& graph) {
 }
 
 }  // namespace
+
+std::vector<bool> FixedValues(const Graph& graph) {
+  std::vector<bool> fixed;
+  fixed.reserve(graph.values.size());
+  for (const Value& value : graph.values)
+    fixed.push_back(value.constant != nullptr);
+  for (const Node& node : graph.nodes) {
+    const bool all = std::ranges::all_of(
+        node.inputs, [&](ValueId id) { return id == kNoValue || fixed[id]; });
+    for (const ValueId id : node.outputs) {
+      if (id != kNoValue) fixed[id] = all;
+    }
+  }
+  return fixed;
+}
 
 absl::StatusOr<Graph> Standardize(const Analysis& analysis) {
   Graph graph = *analysis.graph;
@@ -199,6 +223,7 @@ absl::StatusOr<Graph> Standardize(const Analysis& analysis) {
       UpgradeOpset(graph, absl::MakeConstSpan(analysis.values)
                               .first(analysis.graph->values.size())));
   SplitIntoSlices(graph, steps);
+  AvoidOpset28(graph);
   DeclareAxes(analysis, graph);
   Prune(graph);
   return graph;

@@ -1,5 +1,4 @@
-// Groups a float model's layers into those that one int8 kernel runs, and
-// decides which are quantized.
+// Groups a float model's layers into those that one int8 kernel runs.
 
 #ifndef STRIDER_MODEL_QUANTIZE_UNITS_H_
 #define STRIDER_MODEL_QUANTIZE_UNITS_H_
@@ -8,8 +7,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "absl/types/span.h"
 #include "strider/model/analysis/analysis.h"
+#include "strider/model/quantize/quantize.h"
 
 namespace strider::model {
 
@@ -24,36 +23,31 @@ struct Unit {
   };
 
   const Layer& head() const { return *layers.front(); }
+  bool is_product() const { return role == Role::kProduct; }
+  absl::Span<const ValueId> inputs() const { return step.inputs; }
 
   Role role = Role::kFloatOnly;
+  Step step;  // That does the work of all the layers.
   std::vector<const Layer*> layers;
-  std::vector<ValueId> inputs;  // The activations that it takes as integers.
   ValueId output = kNoValue;
+  std::vector<int> readers;  // Of the output: later units.
+  bool is_result = false;    // Whether something else reads it too.
+  // Whether it, or a cheap layer after it, goes wrong in other runtimes if its
+  // input was integers.
+  bool misleads = false;
+  bool is_fixed = false;  // Whether the file alone decides its constants.
 };
 
-// In the order of their first layers. They refer to the analysis.
+inline bool JoinsActivations(const Unit& unit) {
+  return unit.role == Unit::Role::kRounding && unit.step.As<op::Concat>();
+}
+
+// In the order in which they run. They refer to the analysis.
 absl::StatusOr<std::vector<Unit>> FindUnits(const Analysis& analysis,
-                                            bool separate_add);
+                                            const QuantizeOptions& options);
 
 // Whether `pattern` is the name, a module or the operator of one of its layers.
 bool Matches(const std::string& pattern, const Unit& unit);
-
-// For each value, the one whose range gives its scale. Values share a scale
-// where that saves rounding twice.
-std::vector<ValueId> ScaleSources(const Analysis& analysis,
-                                  absl::Span<const Unit> units);
-
-struct Choice {
-  bool quantized() const { return why_float.empty(); }
-
-  std::string why_float;
-  bool integer_output = false;
-};
-
-// `excluded` has, for each unit, a reason to leave it in float or nothing.
-std::vector<Choice> Choose(const Analysis& analysis,
-                           absl::Span<const Unit> units,
-                           absl::Span<const std::string> excluded);
 
 }  // namespace strider::model
 

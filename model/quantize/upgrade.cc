@@ -149,8 +149,9 @@ class Upgrader {
     if (!Call(node).Has(1)) return Invalid("has no scales");
     const std::optional<Shape> input = ShapeOf(node.inputs[0]);
     const std::optional<Shape> output = ShapeOf(node.outputs[0]);
+    // Scales that are computed may shrink an input of another size.
     const bool only_grows =
-        input && output &&
+        graph_.values[node.inputs[1]].constant && input && output &&
         std::ranges::equal(output->dims(), input->dims(), std::greater_equal());
     const bool nearest = Call(node).String("mode", "nearest") == "nearest";
     const auto method = [&](const char* rounding) -> Attributes {

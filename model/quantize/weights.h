@@ -1,4 +1,4 @@
-// A product's weights and bias as integers, with a scale for each channel.
+// A product's weights as integers, with a scale for each channel.
 
 #ifndef STRIDER_MODEL_QUANTIZE_WEIGHTS_H_
 #define STRIDER_MODEL_QUANTIZE_WEIGHTS_H_
@@ -7,20 +7,31 @@
 
 #include "absl/status/statusor.h"
 #include "strider/core/context.h"
-#include "strider/model/quantize/units.h"
+#include "strider/model/quantize/choices.h"
+#include "strider/model/quantize/equalize.h"
 
 namespace strider::model {
 
-// Each list holds the inputs of a DequantizeLinear, or nothing.
 struct IntegerWeights {
-  std::vector<ConstantPtr> weights;  // int8 and symmetric.
-  std::vector<ConstantPtr> bias;     // int32, in the steps of the sums.
+  ConstantPtr values;  // int8 and symmetric.
+  std::vector<float> scales;
+  // For each output channel. It makes up for what rounding does to the mean.
+  std::vector<double> bias;
 };
 
-absl::StatusOr<IntegerWeights> QuantizeWeights(Context& context,
+// Of the input that a product reads.
+struct RoundedInput {
+  const Factors& factors;
+  float scale;
+  // By channel, with the factors on. Both are empty if they are not known.
+  const std::vector<double>& means;
+  const std::vector<double>& rounded_means;
+};
+
+absl::StatusOr<IntegerWeights> QuantizeWeights(const Network& network,
                                                const Unit& product,
-                                               float input_scale,
-                                               bool reduce_range);
+                                               const RoundedInput& input,
+                                               int largest);
 
 }  // namespace strider::model
 

@@ -1,6 +1,7 @@
 #include "strider/model/runtime/engine.h"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "strider/core/backend_state.h"
@@ -55,6 +56,40 @@ void SetPrecision(Precision precision, Program& program) {
   }
 }
 
+// Puts a step for each tap after the last one that writes any of its values.
+void InsertTaps(absl::Span<const Tap> taps, Program& program) {
+  std::vector<size_t> ready(program.values.size());  // After so many steps.
+  for (size_t i = 0; i < program.steps.size(); ++i) {
+    for (const ValueId id : program.steps[i].outputs) ready[id] = i + 1;
+  }
+  std::vector<std::vector<Step>> before(program.steps.size() + 1);
+  for (int i = 0; i < std::ssize(taps); ++i) {
+    size_t place = 0;
+    for (const ValueId id : taps[i].values) place = std::max(place, ready[id]);
+    const TensorType unused;  // The planner knows no step without an output.
+    before[place].push_back({.op = op::Tap{i},
+                             .output_types = {unused},
+                             .inputs = taps[i].values,
+                             .outputs = {program.AddValue(unused)}});
+  }
+  for (size_t i = 0; i < program.steps.size(); ++i)
+    before[i].push_back(std::move(program.steps[i]));
+  program.steps.clear();
+  for (std::vector<Step>& steps : before)
+    std::ranges::move(steps, std::back_inserter(program.steps));
+}
+
+Kernel KernelOf(const Tap& tap) {
+  return {[visit = tap.visit](const KernelArgs& args) {
+    std::vector<TensorView> views;
+    for (const ConstTensorView& view : args.in) {
+      views.emplace_back(const_cast<void*>(view.raw_data()), view.dtype(),
+                         view.shape(), view.layout());
+    }
+    return visit(views);
+  }};
+}
+
 }  // namespace
 
 Engine::Engine(const Graph& graph, Plan plan, Device device)
@@ -65,13 +100,17 @@ Engine::Engine(const Graph& graph, Plan plan, Device device)
       launches_(plan_.program.steps.size()),
       extents_(plan_.program.inputs.size() + plan_.program.outputs.size()) {}
 
-absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(const Analysis& analysis,
-                                                       const Context& context,
-                                                       Layout layout, bool fuse,
-                                                       Precision precision) {
+absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(
+    const Analysis& analysis, const Context& context, Layout layout, bool fuse,
+    Precision precision, absl::Span<const Tap> taps) {
   STRIDER_ASSIGN_OR_RETURN(Program written, ProgramOf(analysis));
   written = Inline(std::move(written));
+  const size_t outputs = written.outputs.size();
+  for (const Tap& tap : taps)
+    std::ranges::copy(tap.values, std::back_inserter(written.outputs));
   if (fuse) written = Optimize(std::move(written), context.backend());
+  written.outputs.resize(outputs);
+  if (!taps.empty()) InsertTaps(taps, written);
   SetPrecision(precision, written);
   const bool nests = fuse && context.backend() == Backend::kNative;
   STRIDER_ASSIGN_OR_RETURN(Plan plan,
@@ -94,8 +133,10 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(const Analysis& analysis,
       launch.name = analysis.layers[step.layer].name;
       launch.module = analysis.layers[step.layer].module;
     }
+    const auto* tap = step.As<op::Tap>();
     absl::StatusOr<Kernel> kernel =
-        context.device().is_gpu()
+        tap != nullptr ? KernelOf(taps[tap->number])
+        : context.device().is_gpu()
             ? on_gpu[i](context)
             : LowerToCpu(step, program.TypesOf(step.inputs), context);
     STRIDER_RETURN_IF_ERROR(
@@ -232,7 +273,7 @@ absl::Status Engine::Run(Context& context,
   }
   for (size_t i = 0; i < launches_.size(); ++i) {
     const Launch& launch = launches_[i];
-    if (!launch.kernel.run) continue;
+    if (!launch.runs()) continue;
     if (whole.recording()) modules.Enter(launch.module);
     const profiler::Scope layer(launch.name);
     const absl::Status status = launch.kernel.run(
@@ -249,7 +290,7 @@ absl::Status Engine::ReadTimes(internal::Timer& timer,
                            timer.LapMilliseconds());
   auto lap = laps.begin();
   for (size_t i = 0; i < launches_.size(); ++i) {
-    if (launches_[i].kernel.run) step_ms[i] = *lap++;
+    if (launches_[i].runs()) step_ms[i] = *lap++;
   }
   return absl::OkStatus();
 }

@@ -4,6 +4,7 @@
 #define STRIDER_MODEL_RUNTIME_ENGINE_H_
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -18,16 +19,28 @@
 
 namespace strider::model {
 
+// A look at some tensors in mid-run, as soon as all of them are there. They are
+// not fused away, but neither are they kept any longer than that.
+struct Tap {
+  std::vector<ValueId> values;
+  // Each is in either layout. What it changes, later steps will read.
+  std::function<absl::Status(absl::Span<const TensorView>)> visit;
+};
+
 // For the layers of one stage, which for most models are all. Keeps no
 // reference to the analysis or its graph.
 class Engine {
  public:
   static absl::StatusOr<std::unique_ptr<Engine>> Create(
       const Analysis& analysis, const Context& context, Layout layout,
-      bool fuse, Precision precision = Precision::kFloat32);
+      bool fuse, Precision precision = Precision::kFloat32,
+      absl::Span<const Tap> taps = {});
 
   const Plan& plan() const { return plan_; }
   const Kernel& kernel(int step) const { return launches_[step].kernel; }
+
+  // A step that is switched off leaves its outputs undefined.
+  void Switch(int step, bool on) { launches_[step].on = on; }
 
   // Uninitialized tensors for `values`, the program's inputs or its outputs: on
   // the device of `context`, or without one on the CPU.
@@ -48,6 +61,9 @@ class Engine {
     std::vector<TensorView> out;
     std::string name;
     int module = 0;
+    bool on = true;
+
+    bool runs() const { return on && kernel.run; }
   };
 
   // A view of a launch that points into the caller's memory.

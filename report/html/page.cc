@@ -195,12 +195,24 @@ Json QuantizationJson(const model::QuantizationReport& report) {
                       {"why_float", Text(layer.why_float)},
                       {"float_ms", layer.times.float_ms},
                       {"int8_ms", layer.times.int8_ms},
+                      {"damage", Number(layer.damage_sqnr_db)},
                       {"own", Number(layer.own_sqnr_db)},
                       {"accumulated", Number(layer.accumulated_sqnr_db)},
                       {"clipped", Number(layer.clipped)}});
   }
+  const auto& worst = report.worst_channel;
+  const auto& scores = report.scores;
   return {{"name", Text(report.name)},
           {"layers", layers},
+          {"worst", worst ? Json{{"output", Text(worst->output)},
+                                 {"index", worst->index},
+                                 {"sqnr", Number(worst->sqnr_db)}}
+                          : Json()},
+          {"scores", scores ? Json{{"name", Text(scores->name)},
+                                   {"before", scores->float_score},
+                                   {"after", scores->int8_score}}
+                            : Json()},
+          {"warnings", Texts(report.warnings)},
           {"float_ms", report.times.float_ms},
           {"int8_ms", report.times.int8_ms},
           {"float_bytes", report.float_bytes},

@@ -19,6 +19,21 @@ Json Number(std::optional<double> value) {
   return *value;
 }
 
+Json JsonOf(const std::optional<model::QuantizedChannel>& channel) {
+  if (!channel) return nullptr;
+  return {{"output", channel->output},
+          {"axis", channel->axis},
+          {"index", channel->index},
+          {"sqnr_db", Number(channel->sqnr_db)}};
+}
+
+Json JsonOf(const std::optional<model::QuantizedScores>& scores) {
+  if (!scores) return nullptr;
+  return {{"name", scores->name},
+          {"float_score", scores->float_score},
+          {"int8_score", scores->int8_score}};
+}
+
 }  // namespace
 
 std::string QuantizationJson(const model::QuantizationReport& report,
@@ -39,14 +54,18 @@ std::string QuantizationJson(const model::QuantizationReport& report,
         {"isa", machine.isa},
         {"threads", machine.threads}}},
       {"observer", report.observer},
+      {"target", report.target},
       {"reduce_range", report.reduce_range},
       {"calibration_samples", report.calibration_samples},
       {"evaluation_samples", report.evaluation_samples},
+      {"warnings", report.warnings},
       {"notices", report.notices},
       {"total", with_times({{"float_bytes", report.float_bytes},
                             {"int8_bytes", report.int8_bytes},
                             {"output_sqnr_db", Number(report.output_sqnr_db)},
-                            {"top1_agreement", Number(report.top1_agreement)}},
+                            {"top1_agreement", Number(report.top1_agreement)},
+                            {"worst_channel", JsonOf(report.worst_channel)},
+                            {"metric", JsonOf(report.scores)}},
                            report.times)},
       {"layers", Json::array()}};
   for (const model::QuantizedLayer& layer : report.layers) {
@@ -57,7 +76,8 @@ std::string QuantizationJson(const model::QuantizationReport& report,
                     {"why_float", layer.why_float},
                     {"own_sqnr_db", Number(layer.own_sqnr_db)},
                     {"accumulated_sqnr_db", Number(layer.accumulated_sqnr_db)},
-                    {"clipped", Number(layer.clipped)}},
+                    {"clipped", Number(layer.clipped)},
+                    {"damage_sqnr_db", Number(layer.damage_sqnr_db)}},
                    layer.times));
   }
   // Names come from files, and need not be UTF-8.

@@ -11,9 +11,12 @@
 
 namespace strider::report {
 
+// The verdict, and then all the layers or the ten that matter most.
+enum class LayersShown { kTen, kAll };
 std::string QuantizationText(const model::QuantizationReport& report,
-                             const Machine& machine, DocumentStyle style);
-// The layers, and last the whole model. Has no notices.
+                             const Machine& machine, DocumentStyle style,
+                             LayersShown shown);
+// The layers, and last the whole model. Has no notices or warnings.
 std::string QuantizationCsv(const model::QuantizationReport& report);
 std::string QuantizationJson(const model::QuantizationReport& report,
                              const Machine& machine);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <utility>
 #include <vector>
 
@@ -14,6 +15,8 @@ namespace {
 using model::QuantizationReport;
 using model::QuantizedLayer;
 
+constexpr size_t kFewLayers = 10;
+
 bool IsTimed(const QuantizationReport& report) {
   return report.times.speedup().has_value();
 }
@@ -22,24 +25,41 @@ Cell Fixed(std::optional<double> value, int decimals, double factor = 1) {
   return value ? Cell::Fixed(*value * factor, decimals) : Cell();
 }
 
-Table LayerTable(const QuantizationReport& report) {
+// Those that harm the output most, or failing that measure, their own.
+std::vector<QuantizedLayer> WorstLayers(std::vector<QuantizedLayer> layers) {
+  std::ranges::stable_sort(layers, {}, [](const QuantizedLayer& layer) {
+    return std::pair(layer.damage_sqnr_db.value_or(INFINITY),
+                     layer.own_sqnr_db.value_or(INFINITY));
+  });
+  layers.resize(kFewLayers);
+  return layers;
+}
+
+Table LayerTable(const QuantizationReport& report,
+                 const std::vector<QuantizedLayer>& layers) {
   std::vector<Column> columns = {{"name", Align::kLeft},
                                  {"type", Align::kLeft}};
   if (IsTimed(report)) {
     columns.insert(columns.end(), {{"float ms"}, {"int8 ms"}, {"speed-up"}});
   }
+  const bool ranked =
+      std::ranges::any_of(layers, [](const QuantizedLayer& layer) {
+        return layer.damage_sqnr_db.has_value();
+      });
+  if (ranked) columns.push_back({"output dB"});
   columns.insert(columns.end(), {{"own dB"}, {"total dB"}, {"clipped %"}});
   const bool any_float =
-      !std::ranges::all_of(report.layers, &QuantizedLayer::quantized);
+      !std::ranges::all_of(layers, &QuantizedLayer::quantized);
   if (any_float) columns.push_back({"in float", Align::kLeft});
   Table table(columns);
-  for (const QuantizedLayer& layer : report.layers) {
+  for (const QuantizedLayer& layer : layers) {
     Table::Row row = {layer.name, layer.type};
     if (IsTimed(report)) {
       row.insert(row.end(),
                  {Fixed(layer.times.float_ms, 3), Fixed(layer.times.int8_ms, 3),
                   Fixed(layer.times.speedup(), 2)});
     }
+    if (ranked) row.push_back(Fixed(layer.damage_sqnr_db, 1));
     row.insert(row.end(), {Fixed(layer.own_sqnr_db, 1),
                            Fixed(layer.accumulated_sqnr_db, 1),
                            Fixed(layer.clipped, 4, 100)});
@@ -54,18 +74,16 @@ std::string Counted(int64_t count, const char* noun) {
 }
 
 std::string Heading(const QuantizationReport& report) {
-  return absl::StrCat(report.name, ", calibrated on ",
-                      Counted(report.calibration_samples, "sample"), " by the ",
-                      report.observer, " observer",
-                      report.reduce_range ? ", with 7-bit weights" : "");
+  return absl::StrCat(
+      report.name, ", calibrated on ",
+      Counted(report.calibration_samples, "sample"), " by the ",
+      report.observer, " observer",
+      report.reduce_range ? ", with 7-bit weights" : "",
+      report.target == "onnxruntime" ? ", for ONNX Runtime" : "");
 }
 
-std::vector<std::string> Summary(const QuantizationReport& report,
-                                 const Machine& machine) {
-  std::vector<std::string> lines = {absl::StrCat(
-      "Layers: ",
-      std::ranges::count_if(report.layers, &QuantizedLayer::quantized), " of ",
-      report.layers.size(), " in int8")};
+std::vector<std::string> Verdict(const QuantizationReport& report) {
+  std::vector<std::string> lines;
   if (const std::optional<double> speedup = report.times.speedup()) {
     lines.push_back(absl::StrFormat("Latency: %s to %s, %.2fx as fast",
                                     HumanTime(report.times.float_ms),
@@ -73,6 +91,11 @@ std::vector<std::string> Summary(const QuantizationReport& report,
   }
   lines.push_back(absl::StrCat("Size: ", HumanBytes(report.float_bytes), " to ",
                                HumanBytes(report.int8_bytes)));
+  if (const auto& scores = report.scores) {
+    lines.push_back(absl::StrFormat(
+        "Accuracy: %s %.2f to %.2f, %+.2f", scores->name, scores->float_score,
+        scores->int8_score, scores->int8_score - scores->float_score));
+  }
   std::string& output = lines.emplace_back(
       absl::StrFormat("Output: SQNR %.1f dB", report.output_sqnr_db));
   if (report.top1_agreement) {
@@ -81,21 +104,40 @@ std::vector<std::string> Summary(const QuantizationReport& report,
   }
   absl::StrAppend(&output, ", on ",
                   Counted(report.evaluation_samples, "sample"));
-  for (const std::string& notice : report.notices) {
-    lines.push_back("Note: " + notice);
+  if (const auto& worst = report.worst_channel) {
+    lines.push_back(absl::StrFormat(
+        "Worst channel: %.1f dB, number %d along axis %d of %s", worst->sqnr_db,
+        worst->index, worst->axis, worst->output));
   }
-  if (IsTimed(report)) lines.push_back(MeasuredOn(machine));
+  lines.push_back(absl::StrCat(
+      "Layers: ",
+      std::ranges::count_if(report.layers, &QuantizedLayer::quantized), " of ",
+      report.layers.size(), " in int8"));
+  for (const std::string& warning : report.warnings)
+    lines.push_back("Warning: " + warning);
   return lines;
 }
 
 }  // namespace
 
 std::string QuantizationText(const QuantizationReport& report,
-                             const Machine& machine, DocumentStyle style) {
+                             const Machine& machine, DocumentStyle style,
+                             LayersShown shown) {
   Document page(style);
   page.AddHeading(Heading(report));
-  page.AddTable(LayerTable(report));
-  page.AddLines(Summary(report, machine));
+  page.AddLines(Verdict(report));
+  const bool few =
+      shown == LayersShown::kTen && report.layers.size() > kFewLayers;
+  page.AddTable(
+      LayerTable(report, few ? WorstLayers(report.layers) : report.layers));
+  std::vector<std::string> lines;
+  if (few)
+    lines.emplace_back(
+        "These ten layers add the most noise; --all-layers lists them all.");
+  for (const std::string& notice : report.notices)
+    lines.push_back("Note: " + notice);
+  if (IsTimed(report)) lines.push_back(MeasuredOn(machine));
+  page.AddLines(lines);
   return page.text();
 }
 
@@ -112,7 +154,11 @@ std::string QuantizationCsv(const QuantizationReport& report) {
                {"clipped"},
                {"float_bytes"},
                {"int8_bytes"},
-               {"top1_agreement"}});
+               {"top1_agreement"},
+               {"damage_sqnr_db"},
+               {"worst_channel_sqnr_db"},
+               {"float_score"},
+               {"int8_score"}});
   const auto number = [](std::optional<double> value, bool known = true) {
     return value && known ? Cell::Significant(*value, 15) : Cell();
   };
@@ -130,6 +176,8 @@ std::string QuantizationCsv(const QuantizationReport& report) {
   };
   for (const QuantizedLayer& layer : report.layers) {
     Table::Row row = row_of(layer);
+    row.insert(row.end(),
+               {Cell(), Cell(), Cell(), number(layer.damage_sqnr_db)});
     row.resize(table.columns().size());
     table.AddRow(std::move(row)).IgnoreError();
   }
@@ -139,9 +187,13 @@ std::string QuantizationCsv(const QuantizationReport& report) {
                                  report.layers, &QuantizedLayer::quantized),
                              .times = report.times,
                              .accumulated_sqnr_db = report.output_sqnr_db});
-  total.insert(total.end(), {Cell::Integer(report.float_bytes),
-                             Cell::Integer(report.int8_bytes),
-                             number(report.top1_agreement)});
+  total.insert(
+      total.end(),
+      {Cell::Integer(report.float_bytes), Cell::Integer(report.int8_bytes),
+       number(report.top1_agreement), Cell(),
+       report.worst_channel ? number(report.worst_channel->sqnr_db) : Cell(),
+       report.scores ? number(report.scores->float_score) : Cell(),
+       report.scores ? number(report.scores->int8_score) : Cell()});
   table.AddRow(std::move(total)).IgnoreError();
   return RenderCsv(table);
 }

@@ -38,6 +38,7 @@ strider_test(
     shard_count = 4,
     tags = ["threads"],
     deps = [
+        "//ops/cpu:planning",
         "//ops/cpu/fast_conv:schemes",
         "//quant",
         "//reference",

@@ -6,7 +6,7 @@ const speedupOf = (row) => (row.float_ms > 0 && row.int8_ms > 0 ? row.float_ms /
 const LAYER = { title: "Layer", unit: "text", value: (row) => row.name };
 const SPEEDUP = { title: "Speed-up", unit: "times", value: speedupOf };
 const OWN = { title: "Own SQNR", unit: "dB", value: (row) => row.own, bar: "orange",
-  hint: "Of its output, if this layer alone were quantized" };
+  hint: "Of its output, if it were given exact inputs" };
 const CLIPPED = { title: "Clipped", unit: "percent", value: (row) => row.clipped,
   text: (row) => (row.clipped === null ? null : `${+(100 * row.clipped).toPrecision(2)}%`),
   hint: "The share of its float outputs beyond the int8 range" };
@@ -58,7 +58,7 @@ function tradeSection(all) {
     split(chart.node, "Noisiest layers", ranking.node),
     smallPrint(
       "SQNR is the signal-to-quantization-noise ratio. Every 6 dB halves the error.",
-      "A layer's own SQNR is that of its output if it alone were quantized. Its accumulated SQNR includes the errors of the layers before it.",
+      "A layer's own SQNR is that of its output if it were given exact inputs. Its accumulated SQNR includes the errors of the layers before it.",
       "Layers left in float are not plotted, and an exact one sits on the upper edge."));
 }
 
@@ -108,6 +108,7 @@ function modulesOf(layers, depth = 1) {
     return {
       name, type: "Module", runsAs: quantized === inside.length ? "int8" : `${quantized} of ${inside.length} int8`,
       float_ms: worst("float_ms", sum), int8_ms: worst("int8_ms", sum),
+      damage: worst("damage", smallest),
       own: worst("own", smallest), accumulated: inside.at(-1).accumulated, clipped: worst("clipped", largest),
       children: modulesOf(inside, depth + 1),
     };
@@ -123,6 +124,8 @@ function quantizedLayersSection(layers) {
     time("Float", "float_ms", "blue"),
     time("Quantized", "int8_ms"),
     { ...SPEEDUP, bar: "green" },
+    { title: "Output SQNR", unit: "dB", value: (row) => row.damage,
+      hint: "Of the model's output, if this layer alone were quantized" },
     OWN,
     { title: "Accumulated", unit: "dB", value: (row) => row.accumulated, bar: "grey",
       hint: "The SQNR of its output in the quantized model" },
@@ -136,6 +139,7 @@ function quantizationView(data) {
   const report = data.quantization;
   const layers = report.layers.map((layer, index) => ({
     ...layer, number: index + 1, own: numberOrNull(layer.own), accumulated: numberOrNull(layer.accumulated),
+    damage: numberOrNull(layer.damage),
     runsAs: layer.quantized ? "int8" : `float${layer.why_float && `: ${layer.why_float}`}`,
   }));
   const [model] = data.models; // The quantized one, if it was profiled.
@@ -144,7 +148,11 @@ function quantizationView(data) {
     speedupOf(report) && ["Speed-up", UNITS.times(speedupOf(report)),
       `from ${UNITS.ms(report.float_ms)} to ${UNITS.ms(report.int8_ms)}`],
     ["Size", UNITS.bytes(report.int8_bytes), `from ${UNITS.bytes(report.float_bytes)}`],
+    report.scores && ["Accuracy", report.scores.after.toFixed(2),
+      `${report.scores.name}, from ${report.scores.before.toFixed(2)}`],
     ["Output SQNR", UNITS.dB(Number(report.sqnr)), samples],
+    report.worst && ["Worst channel", UNITS.dB(Number(report.worst.sqnr)),
+      `number ${report.worst.index} of ${report.worst.output}`],
     report.top1 !== null && ["Top-1 agreement", UNITS.percent(100 * report.top1), samples],
     ["Layers in int8", layers.filter((layer) => layer.quantized).length.toLocaleString("en"),
       `of ${layers.length.toLocaleString("en")}`]);
@@ -153,7 +161,7 @@ function quantizationView(data) {
     name: report.name,
     remark: [`${report.observer} observer${report.reduce_range ? ", reduced range," : ""} on ${
       counted(report.calibration_samples, "sample")}`, model && circumstances(data, model)].filter(Boolean).join(" · "),
-    top: [figures, notices(report.notices)],
+    top: [figures, notices([...report.warnings.map((text) => `Warning: ${text}`), ...report.notices])],
     sections: [tradeSection(layers), buildUpSection(layers), quantizedLayersSection(layers),
       model && rooflineSection(model), model && memorySection(model)],
   };
