@@ -37,6 +37,7 @@ strider_library(
         "panel_loop.h",
         "panels.h",
         "patch.h",
+        "prefetch_plan.h",
         "sliding_patch.h",
         "tiling.h",
     ],

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "strider/core/arithmetic.h"
-#include "strider/core/cpu.h"
 #include "strider/ops/cpu/direct/panel_loop.h"
+#include "strider/ops/cpu/direct/prefetch_plan.h"
 #include "strider/ops/cpu/direct/sliding_patch.h"
 #include "strider/ops/cpu/direct/tiling.h"
 #include "strider/ops/cpu/tensor_maps.h"
@@ -15,13 +15,6 @@
 
 namespace strider::internal {
 namespace {
-
-// With fewer, there is no later call to prefetch for.
-constexpr int64_t kMinStreamedPixels = 64;
-
-// An input smaller than this many second-level caches is probably in the third,
-// and staging gains nothing from prefetching it ahead.
-constexpr int64_t kMinPrefetchedCaches = 8;
 
 // The rows that AMX reads at once.
 constexpr int64_t kAmxRows = 16;
@@ -88,7 +81,18 @@ class DirectConv {
                  .staged_output_element_bytes =
                      stages_output_ ? output_element_bytes_ : 0,
                  .threads = threads}),
-        pixel_bytes_(tiling_.patch_pixel_bytes()) {
+        pixel_bytes_(tiling_.patch_pixel_bytes()),
+        prefetch_{
+            .filter = filter_,
+            .layout = layout_,
+            .source = source_,
+            .output_columns = output_size_.width,
+            .input = input_,
+            .stages_input = stages_input_,
+            .streamed_pixels =
+                IsFlat(filter_) && filter_.z.pointwise() && filter_.groups == 1
+                    ? output_.images() * output_.rows() * output_.columns()
+                    : 0} {
     const auto reserve = [&](int64_t bytes) {
       return std::exchange(scratch_bytes_,
                            scratch_bytes_ + RoundUp(bytes, Buffer::kAlignment));
@@ -154,7 +158,7 @@ class DirectConv {
         .epilogue = args_.epilogue};
     Write(tile, scratch, [&](const Destination& to, const TileOutput& output) {
       whole.destination = to;
-      RunPanels(packed_, tile, whole, output, UpcomingAfter(tile));
+      RunPanels(packed_, tile, whole, output, prefetch_.After(tile));
     });
   }
 
@@ -297,76 +301,6 @@ class DirectConv {
            source_.SliceAt(tile.images.begin, 0);
   }
 
-  Upcoming UpcomingAfter(const Tile& tile) const {
-    const int64_t pixel_bytes = source_.column_step;
-    const bool flat =
-        IsFlat(filter_) && filter_.z.pointwise() && filter_.groups == 1;
-    if (layout_.is_amx()) return UpcomingForAmx(tile);
-    if (!stages_input_) {
-      const bool streamed =
-          flat && output_.images() * output_.rows() * output_.columns() >=
-                      kMinStreamedPixels;
-      return {streamed ? pixel_bytes : 0, input_};
-    }
-    // Earlier images have read the other taps' slices.
-    const int64_t slice =
-        source_.SliceAt(tile.images.end() - 1, filter_.z.kernel - 1);
-    if (!input_is_channels_last() || slice == kOutside ||
-        tile.columns.size != output_size_.width ||
-        filter_.y.stride > filter_.y.kernel ||
-        source_.batch * source_.batch_step <
-            kMinPrefetchedCaches * L2CacheBytes()) {
-      return {.start = input_};
-    }
-    // As many rows again as this tile's, of which each tile beside it takes a
-    // share. Reading whole pixels in order is what memory does best.
-    const int64_t row_bytes = source_.width * pixel_bytes;
-    const int64_t bytes =
-        tile.images.size *
-        std::min(tile.rows.size * filter_.y.stride, source_.height) * row_bytes;
-    const int64_t end_row = (tile.rows.end() - 1) * filter_.y.stride -
-                            filter_.y.pad_before + filter_.y.span();
-    const int64_t share = bytes / std::ssize(layout_.panels);
-    return {
-        .start = input_ + slice +
-                 std::clamp<int64_t>(end_row, 0, source_.height) * row_bytes +
-                 tile.panels.begin * share,
-        .bytes = tile.panels.size * share};
-  }
-
-  // AMX is done with a tile sooner than memory can bring the next. Unless there
-  // are more weights than that to fetch, it is all that is prefetched.
-  Upcoming UpcomingForAmx(const Tile& tile) const {
-    const int64_t slice =
-        source_.SliceAt(tile.images.end() - 1, filter_.z.kernel - 1);
-    if (!input_is_channels_last() || slice == kOutside ||
-        layout_.slices() > 1 ||
-        source_.batch * source_.batch_step < L2CacheBytes() * 3 / 4 ||
-        filter_.y.stride > filter_.y.kernel) {
-      return {.start = input_};
-    }
-    const int64_t last_row =
-        std::clamp<int64_t>((tile.rows.end() - 1) * filter_.y.stride -
-                                filter_.y.pad_before + filter_.y.span() - 1,
-                            0, source_.height - 1);
-    const int64_t start =
-        slice +
-        (last_row * source_.width +
-         std::min(tile.columns.end() * filter_.x.stride, source_.width)) *
-            source_.column_step;
-    const int64_t bytes = std::min(
-        source_.batch * source_.batch_step - start,
-        tile.pixels() * filter_.y.stride *
-            std::min(filter_.x.stride, filter_.x.kernel) * source_.column_step);
-    const bool first =
-        tile.images.begin + tile.rows.begin + tile.columns.begin == 0;
-    if (layout_.weight_bytes > (first ? bytes : L2CacheBytes() / 2))
-      return {.start = input_};
-    const int64_t share = bytes / std::ssize(layout_.panels);
-    return {.start = input_ + start + tile.panels.begin * share,
-            .bytes = tile.panels.size * share};
-  }
-
   Range OutputChannels(const Tile& tile) const {
     const int64_t first = layout_.panels[tile.panels.begin].first_channel;
     const Panel& last = layout_.panels[tile.panels.end() - 1];
@@ -476,6 +410,7 @@ class DirectConv {
   const bool stages_output_;
   const Tiling tiling_;
   const int64_t pixel_bytes_;  // Of the operands in a patch.
+  const PrefetchPlan prefetch_;
   int64_t plane_step_ = 0;
 
   int64_t row_offsets_at_ = 0;
