@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "strider/core/arithmetic.h"
 #include "strider/core/simd/dispatch.h"
@@ -18,6 +19,8 @@ using internal::CheckQuantized;
 using internal::QuantizedMin;
 
 constexpr int64_t kTaskElements = int64_t{1} << 15;
+// A gate walks its task by columns, so the task should fit the first cache.
+constexpr int64_t kGateTaskElements = int64_t{1} << 14;
 
 template <typename Quantized>
 Coding CodingFor(const Quantized& tensor) {
@@ -87,7 +90,7 @@ absl::Status Combine(Context& context, const char* name,
       });
 }
 
-// The gate's values are repeated for as many pixels as a call takes.
+// The gate's values are repeated for a run of pixels that fill whole vectors.
 absl::Status Gate(Context& context, const char* name, const QuantizedInput& a,
                   const QuantizedInput& gate, const QuantizedOutput& output,
                   const Activation& clamp) {
@@ -109,25 +112,26 @@ absl::Status Gate(Context& context, const char* name, const QuantizedInput& a,
   const SumArgs all = ArgsFor(a, &gate, output, clamp);
   const int64_t channels = shape[1];
   const int64_t image = all.count / shape[0];
-  const int64_t run = std::min(image, RoundUp(kTaskElements / 8, channels));
-  const int64_t tasks = CeilDiv(image, 8 * run);
-  const auto kernel = KernelsFor<Kernels>(context.isa()).product;
+  const int64_t run = std::min(image, std::lcm(channels, kGateRunMultiple));
+  const int64_t task_elements = RoundUp(kGateTaskElements, run);
+  const int64_t tasks = CeilDiv(image, task_elements);
+  const auto& kernels = KernelsFor<Kernels>(context.isa());
   return context.ParallelFor(
       {.name = name, .tasks = shape[0] * tasks, .scratch_bytes = run},
       [&](int64_t task, std::byte* scratch) {
         auto* gates = reinterpret_cast<uint8_t*>(scratch);
-        std::copy_n(all.b + task / tasks * channels, channels, gates);
-        for (int64_t done = channels; done < run; done *= 2)
-          std::copy_n(gates, std::min(done, run - done), gates + done);
+        for (int64_t done = 0; done < run; done += channels)
+          std::copy_n(all.b + task / tasks * channels, channels, gates + done);
         SumArgs part = all;
         part.b = nullptr;
         part = PartOf(PartOf(part, task / tasks * image, image),
-                      task % tasks * 8 * run, 8 * run);
-        for (int64_t first = 0; first < part.count; first += run) {
-          SumArgs call = PartOf(part, first, run);
-          call.b = gates;
-          kernel(call);
-        }
+                      task % tasks * task_elements, task_elements);
+        const int64_t runs = run % kGateRunMultiple == 0 ? part.count / run : 0;
+        SumArgs rest = PartOf(part, runs * run, run);
+        part.b = rest.b = gates;
+        part.count = run;
+        if (runs > 0) kernels.gate(part, runs);
+        kernels.product(rest);
       });
 }
 

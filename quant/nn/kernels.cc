@@ -16,57 +16,70 @@ STRIDER_INLINE U32 FlipEachByte(U32 bytes, const Coding& coding) {
   return bytes ^ (static_cast<uint32_t>(coding.flip) * 0x01010101U);
 }
 
-STRIDER_INLINE F32 Real(U32 bytes, int shift, const Coding& coding) {
-  const auto byte = reinterpret_cast<I32>((bytes >> shift) & 0xFFU);
-  return ToFloat(byte - coding.zero_point) * coding.scale;
+// A vector of bytes, by their place in a lane. Taking those apart with shifts
+// is cheaper than widening and narrowing across lanes.
+struct Reals {
+  F32 of_byte[4];
+};
+
+STRIDER_INLINE Reals RealsOf(U32 bytes, const Coding& coding) {
+  bytes = FlipEachByte(bytes, coding);
+  Reals reals;
+  STRIDER_UNROLL
+  for (int i = 0; i < 4; ++i) {
+    const auto byte = reinterpret_cast<I32>((bytes >> 8 * i) & 0xFFU);
+    reals.of_byte[i] = ToFloat(byte - coding.zero_point) * coding.scale;
+  }
+  return reals;
+}
+
+// The bounds and `steps` count from the zero point.
+STRIDER_INLINE U32 BytesOf(const Reals& steps, int32_t low, int32_t high,
+                           const Coding& coding) {
+  // Adding is like setting bytes, since each ends up from 0 to 255.
+  U32 bytes = U32{} + static_cast<uint32_t>(coding.zero_point) * 0x01010101U;
+  STRIDER_UNROLL
+  for (int i = 0; i < 4; ++i) {
+    const F32 bounded =
+        Min(Max(steps.of_byte[i], ToFloat(Splat(low))), ToFloat(Splat(high)));
+    bytes += reinterpret_cast<U32>(RoundToInt(bounded)) << 8 * i;
+  }
+  return FlipEachByte(bytes, coding);
 }
 
 enum class Terms { kOne, kSum, kProduct };
 
-// Takes each lane's four bytes apart with shifts, which are cheaper than
-// widening and narrowing across lanes.
 template <Terms kTerms>
 STRIDER_INLINE U32 SumOf(const SumArgs& args, const Divider& divider, U32 a,
-                         U32 b) {
-  a = FlipEachByte(a, args.a_coding);
-  b = FlipEachByte(b, args.b_coding);
-  const F32 low = ToFloat(Splat(args.low));
-  const F32 high = ToFloat(Splat(args.high));
-  const Coding& coding = args.output_coding;
-  // Adding is like setting bytes, since each ends up from 0 to 255.
-  U32 bytes = U32{} + static_cast<uint32_t>(coding.zero_point) * 0x01010101U;
-  F32 reals[4];
+                         const Reals& b) {
+  Reals reals = RealsOf(a, args.a_coding);
   STRIDER_UNROLL
   for (int i = 0; i < 4; ++i) {
-    reals[i] = Real(a, 8 * i, args.a_coding);
-    if (kTerms == Terms::kSum) reals[i] += Real(b, 8 * i, args.b_coding);
-    if (kTerms == Terms::kProduct) reals[i] *= Real(b, 8 * i, args.b_coding);
+    if (kTerms == Terms::kSum) reals.of_byte[i] += b.of_byte[i];
+    if (kTerms == Terms::kProduct) reals.of_byte[i] *= b.of_byte[i];
   }
-  divider.Divide(reals);
-  STRIDER_UNROLL
-  for (int i = 0; i < 4; ++i) {
-    const I32 steps = RoundToInt(Min(Max(reals[i], low), high));
-    bytes += reinterpret_cast<U32>(steps) << 8 * i;
-  }
-  return FlipEachByte(bytes, coding);
+  divider.Divide(reals.of_byte);
+  return BytesOf(reals, args.low, args.high, args.output_coding);
 }
 
 template <Terms kTerms>
 void SumTerms(const SumArgs args) {
   constexpr bool kTwoTerms = kTerms != Terms::kOne;
   const Divider divider(args.output_coding.scale);
+  const auto sum_of = [&](U32 a, U32 b) STRIDER_INLINE_LAMBDA {
+    return SumOf<kTerms>(args, divider, a, RealsOf(b, args.b_coding));
+  };
   int64_t i = 0;
   for (; i + kBytes <= args.count; i += kBytes) {
     const U32 b = kTwoTerms ? LoadAs<U32>(args.b + i) : U32{};
-    Store(args.output + i,
-          SumOf<kTerms>(args, divider, LoadAs<U32>(args.a + i), b));
+    Store(args.output + i, sum_of(LoadAs<U32>(args.a + i), b));
   }
   if (i == args.count) return;
   U32 a = {};
   U32 b = {};
   __builtin_memcpy(&a, args.a + i, args.count - i);
   if (kTwoTerms) __builtin_memcpy(&b, args.b + i, args.count - i);
-  const U32 sum = SumOf<kTerms>(args, divider, a, b);
+  const U32 sum = sum_of(a, b);
   __builtin_memcpy(args.output + i, &sum, args.count - i);
 }
 
@@ -75,6 +88,20 @@ void Sum(const SumArgs& args) {
 }
 
 void Product(const SumArgs& args) { SumTerms<Terms::kProduct>(args); }
+
+// Goes down the runs before it goes along them, so that each vector of `b` is
+// turned into reals once.
+void Gate(const SumArgs& given, int64_t runs) {
+  const SumArgs args = given;
+  const Divider divider(args.output_coding.scale);
+  for (int64_t first = 0; first < args.count; first += kBytes) {
+    const Reals b = RealsOf(LoadAs<U32>(args.b + first), args.b_coding);
+    for (int64_t i = first; i < runs * args.count; i += args.count) {
+      Store(args.output + i,
+            SumOf<Terms::kProduct>(args, divider, LoadAs<U32>(args.a + i), b));
+    }
+  }
+}
 
 void LookUp(const uint8_t* table, const uint8_t* from, uint8_t* to,
             int64_t count) {
@@ -130,13 +157,56 @@ void Maximum(const WindowArgs& given) {
   }
 }
 
+// The mean, in the output's steps, of a window with these sums of its bytes.
+STRIDER_INLINE F32 MeanSteps(const WindowArgs& args, I32 sums) {
+  const Coding& from = args.input_coding;
+  sums -= static_cast<int32_t>(from.zero_point * args.rows * args.columns);
+  return ToFloat(sums) * (from.scale / args.output_coding.scale) / args.divisor;
+}
+
+// Of a whole vector of bytes, which are added in 16 bits for as long as that is
+// exact.
+STRIDER_INLINE void AverageBytes(const WindowArgs& args, int64_t channel) {
+  constexpr int kMostHeld = 0xFFFF / 0xFF;
+  I32 sums[4] = {};
+  U16 halves[2] = {};
+  int held = 0;
+  const auto widen = [&]() STRIDER_INLINE_LAMBDA {
+    STRIDER_UNROLL
+    for (int i = 0; i < 2; ++i) {
+      const auto pairs = reinterpret_cast<U32>(halves[i]);
+      sums[i] += reinterpret_cast<I32>(pairs & 0xFFFFU);
+      sums[i + 2] += reinterpret_cast<I32>(pairs >> 16);
+      halves[i] = U16{};
+    }
+    held = 0;
+  };
+  for (int64_t row = 0; row < args.rows; ++row) {
+    const uint8_t* taps = args.corner + row * args.row_step + channel;
+    for (int64_t column = 0; column < args.columns; ++column) {
+      const auto bytes = reinterpret_cast<U16>(FlipEachByte(
+          LoadAs<U32>(taps + column * args.column_step), args.input_coding));
+      halves[0] += bytes & 0xFF;
+      halves[1] += bytes >> 8;
+      if (++held == kMostHeld) [[unlikely]]
+        widen();
+    }
+  }
+  widen();
+  Reals steps;
+  STRIDER_UNROLL
+  for (int i = 0; i < 4; ++i) steps.of_byte[i] = MeanSteps(args, sums[i]);
+  const Coding& to = args.output_coding;
+  Store(args.output + channel,
+        BytesOf(steps, -to.zero_point, 255 - to.zero_point, to));
+}
+
 // Of kLanes channels, or else of one.
 template <bool kVector>
 STRIDER_INLINE void AverageChannels(const WindowArgs& args, int64_t channel) {
   const Coding& from = args.input_coding;
   const Coding& to = args.output_coding;
-  I32 sum =
-      Splat(static_cast<int32_t>(-from.zero_point * args.rows * args.columns));
+  I32 sum = {};
   for (int64_t row = 0; row < args.rows; ++row) {
     const uint8_t* taps = args.corner + row * args.row_step + channel;
     for (int64_t column = 0; column < args.columns; ++column) {
@@ -144,7 +214,7 @@ STRIDER_INLINE void AverageChannels(const WindowArgs& args, int64_t channel) {
       sum += (kVector ? LoadBytes(tap) : Splat(int32_t{*tap})) ^ from.flip;
     }
   }
-  const F32 steps = ToFloat(sum) * (from.scale / to.scale) / args.divisor;
+  const F32 steps = MeanSteps(args, sum);
   const F32 low = ToFloat(Splat(-to.zero_point));
   const I32 bytes =
       (RoundToInt(Min(Max(steps, low), low + 255)) + to.zero_point) ^ to.flip;
@@ -155,14 +225,17 @@ STRIDER_INLINE void AverageChannels(const WindowArgs& args, int64_t channel) {
 void Average(const WindowArgs& given) {
   const WindowArgs args = given;
   int64_t c = 0;
+  // The last vector overlaps its neighbour.
+  for (; args.channels >= kBytes && c < args.channels; c += kBytes)
+    AverageBytes(args, Min(c, args.channels - kBytes));
   for (; c + kLanes <= args.channels; c += kLanes) {
     AverageChannels<true>(args, c);
   }
   for (; c < args.channels; ++c) AverageChannels<false>(args, c);
 }
 
-constexpr int8::Kernels kKernels = {Sum, Product, LookUp, Maximum<kBytes>,
-                                    Average};
+constexpr int8::Kernels kKernels = {Sum,    Product,         Gate,
+                                    LookUp, Maximum<kBytes>, Average};
 
 }  // namespace
 }  // namespace strider::STRIDER_ISA_NAMESPACE

@@ -46,9 +46,15 @@ struct WindowArgs {
   float divisor;  // Of an average.
 };
 
+// The bytes of the widest vector.
+inline constexpr int64_t kGateRunMultiple = 64;
+
 struct Kernels {
   void (*sum)(const SumArgs&);
   void (*product)(const SumArgs&);
+  // Multiplies so many consecutive runs of `count` elements by the same `b`.
+  // The count is a multiple of kGateRunMultiple.
+  void (*gate)(const SumArgs&, int64_t runs);
   void (*look_up)(const uint8_t* table, const uint8_t* from, uint8_t* to,
                   int64_t count);
   void (*maximum)(const WindowArgs&);

@@ -91,8 +91,9 @@ TEST_P(Int8Test, AddAndRequantizeAreTheFloatOperationsBitForBit) {
 TEST_P(Int8Test, MultiplyIsTheFloatOperationBitForBit) {
   for (int64_t round = 0; round < 60; ++round) {
     const GuardStarts guard(round % 3 == 0);
-    const Shape shape = {random.Int(1, 3), random.Int(1, 70),
-                         round == 1 ? 900 : random.Int(1, 9), 3};
+    const Shape shape = {
+        random.Int(1, 3), random.Int(1, 70),
+        round % 5 == 1 ? random.Int(200, 900) : random.Int(1, 9), 3};
     const bool gates = round % 2 == 1;
     const Bytes a(random, shape, Layout::kChannelsLast);
     const Bytes b(random, gates ? Shape{shape[0], shape[1], 1, 1} : shape,
@@ -121,6 +122,33 @@ TEST_P(Int8Test, LookUpTakesEachEntryOfItsTable) {
     for (int64_t i = 0; i < count; ++i) {
       ASSERT_EQ(static_cast<uint8_t*>(to.view().raw_data())[i],
                 table[static_cast<uint8_t*>(from.view().raw_data())[i]]);
+    }
+  }
+}
+
+TEST_P(Int8Test, GlobalAverageOfManyPixelsLosesNoSum) {
+  for (int round = 0; round < 24; ++round) {
+    const GuardStarts guard(round % 3 == 0);
+    SCOPED_TRACE(round);
+    const Shape from = {1, random.Int(16, 150), random.Int(10, 30),
+                        random.Int(26, 60)};
+    const int64_t pixels = from[2] * from[3];
+    const Bytes x(random, from, Layout::kChannelsLast);
+    if (round % 2 == 0) {
+      std::fill_n(static_cast<uint8_t*>(x.view().raw_data()),
+                  from.num_elements(),
+                  x.view().dtype() == DType::kInt8 ? 127 : 255);
+    }
+    const Bytes mean(random, {1, from[1], 1, 1}, Layout::kChannelsLast);
+    ASSERT_OK(int8::AveragePool(context, {.kernel = {from[2], from[3]}}, x.in(),
+                                mean.out()));
+    for (int64_t c = 0; c < from[1]; ++c) {
+      double sum = 0;
+      for (int64_t p = 0; p < pixels; ++p) sum += x.Steps(p * from[1] + c);
+      ASSERT_NEAR(mean.Steps(c),
+                  mean.Saturated(sum / static_cast<double>(pixels) *
+                                 x.params().scale / mean.params().scale),
+                  0.5001);
     }
   }
 }
