@@ -1,5 +1,6 @@
 // Lanewise convolution of integers; see LanewiseKernels. Each lane holds a
-// channel's values in several rows, so one dot product takes as many taps.
+// channel's values in several rows or columns, so one dot product takes as many
+// taps.
 
 #ifndef STRIDER_QUANT_CPU_INTEGER_SLIDER_H_
 #define STRIDER_QUANT_CPU_INTEGER_SLIDER_H_
@@ -18,6 +19,7 @@ struct IntegerSlider {
   static constexpr int kRows = internal::kLaneBytes / Math::kElementBytes;
   using Epilogue = BasicRequantizer<1, /*kCentered=*/kRows == 2>;
   static constexpr int kPixels = 8;
+  static constexpr int kPairedColumns = -1;  // Stands for their taps.
   static constexpr int64_t kBlock = 64;  // Channels, whose epilogues are kept.
 
   static void Interleave(const internal::InterleaveArgs& given) {
@@ -146,8 +148,11 @@ struct IntegerSlider {
         row.weights + channel / kLanes * args.vector_weights;
     SlidingTile<Math, kPixels> tile;
     for (int64_t r = 0; r < row.kernel_rows; ++r) {
-      const std::byte* line = input + args.kernel_row_offsets[r];
-      if constexpr (kTaps == kAnyTaps) {
+      const std::byte* line = input + row.kernel_row_offsets[r];
+      if constexpr (kTaps == kPairedColumns) {
+        tile.SlidePairs(args, line + pixel / 2 * args.column_step, weights);
+        weights += args.taps * kVectorBytes;
+      } else if constexpr (kTaps == kAnyTaps) {
         tile.SlideAny(args, line, pixel * args.stride, weights);
         weights += args.taps * kVectorBytes;
       } else {
@@ -173,14 +178,17 @@ struct IntegerSlider {
 template <typename Math>
 constexpr internal::LanewiseKernels MakeLanewiseKernels() {
   using Slider = IntegerSlider<Math>;
-  return {.isa = kIsa,
-          .suffix = Math::kSuffix,
-          .lanes = kLanes,
-          .rows_per_lane = Slider::kRows,
-          .interleave = Slider::Interleave,
-          .copy = ConvertBytes<uint8_t>,
-          .spread = Spread<uint8_t>,
-          .sliding = MakeSlidingKernels<Slider>()};
+  internal::LanewiseKernels kernels = {.isa = kIsa,
+                                       .suffix = Math::kSuffix,
+                                       .lanes = kLanes,
+                                       .rows_per_lane = Slider::kRows,
+                                       .interleave = Slider::Interleave,
+                                       .copy = ConvertBytes<uint8_t>,
+                                       .spread = Spread<uint8_t>,
+                                       .sliding = MakeSlidingKernels<Slider>()};
+  if constexpr (Slider::kRows == 2)
+    kernels.paired_columns = Slider::template Run<Slider::kPairedColumns, 1>;
+  return kernels;
 }
 
 }  // namespace strider::STRIDER_ISA_NAMESPACE

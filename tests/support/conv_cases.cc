@@ -343,6 +343,27 @@ std::vector<ConvCase> DepthwiseConvCases() {
       }
     }
   }
+  // Rows so wide and so many that they pass through a ring several times.
+  for (const int64_t height : {2, 3, 4, 7}) {
+    for (const int64_t stride : {1, 2, 3}) {
+      cases.push_back({{.stride = {stride, 2},
+                        .padding = {stride, 1, 2, height / 2},
+                        .groups = 100},
+                       {2, 100, 23, height % 2 == 0 ? 25 : 60},
+                       {100, 1, height, 3}});
+    }
+  }
+  // Filters of one row, at odd and even strides, after odd and even padding.
+  for (const int64_t width : {3, 4, 5, 7, 9, 13, 16}) {
+    for (const int64_t stride : {1, 2, 3, 4}) {
+      const int64_t channels = (width + stride) % 3 == 0 ? 11 : 75;
+      cases.push_back({{.stride = {1, stride},
+                        .padding = {stride % 2, 1, width / 2, stride},
+                        .groups = channels},
+                       {2, channels, 2, 50 + width / 3},
+                       {channels, 1, 1, width}});
+    }
+  }
   return cases;
 }
 

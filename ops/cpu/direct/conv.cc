@@ -23,6 +23,10 @@ constexpr int64_t kAmxRows = 16;
 // the rows are shorter than this.
 constexpr int64_t kMinSpreadColumns = 12;
 
+// Under a taller window, a ring would have room for one row of outputs at a
+// time.
+constexpr int64_t kMaxRolledTaps = 7;
+
 // The spans of a tile's changes of layout, in traces.
 constexpr const char* kToChannelsLast = "to channels-last";
 constexpr const char* kToContiguous = "to contiguous";
@@ -80,6 +84,7 @@ class DirectConv {
                  .columns = output_size_.width,
                  .staged_output_element_bytes =
                      stages_output_ ? output_element_bytes_ : 0,
+                 .rolls = Rolls(),
                  .threads = threads}),
         pixel_bytes_(tiling_.patch_pixel_bytes()),
         prefetch_{
@@ -102,11 +107,12 @@ class DirectConv {
         RoundUp(patch_bytes / layout_.patch_planes, Buffer::kAlignment);
     reserve(sizeof(int64_t));
     row_offsets_at_ = reserve(tiling_.max_pixels() * int64_t{sizeof(int64_t)});
-    k_offsets_at_ = reserve((layout_.k_steps + filter_.z.kernel) *
-                            int64_t{sizeof(int32_t)});
+    k_offsets_at_ =
+        reserve((layout_.k_steps + filter_.z.kernel + tiling_.ring_rows()) *
+                int64_t{sizeof(int32_t)});
     if (layout_.interleaves()) {
       operands_at_ =
-          reserve(patch_bytes +
+          reserve((Rolls() ? tiling_.ring_bytes() : patch_bytes) +
                   kMaxRowPhases * SlidingKernels::kOverread * pixel_bytes_);
       patch_at_ = reserve(patch_bytes / kLaneBytes);
     } else if (stages_input_) {
@@ -166,6 +172,20 @@ class DirectConv {
   using Multiply =
       absl::FunctionRef<void(const Destination&, const TileOutput&)>;
 
+  // Interleaving is a copy already, so it needs no patch of such an input.
+  bool InterleavesInput() const {
+    return layout_.interleaves() && !layout_.spreads &&
+           input_is_channels_last() && filter_.z.pointwise();
+  }
+
+  // Lanes of two rows take twice the cache that those of four do, which would
+  // leave a tile few rows beside those that it shares with the next.
+  bool Rolls() const {
+    return InterleavesInput() && layout_.lanewise->rows_per_lane == 2 &&
+           filter_.y.dilation == 1 && filter_.y.stride < filter_.y.kernel &&
+           filter_.y.kernel <= kMaxRolledTaps;
+  }
+
   void Slide(const Tile& tile, std::byte* scratch) const {
     const PatchAxis rows(filter_.y, tile.rows.size);
     const PatchAxis columns(filter_.x, tile.columns.size);
@@ -174,10 +194,9 @@ class DirectConv {
         .columns = {0, columns.size},
         .offsets = reinterpret_cast<int32_t*>(scratch + k_offsets_at_),
         .operands = scratch + operands_at_,
-        .operand_pixel_bytes = pixel_bytes_};
-    if (layout_.interleaves() && !layout_.spreads && input_is_channels_last() &&
-        filter_.z.pointwise() && !rows.gathered && !columns.gathered) {
-      // Interleaving is a copy already.
+        .operand_pixel_bytes = pixel_bytes_,
+        .ring_rows = tiling_.ring_rows()};
+    if (InterleavesInput() && !rows.gathered && !columns.gathered) {
       const int64_t top =
           tile.rows.begin * filter_.y.stride - filter_.y.pad_before;
       const int64_t left =

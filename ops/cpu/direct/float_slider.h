@@ -20,7 +20,8 @@ class FloatRows {
   // share are still in the first-level cache.
   static void RunAll(const SlidingArgs& args) {
     const int64_t whole_vectors = args.channels / kLanes * kLanes;
-    const int64_t block = kBlocksChannels ? 64 : args.channels;
+    const int64_t block =
+        kBlocksChannels && args.row_count > 1 ? 64 : args.channels;
     for (int64_t pixel = 0; pixel < args.pixels; pixel += kPixels) {
       const int64_t first = args.first_column + pixel * kStride;
       const bool inside = pixel + kPixels <= args.pixels && first >= 0 &&
@@ -49,7 +50,8 @@ class FloatRows {
  private:
   static constexpr int kColumns = (kPixels - 1) * kStride + kTaps;
 
-  // The windows of all the channels would not stay in the first-level cache.
+  // The windows of all the channels would not stay in the first-level cache for
+  // the next row, if there is one.
   static constexpr bool kBlocksChannels = kTaps != 3;
 
   // Other filters are bound by their products, or by the cache's bandwidth.
@@ -59,7 +61,7 @@ class FloatRows {
   static STRIDER_INLINE const std::byte* NewestInput(const SlidingArgs& args,
                                                      const SlidingRow& row,
                                                      int64_t pixel) {
-    return row.input + args.kernel_row_offsets[Max(row.kernel_rows - 1, 0)] +
+    return row.input + row.kernel_row_offsets[Max(row.kernel_rows - 1, 0)] +
            (pixel + 1) * args.column_step;
   }
 
@@ -78,6 +80,7 @@ class FloatRows {
                                  ? Tile::template ColumnsToRead<kTaps, kStride>(
                                        first, args.columns, pixels)
                                  : ~0U;
+    const int32_t* offsets = row.kernel_row_offsets;
     const int64_t kernel_rows = columns != 0 ? row.kernel_rows : 0;
     const std::byte* input = row.input + channel / kLanes * args.vector_step;
     if (kTaps != kAnyTaps && kernel_rows != 0)
@@ -96,7 +99,7 @@ class FloatRows {
       Tile tiles[kVectors];
       if (kRagged) tiles[0].lanes = (end - channel) & (kLanes - 1);
       for (int64_t r = 0; r < kernel_rows; ++r) {
-        const std::byte* line = input + args.kernel_row_offsets[r];
+        const std::byte* line = input + offsets[r];
         if constexpr (kTaps == kAnyTaps) {
           tiles[0].SlideAny(args, line, first,
                             weights + r * args.taps * kVectorBytes);

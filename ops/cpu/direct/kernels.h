@@ -12,8 +12,9 @@ namespace strider::internal {
 
 // One row of a lanewise convolution's output.
 struct SlidingRow {
-  const std::byte* input;    // Column 0, to which the kernel rows' offsets add.
-  int64_t kernel_rows;       // Those that it takes, from the first offset on.
+  const std::byte* input;  // Column 0, to which the kernel rows' offsets add.
+  const int32_t* kernel_row_offsets;
+  int64_t kernel_rows;
   const std::byte* weights;  // [vector][kernel row][tap][lane]
   Destination destination;
 };
@@ -23,7 +24,6 @@ struct SlidingRow {
 struct SlidingArgs {
   const SlidingRow* rows;
   int64_t row_count;
-  const int32_t* kernel_row_offsets;
 
   int64_t columns;
   int64_t column_step;
@@ -77,6 +77,10 @@ struct LanewiseKernels {
   // Makes a vector for each input of a group, where each lane has its group's.
   Converter spread;
   SlidingKernels sliding;
+  // For stride 1, where a lane holds two adjacent columns. Columns and taps
+  // count lanes, and odd pixels take the second half of each vector's weights.
+  // Null unless rows_per_lane is 2.
+  SlidingKernel paired_columns;
 
   // For floats, in groups of 2, 4 or 8 inputs and as many outputs, these need
   // no spreading. Null if a group is longer than a vector. A k-step is a tap.

@@ -173,6 +173,25 @@ void PackInterleaved(const ConvFilter& filter, const LanewiseKernels& kernels,
   }
 }
 
+// For each column of a lane in which a window may start, its kernel rows are
+// the slices.
+template <typename T, typename Source>
+void PackPairedColumns(const ConvFilter& filter, const Panel& panel,
+                       const Source& weight, T* packed) {
+  const int64_t taps = filter.x.kernel;
+  for (int64_t start = 0; start < 2; ++start) {
+    for (int64_t i = 0; i < filter.taps(); ++i) {
+      const int64_t column = start + i % taps;
+      const int64_t lane =
+          (start * filter.z.kernel + i / taps) * LanesOfRow(filter) +
+          column / 2;
+      T* to = packed + lane * panel.width * 2 + column % 2;
+      for (int64_t c = 0; c < panel.channels; ++c)
+        to[c * 2] = static_cast<T>(weight(panel.first_channel + c, i));
+    }
+  }
+}
+
 // T is the kernels' element.
 template <typename T, typename Source>
 absl::StatusOr<PackedFilter> PackLanewise(const ConvFilter& filter,
@@ -184,7 +203,9 @@ absl::StatusOr<PackedFilter> PackLanewise(const ConvFilter& filter,
   for (const Panel& panel : packed.layout.panels) {
     T* to = packed.PanelWeights<T>(panel);
     if constexpr (sizeof(T) < kLaneBytes) {
-      PackInterleaved(filter, kernels, panel, weight, to);
+      packed.layout.pairs_columns
+          ? PackPairedColumns(filter, panel, weight, to)
+          : PackInterleaved(filter, kernels, panel, weight, to);
     } else if (packed.layout.slides()) {
       PackSliding(filter, panel, weight, to);
     } else {

@@ -52,6 +52,12 @@ int64_t NextPanelVectors(const GemmMethod& method, int64_t vector_bytes,
   return kernels.best_vectors;
 }
 
+// A filter of one row would fill half of each lane of two rows.
+bool PairsColumns(const ConvFilter& filter, const LanewiseKernels& kernels) {
+  return kernels.paired_columns != nullptr && filter.y.kernel == 1 &&
+         filter.x.kernel > 2 && filter.x.stride <= 2 && filter.x.dilation == 1;
+}
+
 void AddPanel(Panel panel, int64_t bytes, PanelLayout& layout) {
   panel.weight_offset = layout.weight_bytes;
   layout.panels.push_back(panel);
@@ -130,16 +136,19 @@ PanelLayout PanelLayout::ForLanewise(const ConvFilter& filter,
                        kernels.suffix, "/", IsaName(kernels.isa)),
       .lanewise = &kernels,
       .spreads = !diagonal,
+      .pairs_columns = PairsColumns(filter, kernels),
       .run_offsets = {0},
       .k_steps = diagonal ? filter.taps() : filter.depth(),
       .slice_bytes = (diagonal ? 1 : filter.group_inputs) * vector_bytes,
       .panels_per_slice = 1};
-  // A window may start in any row of a lane, and each has weights of its own.
-  const int64_t vectors = kernels.rows_per_lane == 1
-                              ? filter.depth()
-                              : kernels.rows_per_lane *
-                                    LanesOfColumn(filter, kernels) *
-                                    filter.z.kernel * filter.x.kernel;
+  const int64_t window_lanes =
+      layout.pairs_columns ? LanesOfRow(filter)
+                           : LanesOfColumn(filter, kernels) * filter.x.kernel;
+  // A window may start anywhere in a lane, with other weights for each start.
+  const int64_t vectors =
+      kernels.rows_per_lane == 1
+          ? filter.depth()
+          : kernels.rows_per_lane * filter.z.kernel * window_lanes;
   for (int64_t first = 0; first < filter.out_channels(); first += width) {
     AddPanel({kernel, first / width, first,
               std::min(width, filter.out_channels() - first), width},
@@ -169,6 +178,8 @@ int64_t LanesOfColumn(const ConvFilter& filter,
   return CeilDiv(filter.y.kernel + kernels.rows_per_lane - 1,
                  kernels.rows_per_lane);
 }
+
+int64_t LanesOfRow(const ConvFilter& filter) { return filter.x.kernel / 2 + 1; }
 
 int64_t PhasesOfRow(int64_t taps, int64_t stride, int64_t dilation) {
   return taps > 1 && stride == 1 && dilation <= kMaxRowPhases ? dilation : 1;

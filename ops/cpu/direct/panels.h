@@ -51,7 +51,9 @@ struct PanelLayout {
   GemmMethod gemm;
   const LanewiseKernels* lanewise = nullptr;
   Depth depth;           // Only for GEMM kernels.
-  bool spreads = false;  // Only for lanewise ones.
+  bool spreads = false;  // Only for lanewise ones, as is the next.
+  // Whether a lane holds two adjacent columns of one row, instead of two rows.
+  bool pairs_columns = false;
 
   std::vector<int32_t> run_offsets;  // See Depth. A lanewise run is a tap.
   int64_t k_steps;
@@ -76,6 +78,9 @@ bool IsDiagonal(const ConvFilter& filter, const LanewiseKernels& kernels);
 
 // For interleaved rows: the most lanes that the taps of a column reach.
 int64_t LanesOfColumn(const ConvFilter& filter, const LanewiseKernels& kernels);
+
+// For paired columns: the most lanes that the taps of a row reach.
+int64_t LanesOfRow(const ConvFilter& filter);
 
 // At stride 1, every dilation-th output reads every dilation-th input, as if
 // undilated, so a row can be cut into that many phases. With more than these,

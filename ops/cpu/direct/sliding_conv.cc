@@ -60,7 +60,7 @@ class SlidingConv {
       rows[r] = {
           start + (taps.size > 0 ? top + taps.begin * y.dilation : 0) *
                       input_.row_step,
-          taps.size,
+          offsets_, taps.size,
           packed_.weights.data() + taps.begin * x.kernel * layout.slice_bytes,
           args_.DestinationAt(
               image * output_.batch_step + row * output_.row_step +
@@ -71,7 +71,6 @@ class SlidingConv {
     SlidingKernelFor(*layout.lanewise, x.kernel, x.stride, dilation)(
         {.rows = rows,
          .row_count = count,
-         .kernel_row_offsets = offsets_,
          .columns = columns,
          .column_step = phases_ * input_.column_step,
          .first_column =

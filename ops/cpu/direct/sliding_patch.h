@@ -26,6 +26,7 @@ struct SlidingPatch {
   int32_t* offsets;
   std::byte* operands;
   int64_t operand_pixel_bytes;
+  int64_t ring_rows;  // See Tiling.
 };
 
 // The destination is at the tile's first channel, as for RunPanels().

@@ -101,6 +101,26 @@ struct SlidingTile {
     }
   }
 
+  // See LanewiseKernels::paired_columns. Two neighbouring pixels read the same
+  // lanes, from `input` on.
+  STRIDER_INLINE void SlidePairs(const SlidingArgs& args,
+                                 const std::byte* input,
+                                 const std::byte* weights) {
+    const int64_t step = args.column_step;
+    for (int64_t t = 0; t < args.taps; ++t, input += step) {
+      const std::byte* tap = weights + t * kVectorBytes;
+      const Vector w[] = {
+          InRegister(LoadAs<Vector>(tap)),
+          InRegister(LoadAs<Vector>(tap + args.vector_weights / 2))};
+      STRIDER_UNROLL
+      for (int p = 0; p < kPixels; p += 2) {
+        const Vector x = Read(input + p / 2 * step);
+        sums[p][0] = Math::Accumulate(sums[p][0], x, w[0]);
+        sums[p + 1][0] = Math::Accumulate(sums[p + 1][0], x, w[1]);
+      }
+    }
+  }
+
   STRIDER_INLINE Vector Read(const std::byte* from) const {
     if constexpr (kRagged) {
       return InRegister(LoadFirst(reinterpret_cast<const float*>(from), lanes));

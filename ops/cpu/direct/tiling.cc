@@ -34,6 +34,7 @@ Tiling::Tiling(const ConvFilter& filter, const PanelLayout& layout,
     : filter_(filter),
       layout_(layout),
       staged_output_element_bytes_(problem.staged_output_element_bytes),
+      rolls_(problem.rolls),
       images_{problem.images},
       rows_{problem.rows},
       columns_{problem.columns},
@@ -86,8 +87,21 @@ int64_t Tiling::max_pixels() const {
 
 int64_t Tiling::max_patch_bytes() const {
   return layout_.patch_planes * images_.max_size() * filter_.z.kernel *
-         PatchAxis(filter_.y, rows_.max_size()).size *
-         PatchAxis(filter_.x, columns_.max_size()).size * patch_pixel_bytes();
+         PatchAxis(filter_.y, rows_.max_size()).size * patch_row_bytes();
+}
+
+int64_t Tiling::patch_row_bytes() const {
+  return PatchAxis(filter_.x, columns_.max_size()).size * patch_pixel_bytes();
+}
+
+int64_t Tiling::ring_rows() const {
+  if (!rolls_) return 0;
+  const LanewiseKernels& kernels = *layout_.lanewise;
+  const int64_t all = CeilDiv(PatchAxis(filter_.y, rows_.max_size()).size,
+                              kernels.rows_per_lane);
+  // Beyond a window, so that a kernel's call has several rows of outputs.
+  return std::max(std::min(L2CacheBytes() / 4 / patch_row_bytes(), all),
+                  LanesOfColumn(filter_, kernels));
 }
 
 int64_t Tiling::max_staged_output_bytes() const {
@@ -104,8 +118,10 @@ int64_t Tiling::max_weight_bytes() const {
 
 void Tiling::SplitChannels() {
   const int64_t slice_bytes = layout_.slice_bytes;
+  // With a ring, wider pixels leave a tile as many rows.
+  const int64_t wanted_bytes = rolls_ ? 2 * kSliceBytes : kSliceBytes;
   const int64_t slices_per_tile =
-      std::min({CeilDiv(kSliceBytes, slice_bytes),
+      std::min({CeilDiv(wanted_bytes, slice_bytes),
                 kMaxTileBytes / (filter_.taps() * slice_bytes),
                 kMaxTilePanels / slice_panels_.total});
   slices_.parts = CeilDiv(slices_.total, std::max<int64_t>(slices_per_tile, 1));
@@ -133,6 +149,7 @@ void Tiling::NarrowForTallWindows() {
 }
 
 int64_t Tiling::max_cached_bytes() const {
+  if (rolls_) return ring_bytes() + max_staged_output_bytes();
   // Interleaved rows fill only a part of their patch.
   return max_patch_bytes() /
              (layout_.interleaves() ? layout_.lanewise->rows_per_lane : 1) +

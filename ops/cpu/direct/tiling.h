@@ -31,6 +31,9 @@ struct TilingProblem {
   int64_t columns;
   // Of an output that passes through scratch to change its layout, else 0.
   int64_t staged_output_element_bytes;
+  // Whether interleaved rows pass through a ring, so that a tile's height costs
+  // no cache, and it stages no row twice.
+  bool rolls;
   int threads;
 };
 
@@ -53,7 +56,12 @@ class Tiling {
   int64_t max_patch_bytes() const;
   int64_t max_staged_output_bytes() const;
 
+  // The interleaved rows that the ring holds, or 0 if there is none.
+  int64_t ring_rows() const;
+  int64_t ring_bytes() const { return ring_rows() * patch_row_bytes(); }
+
  private:
+  int64_t patch_row_bytes() const;
   int64_t max_weight_bytes() const;
   int64_t max_channels() const;
   int64_t max_cached_bytes() const;
@@ -66,6 +74,7 @@ class Tiling {
   const ConvFilter& filter_;
   const PanelLayout& layout_;
   int64_t staged_output_element_bytes_;
+  bool rolls_;
   Split images_;
   Split rows_;
   Split columns_;
