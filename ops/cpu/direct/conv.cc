@@ -394,6 +394,8 @@ class DirectConv {
                               source_.SliceAt(tile.images.begin, 0);
       for (int64_t row = 0; row < tile.rows.size; ++row) {
         const int64_t first = start + row * windows.output_step.height;
+        // Beside a window of a few products, even this loop counts.
+#pragma GCC unroll 8
         for (int64_t column = 0; column < columns; ++column) {
           *offsets++ = first + column * windows.output_step.width;
         }
