@@ -349,7 +349,7 @@ std::vector<ConvCase> DepthwiseConvCases() {
       cases.push_back({{.stride = {stride, 2},
                         .padding = {stride, 1, 2, height / 2},
                         .groups = 100},
-                       {2, 100, 23, height % 2 == 0 ? 25 : 60},
+                       {2, 100, 47, height % 2 == 0 ? 25 : 60},
                        {100, 1, height, 3}});
     }
   }
