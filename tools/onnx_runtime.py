@@ -5,6 +5,7 @@ from pathlib import Path
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
+import onnx
 import onnxruntime
 
 onnxruntime.disable_telemetry_events()
@@ -22,3 +23,12 @@ def session(
         level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.graph_optimization_level = level
     return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+
+
+def with_shape(path: Path, shape: tuple[int, ...]) -> onnx.ModelProto:
+    """The model with the size of its input fixed, which lets more be optimized."""
+    model = onnx.load(path)
+    (port,) = model.graph.input
+    for axis, size in zip(port.type.tensor_type.shape.dim, shape, strict=True):
+        axis.dim_value = size
+    return model

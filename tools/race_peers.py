@@ -4,8 +4,8 @@
     tools/race_peers.py --chart docs/speed.svg
 
 Builds the programs, then prints the tables of docs/performance.md. Leave the machine
-idle. Needs the packages of outside-requirements.txt and race/requirements.txt and, to
-make the networks that the cache lacks, what check_networks.py does.
+idle. Needs the packages of outside-requirements.txt, openvino-requirements.txt and
+race/requirements.txt and, to make the networks that the cache lacks, what check_networks.py does.
 """
 
 import argparse

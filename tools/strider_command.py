@@ -9,6 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
+TARGETS = ("strider", "onnxruntime")  # Of `strider quantize`; the default is first.
+
 
 class Failure(Exception):
     """Strider gave no answer."""
@@ -68,6 +70,10 @@ class Strider:
             return [np.load(result) for result in results]
         except (OSError, ValueError, EOFError) as error:
             raise Failure(f"an output cannot be read: {error}") from None
+
+
+def target_flags(target: str) -> list[str]:
+    return [] if target == TARGETS[0] else ["--target", target]
 
 
 def save_arrays(arrays: Sequence[np.ndarray], folder: Path, stem: str) -> list[Path]:

@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-import onnx
 import onnx_runtime
 from strider_command import Failure
 
@@ -44,14 +43,6 @@ def take_turns(
     return times
 
 
-def with_shape(path: Path, shape: tuple[int, ...]) -> onnx.ModelProto:
-    model = onnx.load(path)
-    (port,) = model.graph.input
-    for axis, size in zip(port.type.tensor_type.shape.dim, shape, strict=True):
-        axis.dim_value = size
-    return model
-
-
 def onnxruntime_engine(
     path: Path, image: np.ndarray, threads: int
 ) -> tuple[Engine, np.ndarray]:
@@ -59,7 +50,7 @@ def onnxruntime_engine(
 
     Without VNNI, its int8 may saturate. Also returns the first output.
     """
-    model = with_shape(path, image.shape)
+    model = onnx_runtime.with_shape(path, image.shape)
     (port,) = model.graph.input
     session = onnx_runtime.session(model.SerializeToString(), threads, saturate=True)
     outputs = session.run(None, {port.name: image})
