@@ -88,11 +88,15 @@ stage_embed() { tools/check_embedding; }
 stage_no_avx() { tools/check_no_avx; }
 stage_pages() { debian_install chromium && ./bazelw build //cli:strider && tools/check_html.py; }
 outside=tools/outside-requirements.txt
+openvino=tools/openvino-requirements.txt
 stage_node_cases() {
   ./bazelw build //cli:strider && python_with $outside tools/check_node_cases.py --require-list
 }
 stage_random_graphs() {
   ./bazelw build //cli:strider && python_with $outside tools/check_random_graphs.py --count 3000
+}
+stage_quantized_graphs() {
+  ./bazelw build //cli:strider && python_with "$outside $openvino" tools/check_quantized_graphs.py
 }
 # Runs only when named: it installs PyTorch, and downloads trained weights.
 stage_networks() {
@@ -100,10 +104,17 @@ stage_networks() {
   ./bazelw build //cli:strider &&
     python_with "$outside $own.txt $own-no-deps.txt" tools/check_networks.py
 }
+# Likewise. It prints the table of docs/quantizing-models.md.
+stage_accuracy() {
+  local own=tools/networks/requirements
+  ./bazelw build //cli:strider &&
+    python_with "$outside $openvino tools/accuracy/requirements.txt $own.txt $own-no-deps.txt" \
+      tools/check_quantization.py
+}
 # Likewise. It redraws the README's chart, and wants an idle machine.
 stage_race() {
   local own=tools/networks/requirements
-  python_with "$outside tools/race/requirements.txt $own.txt $own-no-deps.txt" \
+  python_with "$outside $openvino tools/race/requirements.txt $own.txt $own-no-deps.txt" \
     tools/race_peers.py --chart docs/speed.svg
 }
 stage_notrace() { bazel_on test "//tests/profiler/... //tests/ops:conv2d_test" --config=notrace; }

@@ -5,7 +5,8 @@
 
 Builds the programs, then prints the tables of docs/performance.md. Leave the machine
 idle. Needs the packages of outside-requirements.txt, openvino-requirements.txt and
-race/requirements.txt and, to make the networks that the cache lacks, what check_networks.py does.
+race/requirements.txt and, to make the networks that the cache lacks, what
+check_networks.py does.
 """
 
 import argparse
