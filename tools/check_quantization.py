@@ -9,7 +9,7 @@ Strider's default has to reach these goals:
 
   ppocr_v4_rec        17 dB, within 1.5 points of float, and under 0.45 of its size
   ppocr_v4_det,
-  resnet18, resnet50  By each measure, as good as both peers
+  resnet18, resnet50  By each measure, as good as every peer
   yolov8n             Scores as good as NNCF's
 
 DIR keeps the samples, the float outputs and the peers' results, about 2 GB, so a second
@@ -27,7 +27,9 @@ from accuracy.contest import Contest
 from accuracy.tasks import (
     FLOAT,
     NNCF,
+    NNCF_IN_ONNX,
     ONNX_RUNTIME,
+    PEERS,
     SIZE,
     STRIDER,
     TASKS,
@@ -49,6 +51,7 @@ def results_of(task: Task, strider: Strider, args: argparse.Namespace) -> Result
     results = {
         FLOAT: contest.in_float(),
         NNCF: contest.by_nncf(),
+        NNCF_IN_ONNX: contest.by_nncf_in_onnx(),
         ONNX_RUNTIME: contest.by_onnxruntime(),
     }
     for target in args.targets:
@@ -97,7 +100,7 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> None:
     args = parse_arguments()
     strider = Strider(args.strider, TIMEOUT_SECONDS)
-    columns = [FLOAT, *map(column, args.targets), NNCF, ONNX_RUNTIME]
+    columns = [FLOAT, *map(column, args.targets), *PEERS]
     print_row("Network", "Measure", *columns)
     print("|---" * (2 + len(columns)) + "|")
     failures = []

@@ -23,7 +23,9 @@ from strider_command import Failure, Strider, target_flags
 from accuracy.tasks import SIZE, Figures, Task
 
 
-def run_onnxruntime(model: Path, samples: np.ndarray, optimize: bool) -> np.ndarray:
+def run_onnxruntime(
+    model: Path, samples: np.ndarray, optimize: bool = False
+) -> np.ndarray:
     session = onnx_runtime.session(model, optimize=optimize)
     name = session.get_inputs()[0].name
     return np.concatenate([session.run(None, {name: x[None]})[0] for x in samples])
@@ -94,13 +96,15 @@ class Contest:
         file: str,
         quantize: Callable[[Path, np.ndarray, Path], None],
         run: Callable[[Path, np.ndarray], np.ndarray],
+        variant: str = "",
     ) -> Figures:
         def make(path: Path) -> None:
             model = path.with_name(file)
             quantize(self.model, np.load(self.calibration), model)
             path.write_text(json.dumps(self.figures(run(model, self.judged), model)))
 
-        folder = self.folder / f"{package}-{importlib.metadata.version(package)}"
+        version = importlib.metadata.version(package)
+        folder = self.folder / f"{package}{variant}-{version}"
         return dict(json.loads(cached(folder / "figures.json", make).read_text()))
 
     def by_nncf(self) -> Figures:
@@ -108,12 +112,16 @@ class Contest:
             "nncf", "int8.xml", peer_quantizers.by_nncf, run_openvino_as_written
         )
 
+    def by_nncf_in_onnx(self) -> Figures:
+        quantize = peer_quantizers.by_nncf_in_onnx
+        return self.by_peer("nncf", "int8.onnx", quantize, run_onnxruntime, "-onnx")
+
     def by_onnxruntime(self) -> Figures:
         return self.by_peer(
             "onnxruntime",
             "int8.onnx",
             peer_quantizers.by_onnxruntime,
-            lambda model, samples: run_onnxruntime(model, samples, optimize=False),
+            run_onnxruntime,
         )
 
     def by_strider(self, strider: Strider, target: str, threads: int) -> Figures:

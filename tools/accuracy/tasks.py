@@ -13,7 +13,9 @@ from networks.samples import samples
 
 from accuracy import measures, photographs, printed_text
 
-FLOAT, STRIDER, NNCF, ONNX_RUNTIME = "float32", "Strider", "NNCF", "ONNX Runtime"
+FLOAT, STRIDER = "float32", "Strider"
+NNCF, NNCF_IN_ONNX, ONNX_RUNTIME = "NNCF, OpenVINO", "NNCF, ONNX", "ONNX Runtime"
+PEERS = (NNCF, NNCF_IN_ONNX, ONNX_RUNTIME)
 SQNR, SIZE = "SQNR, dB", "size over float's"
 LINES, IOU, TOP1 = "lines exactly right, %", "IoU of text, %", "top-1 agreement, %"
 SCORES, BOXES = "SQNR of scores, dB", "SQNR of boxes, dB"
@@ -107,17 +109,17 @@ def recognizer_goals(results: Results) -> list[Goal]:
     ]
 
 
-def match_both_peers(results: Results) -> list[Goal]:
+def match_all_peers(results: Results) -> list[Goal]:
     return [
         Goal(measure, figure, peer)
-        for peer in (NNCF, ONNX_RUNTIME)
+        for peer in PEERS
         for measure, figure in results[peer].items()
         if measure != SIZE
     ]
 
 
 def match_nncf_scores(results: Results) -> list[Goal]:
-    return [Goal(SCORES, results[NNCF][SCORES], NNCF)]
+    return [Goal(SCORES, results[peer][SCORES], peer) for peer in (NNCF, NNCF_IN_ONNX)]
 
 
 TASKS = (
@@ -129,8 +131,8 @@ TASKS = (
         recognizer_goals,
         20,
     ),
-    Task("ppocr_v4_det", "PP-OCRv4 detector", pages, of_text_map, match_both_peers, 4),
-    Task("resnet18", "ResNet-18", crops, of_logits, match_both_peers, 30),
-    Task("resnet50", "ResNet-50", crops, of_logits, match_both_peers, 30),
+    Task("ppocr_v4_det", "PP-OCRv4 detector", pages, of_text_map, match_all_peers, 4),
+    Task("resnet18", "ResNet-18", crops, of_logits, match_all_peers, 30),
+    Task("resnet50", "ResNet-50", crops, of_logits, match_all_peers, 30),
     Task("yolov8n", "YOLOv8n", noise, of_detections, match_nncf_scores),
 )
