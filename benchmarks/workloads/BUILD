@@ -21,17 +21,11 @@ strider_library(
     ],
     deps = [
         ":built_in",
-        ":csv",
         "//core:tensor",
+        "//core/io:csv",
         "//ops",
         "//ops:conv_options",
     ],
-)
-
-strider_library(
-    name = "csv",
-    srcs = ["csv.cc"],
-    hdrs = ["csv.h"],
 )
 
 strider_library(

@@ -15,8 +15,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "strider/benchmarks/workloads/csv.h"
 #include "strider/core/errors.h"
+#include "strider/core/io/csv.h"
 #include "strider/core/status_macros.h"
 
 namespace strider::bench {

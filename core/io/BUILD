@@ -23,6 +23,12 @@ strider_library(
 )
 
 strider_library(
+    name = "csv",
+    srcs = ["csv.cc"],
+    hdrs = ["csv.h"],
+)
+
+strider_library(
     name = "float16",
     hdrs = ["float16.h"],
 )

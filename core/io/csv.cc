@@ -1,4 +1,4 @@
-#include "strider/benchmarks/workloads/csv.h"
+#include "strider/core/io/csv.h"
 
 #include <iconv.h>
 
@@ -10,7 +10,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
 
-namespace strider::bench {
+namespace strider {
 namespace {
 
 // Absent if the bytes are not text in that encoding.
@@ -157,4 +157,4 @@ std::optional<int64_t> ParseWholeNumber(std::string_view cell,
   return value;
 }
 
-}  // namespace strider::bench
+}  // namespace strider

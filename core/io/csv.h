@@ -1,7 +1,7 @@
 // Delimited text as spreadsheets and editors save it.
 
-#ifndef STRIDER_BENCHMARKS_WORKLOADS_CSV_H_
-#define STRIDER_BENCHMARKS_WORKLOADS_CSV_H_
+#ifndef STRIDER_CORE_IO_CSV_H_
+#define STRIDER_CORE_IO_CSV_H_
 
 #include <cstdint>
 #include <optional>
@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-namespace strider::bench {
+namespace strider {
 
 // UTF-8 with \n line ends and plain spaces, from UTF-8, UTF-16 or Latin-1 with
 // any line ends. Byte order marks and invisible characters are dropped.
@@ -30,6 +30,6 @@ std::vector<Record> SplitRecords(std::string_view text, char delimiter);
 std::optional<int64_t> ParseWholeNumber(std::string_view cell,
                                         bool decimal_comma);
 
-}  // namespace strider::bench
+}  // namespace strider
 
-#endif  // STRIDER_BENCHMARKS_WORKLOADS_CSV_H_
+#endif  // STRIDER_CORE_IO_CSV_H_
