@@ -9,6 +9,7 @@ strider_library(
         "npy_header.cc",
     ],
     hdrs = [
+        "npy_data.h",
         "npy_float16.h",
         "npy_header.h",
         "npy_rows.h",
@@ -19,6 +20,17 @@ strider_library(
         "//core:npy_declarations",
         "//core:tensor",
         "//core:transpose",
+    ],
+)
+
+strider_library(
+    name = "npz",
+    srcs = ["npz.cc"],
+    hdrs = ["npz.h"],
+    implementation_deps = ["@minizip"],
+    deps = [
+        ":npy",
+        "//core:tensor",
     ],
 )
 

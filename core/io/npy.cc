@@ -12,6 +12,7 @@
 #include "strider/core/errors.h"
 #include "strider/core/io/atomic_file.h"
 #include "strider/core/io/float16.h"
+#include "strider/core/io/npy_data.h"
 #include "strider/core/io/npy_float16.h"
 #include "strider/core/io/npy_header.h"
 #include "strider/core/io/npy_rows.h"
@@ -92,42 +93,27 @@ absl::StatusOr<Tensor> FromFortranOrder(const ConstTensorView& stored) {
 
 absl::StatusOr<Tensor> ReadArray(std::FILE* file) {
   STRIDER_ASSIGN_OR_RETURN(const Header header, ReadHeader(file));
-  const Shape& shape = header.shape;
-  STRIDER_ASSIGN_OR_RETURN(Tensor tensor,
-                           Tensor::Allocate(header.type.dtype, shape));
-  STRIDER_RETURN_IF_ERROR(ReadElements(file, header, tensor));
+  STRIDER_ASSIGN_OR_RETURN(Tensor tensor, npy::ReadData(file, header));
   if (std::fgetc(file) != EOF) {
-    return Invalid("more data follows its array of shape ", shape,
+    return Invalid("more data follows its array of shape ", header.shape,
                    "; save one array to a file");
-  }
-  if (header.fortran_order && shape.rank() > 1 && shape.num_elements() > 0) {
-    return FromFortranOrder(tensor);
   }
   return tensor;
 }
 
 absl::StatusOr<Tensor> ReadRow(std::FILE* file, int64_t row) {
   STRIDER_ASSIGN_OR_RETURN(Header header, ReadHeader(file));
-  Shape& shape = header.shape;
-  if (shape.rank() == 0 || row < 0 || row >= shape[0]) {
-    return Invalid("its shape ", shape, " has no row ", row);
-  }
-  shape[0] = 1;
-  const int64_t before = row * shape.num_elements();
-  const DType dtype = header.type.dtype;
+  STRIDER_RETURN_IF_ERROR(npy::CheckRow(header.shape, row));
   if (header.fortran_order) {
-    if (fseeko(file, 0, SEEK_SET) != 0) return Invalid("it is not seekable");
-    STRIDER_ASSIGN_OR_RETURN(const Tensor whole, ReadArray(file));
-    const auto* bytes = static_cast<const std::byte*>(whole.view().raw_data());
-    return Tensor::CopyOf({bytes + before * SizeOf(dtype), dtype, shape},
-                          Layout::kContiguous);
+    STRIDER_ASSIGN_OR_RETURN(const Tensor whole, npy::ReadData(file, header));
+    return npy::RowOf(whole, row);
   }
+  header.shape[0] = 1;
+  const int64_t before = row * header.shape.num_elements();
   if (fseeko(file, before * header.type.size, SEEK_CUR) != 0) {
     return Invalid("it is not seekable");
   }
-  STRIDER_ASSIGN_OR_RETURN(Tensor tensor, Tensor::Allocate(dtype, shape));
-  STRIDER_RETURN_IF_ERROR(ReadElements(file, header, tensor));
-  return tensor;
+  return npy::ReadData(file, header);
 }
 
 template <typename T, typename Reader>
@@ -179,6 +165,31 @@ absl::Status Write(const std::string& path, const ConstTensorView& tensor,
 }
 
 }  // namespace
+
+absl::StatusOr<Tensor> npy::ReadData(std::FILE* file, const Header& header) {
+  const Shape& shape = header.shape;
+  STRIDER_ASSIGN_OR_RETURN(Tensor tensor,
+                           Tensor::Allocate(header.type.dtype, shape));
+  STRIDER_RETURN_IF_ERROR(ReadElements(file, header, tensor));
+  if (header.fortran_order && shape.rank() > 1 && shape.num_elements() > 0) {
+    return FromFortranOrder(tensor);
+  }
+  return tensor;
+}
+
+absl::Status npy::CheckRow(const Shape& shape, int64_t row) {
+  if (shape.rank() > 0 && row >= 0 && row < shape[0]) return absl::OkStatus();
+  return Invalid("its shape ", shape, " has no row ", row);
+}
+
+absl::StatusOr<Tensor> npy::RowOf(const Tensor& array, int64_t row) {
+  Shape shape = array.shape();
+  shape[0] = 1;
+  const int64_t before = row * shape.num_elements() * SizeOf(array.dtype());
+  const auto* bytes = static_cast<const std::byte*>(array.view().raw_data());
+  return Tensor::CopyOf({bytes + before, array.dtype(), shape},
+                        Layout::kContiguous);
+}
 
 absl::StatusOr<Tensor> ReadNpy(const std::string& path) {
   return ReadFile<Tensor>(path, ReadArray);
