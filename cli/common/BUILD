@@ -28,6 +28,7 @@ strider_library(
         "//model",
         "//model/onnx",
         "//model/onnx:reader",
+        "//model/quantize:sample_files",
         "//model/zoo",
         "//profiler",
         "//report/profile",

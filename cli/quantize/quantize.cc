@@ -12,9 +12,8 @@
 #include <vector>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/numbers.h"
-#include "absl/strings/str_split.h"
 #include "strider/cli/commands.h"
+#include "strider/cli/common/image_flags.h"
 #include "strider/cli/common/model_flags.h"
 #include "strider/cli/common/report_flags.h"
 #include "strider/cli/common/shape_flag.h"
@@ -43,9 +42,7 @@ struct QuantizeFlags {
   std::vector<std::string> data;
   std::vector<std::string> eval_data;
   std::string input;
-  std::optional<int> resize;
-  std::vector<std::string> mean;  // Each a list with commas.
-  std::vector<std::string> std;
+  ImageFlags images;
 
   std::string observer;
   std::string target;
@@ -61,32 +58,6 @@ struct QuantizeFlags {
   std::string report;
   bool all_layers = false;
 };
-
-// Takes "0.5,0.4", "0.5 0.4" and Python's "[0.5, 0.4]".
-absl::StatusOr<std::vector<float>> ParseNumbers(
-    const char* flag, const std::vector<std::string>& lists) {
-  std::vector<float> numbers;
-  for (const std::string& list : lists) {
-    for (const absl::string_view item :
-         absl::StrSplit(list, absl::ByAnyChar(", ()[]"), absl::SkipEmpty())) {
-      if (absl::SimpleAtof(item, &numbers.emplace_back())) continue;
-      return Invalid(flag, " has '", item,
-                     "' but must be numbers, like 0.485,0.456,0.406");
-    }
-  }
-  if (numbers.empty() && !lists.empty()) return Invalid(flag, " has no number");
-  return numbers;
-}
-
-absl::StatusOr<model::ImageOptions> ImageOptionsOf(const QuantizeFlags& flags) {
-  model::ImageOptions options = {.resize = flags.resize};
-  if (!flags.input.empty()) {
-    STRIDER_ASSIGN_OR_RETURN(options.shape, ParseShape(flags.input));
-  }
-  STRIDER_ASSIGN_OR_RETURN(options.mean, ParseNumbers("--mean", flags.mean));
-  STRIDER_ASSIGN_OR_RETURN(options.std, ParseNumbers("--std", flags.std));
-  return options;
-}
 
 absl::StatusOr<model::QuantizeOptions> OptionsOf(const QuantizeFlags& flags) {
   STRIDER_RETURN_IF_ERROR(
@@ -144,10 +115,13 @@ absl::Status CheckOutputs(const QuantizeFlags& flags) {
 absl::StatusOr<model::QuantizedModel> Quantized(const QuantizeFlags& flags,
                                                 Context& context) {
   STRIDER_ASSIGN_OR_RETURN(model::QuantizeOptions options, OptionsOf(flags));
-  STRIDER_ASSIGN_OR_RETURN(const model::ImageOptions images,
-                           ImageOptionsOf(flags));
+  STRIDER_ASSIGN_OR_RETURN(model::ImageOptions images,
+                           ImageOptionsOf(flags.images));
   std::vector<Shape> shapes;
-  if (images.shape) shapes.push_back(*images.shape);
+  if (!flags.input.empty()) {
+    STRIDER_ASSIGN_OR_RETURN(images.shape, ParseShape(flags.input));
+    shapes.push_back(*images.shape);
+  }
   STRIDER_ASSIGN_OR_RETURN(const model::Model model,
                            OpenModel(flags.model, shapes));
   STRIDER_ASSIGN_OR_RETURN(model::SampleFiles data,
@@ -244,19 +218,13 @@ Command DefineQuantize(CLI::App& app) {
   AddOption(app, "model", &flags->model, "MODEL",
             "A float ONNX file or a built-in model", {.required = true});
   AddOption(app, "--data", &flags->data, "PATH",
-            "To calibrate on: folders, or JPEG, PNG and .npy files",
+            "To calibrate on: folders, images, or .npy and .npz files",
             {.required = true});
   AddOption(app, "-o,--output", &flags->output, "OUT.onnx", "The int8 model",
             {.required = true});
   AddOption(app, "-i,--input", &flags->input, "SHAPE",
             "The size of images, if the model leaves it open");
-  AddOption(app, "--resize", &flags->resize, "N",
-            "An image's shorter side before its centre is cut out\n"
-            "(default 256 for an input of 224)");
-  AddOption(app, "--mean", &flags->mean, "R,G,B",
-            "Taken off pixels from 0 to 1 (default ImageNet's)");
-  AddOption(app, "--std", &flags->std, "R,G,B",
-            "Then divides them (default ImageNet's)");
+  AddImageFlags(app, flags->images);
   AddOption(app, "--observer", &flags->observer, "NAME",
             "minmax|moving_average|histogram|percentile (default histogram)");
   AddOption(app, "--target", &flags->target, "NAME",

@@ -21,22 +21,29 @@ strider_library(
     ],
 )
 
-# Apart from :quantize, so that only those who read images pay for stb.
+# Apart from :quantize, so that only those who read files pay for the libraries that decode them.
 strider_library(
     name = "sample_files",
     srcs = [
+        "arrays.cc",
         "images.cc",
+        "labelled_files.cc",
+        "sample_catalog.cc",
         "sample_files.cc",
     ],
     hdrs = [
+        "arrays.h",
         "images.h",
+        "sample_catalog.h",
         "sample_files.h",
     ],
     implementation_deps = [
         "//core/io:npy",
+        "//core/io:npz",
         "//model/analysis",
         "//model/graph",
-        "@stb",
+        "//model/quantize/labels",
+        "//model/quantize/pixels",
     ],
     visibility = ["//visibility:public"],
     deps = [

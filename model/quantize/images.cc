@@ -2,25 +2,50 @@
 
 #include <algorithm>
 #include <cmath>
-#include <filesystem>
-#include <fstream>
-#include <memory>
-#include <numeric>
 
 #include "absl/strings/str_join.h"
-#include "stb/stb_image.h"
 #include "strider/core/status_macros.h"
+#include "strider/model/analysis/input_types.h"
 #include "strider/model/graph/errors.h"
+#include "strider/model/quantize/pixels/fit.h"
+#include "strider/model/quantize/pixels/image_file.h"
 
 namespace strider::model {
 namespace {
 
 constexpr int64_t kLongestSide = 1 << 14;
-constexpr double kDefaultMargin = 256.0 / 224;
+
+using Sizes = std::vector<std::optional<int64_t>>;  // Absent where open.
+
+absl::StatusOr<Sizes> SizesOfInput(const Graph& graph,
+                                   const std::optional<Shape>& given) {
+  const auto& axes = graph.values[graph.inputs[0]].declared->axes;
+  if (given) {
+    // Images come one at a time, so the size of a batch is the model's affair.
+    Shape shape = *given;
+    if (shape.rank() == 4 && axes && !axes->empty()) {
+      shape[0] = axes->front().size.value_or(1);
+    }
+    STRIDER_RETURN_IF_ERROR(InputTypes::Choose(graph, {shape}).status());
+    return Sizes(shape.dims().begin(), shape.dims().end());
+  }
+  if (!axes) return Invalid("the model has no shape for its input: give one");
+  Sizes sizes;
+  for (const DeclaredAxis& axis : *axes) sizes.push_back(axis.size);
+  return sizes;
+}
+
+std::string Describe(const Sizes& sizes) {
+  if (sizes.empty()) return "a scalar";
+  return absl::StrJoin(sizes, "x", [](std::string* out, const auto& size) {
+    absl::StrAppend(out, size ? absl::StrCat(*size) : "?");
+  });
+}
 
 absl::StatusOr<std::vector<float>> ForEachChannel(const char* name,
                                                   std::vector<float> values,
-                                                  int channels, float neutral) {
+                                                  int64_t channels,
+                                                  float neutral) {
   if (values.size() > 1 && std::ssize(values) != channels) {
     return Invalid(name, " has ", values.size(),
                    " values but must have 1, or one for each of the input's ",
@@ -35,136 +60,165 @@ absl::StatusOr<std::vector<float>> ForEachChannel(const char* name,
   return values;
 }
 
-// The pixels along one axis that make one scaled pixel.
-struct Taps {
-  int64_t first;
-  std::vector<float> weights;
-};
-
-// For the middle `count` of `size` pixels that are scaled by `scale`. This is
-// bilinear, with a triangle that widens when shrinking, as in Pillow. Debian's
-// stb_image_resize would do, but it aborts on one crop in thirty.
-std::vector<Taps> CentreTaps(int size, int count, double scale) {
-  const double radius = std::max(1.0, 1 / scale);
-  std::vector<Taps> all(count);
-  for (int i = 0; i < count; ++i) {
-    const double centre = (size - 1) / 2.0 + (i - (count - 1) / 2.0) / scale;
-    auto& [first, weights] = all[i];
-    first = std::max<int64_t>(0, std::llround(std::ceil(centre - radius)));
-    for (int64_t x = first; x < size; ++x) {
-      const double distance = static_cast<double>(x) - centre;
-      if (distance > radius) break;
-      weights.push_back(static_cast<float>(radius - std::abs(distance)));
-    }
-    const float sum = std::accumulate(weights.begin(), weights.end(), 0.0F);
-    for (float& weight : weights) weight /= sum;
-  }
-  return all;
-}
-
 }  // namespace
 
-bool IsImage(const std::string& path) {
-  std::error_code ignored;
-  if (!std::filesystem::is_regular_file(path, ignored)) return false;
-  std::string start(4, '\0');
-  std::ifstream(path, std::ios::binary).read(start.data(), 4);
-  return start == "\x89PNG" || start.starts_with("\xFF\xD8\xFF");
-}
-
-absl::StatusOr<ImageReader> ImageReader::Create(const Shape& input,
+absl::StatusOr<ImageReader> ImageReader::Create(const Graph& graph,
                                                 const ImageOptions& options) {
-  const auto is_channels = [&](int axis) {
-    return input.rank() == 4 && (input[axis] == 1 || input[axis] == 3);
-  };
-  const bool nchw = is_channels(1);
-  const auto is_side = [&](int axis) {
-    const int64_t size = input[nchw ? axis + 1 : axis];
-    return size >= 1 && size <= kLongestSide;
-  };
-  if ((!nchw && !is_channels(3)) || !is_side(1) || !is_side(2)) {
-    return Invalid("the input is ", input,
-                   " but images need NxCxHxW or NxHxWxC, with 1 or 3 channels "
-                   "and sides up to ",
-                   kLongestSide);
-  }
   ImageReader reader;
-  reader.shape_ = input;
-  reader.shape_[0] = 1;
-  reader.layout_ = nchw ? Layout::kChannelsLast : Layout::kContiguous;
-  reader.channels_ = static_cast<int>(input[nchw ? 1 : 3]);
-  reader.height_ = static_cast<int>(input[nchw ? 2 : 1]);
-  reader.width_ = static_cast<int>(input[nchw ? 3 : 2]);
-  reader.resize_ = options.resize;
-  const int least = std::min(reader.height_, reader.width_);
-  if (options.resize &&
-      (*options.resize < least || *options.resize > kLongestSide)) {
-    return Invalid("resize is ", *options.resize,
-                   " but must be from the input's shorter side of ", least,
-                   " to ", kLongestSide);
-  }
-  if (options.mean.empty() && options.std.empty()) {
-    const bool colour = reader.channels_ == 3;
-    reader.mean_ =
-        colour ? std::vector{0.485F, 0.456F, 0.406F} : std::vector{0.449F};
-    reader.std_ =
-        colour ? std::vector{0.229F, 0.224F, 0.225F} : std::vector{0.226F};
-    return reader;
-  }
-  STRIDER_ASSIGN_OR_RETURN(
-      reader.mean_, ForEachChannel("mean", options.mean, reader.channels_, 0));
-  STRIDER_ASSIGN_OR_RETURN(
-      reader.std_, ForEachChannel("std", options.std, reader.channels_, 1));
-  if (std::ranges::min(reader.std_) <= 0) {
-    return Invalid("std is ", absl::StrJoin(options.std, ","),
-                   " but must be positive");
-  }
+  reader.options_ = options;
+  reader.dtype_ = graph.values[graph.inputs[0]].declared->dtype;
+  STRIDER_RETURN_IF_ERROR(reader.ChooseAxes(graph));
+  STRIDER_RETURN_IF_ERROR(reader.CheckFit());
+  STRIDER_RETURN_IF_ERROR(reader.ChooseNormalization());
   return reader;
 }
 
-absl::StatusOr<Tensor> ImageReader::Read(const std::string& path) const {
-  int width = 0;
-  int height = 0;
-  const std::unique_ptr<stbi_uc, void (*)(void*)> pixels(
-      stbi_load(path.c_str(), &width, &height, nullptr, channels_),
-      stbi_image_free);
-  if (!pixels) {
-    const char* reason = stbi_failure_reason();
-    return Invalid("cannot decode ", path, ": ",
-                   Printable(reason != nullptr ? reason : "unknown error"));
+absl::Status ImageReader::ChooseAxes(const Graph& graph) {
+  STRIDER_ASSIGN_OR_RETURN(const Sizes sizes,
+                           SizesOfInput(graph, options_.shape));
+  const absl::Status unsuitable = Invalid(
+      "the input is ", Describe(sizes),
+      " but images need NxCxHxW or NxHxWxC, with or without N, with 1 or 3 "
+      "channels and sides up to ",
+      kLongestSide);
+  if (sizes.size() != 3 && sizes.size() != 4) return unsuitable;
+  batched_ = sizes.size() == 4;
+  const auto* axes = &sizes[batched_ ? 1 : 0];
+  const auto is_channels = [](auto size) { return size == 1 || size == 3; };
+  const auto is_side = [](auto size) {
+    return !size || (size >= 1 && size <= kLongestSide);
+  };
+  channels_first_ = is_channels(axes[0]);
+  channels_ = axes[channels_first_ ? 0 : 2].value_or(0);
+  height_ = axes[channels_first_ ? 1 : 0];
+  width_ = axes[channels_first_ ? 2 : 1];
+  if (!is_channels(channels_) || !is_side(height_) || !is_side(width_)) {
+    return unsuitable;
   }
-  const double cover = std::max(1.0 * height_ / height, 1.0 * width_ / width);
-  const double scale =
-      resize_ ? std::max(cover, 1.0 * *resize_ / std::min(height, width))
-              : cover * kDefaultMargin;
-  const std::vector<Taps> rows = CentreTaps(height, height_, scale);
-  const std::vector<Taps> columns = CentreTaps(width, width_, scale);
-  STRIDER_ASSIGN_OR_RETURN(Tensor sample,
-                           Tensor::Allocate(DType::kFloat32, shape_, layout_));
-  float* to = sample.data<float>();
-  std::vector<float> line(int64_t{width} * channels_);
-  for (const Taps& row : rows) {
-    std::ranges::fill(line, 0);
-    const stbi_uc* from = pixels.get() + row.first * line.size();
-    for (const float weight : row.weights) {
-      for (float& level : line) level += weight * static_cast<float>(*from++);
-    }
-    for (const Taps& column : columns) {
-      for (int c = 0; c < channels_; ++c) {
-        float level = 0;
-        for (int64_t x = column.first; const float weight : column.weights) {
-          level += weight * line[x++ * channels_ + c];
-        }
-        *to++ = (level / 255 - mean_[c]) / std_[c];
+  if (options_.bgr && channels_ == 1) {
+    return Invalid("bgr needs 3 channels but the input is ", Describe(sizes));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ImageReader::CheckFit() const {
+  const bool fixed = height_ && width_;
+  const bool crops = options_.fit == ImageFit::kCrop;
+  if (!fixed && !crops) {
+    return Invalid(
+        "there is no size to fit images to, since the model leaves it open: "
+        "give the input's shape");
+  }
+  if (!options_.resize) return absl::OkStatus();
+  const int resize = *options_.resize;
+  if (!height_ && !width_) return CheckRange("resize", resize, 1, kLongestSide);
+  if (!fixed || !crops) {
+    return Invalid("resize is ", resize,
+                   " but is only for images that are cropped, or whose sides "
+                   "the model both leaves open");
+  }
+  const int64_t least = std::min(*height_, *width_);
+  if (resize >= least && resize <= kLongestSide) return absl::OkStatus();
+  return Invalid("resize is ", resize,
+                 " but must be from the input's shorter side of ", least,
+                 " to ", kLongestSide);
+}
+
+absl::Status ImageReader::ChooseNormalization() {
+  const bool given = !options_.mean.empty() || !options_.std.empty();
+  if (dtype_ == DType::kUInt8) {
+    if (!given) return absl::OkStatus();
+    return Invalid(
+        "mean and std are for an input of floats, but the model takes uint8 "
+        "levels as they are");
+  }
+  if (dtype_ != DType::kFloat32) {
+    return Invalid("the input is ", dtype_,
+                   " but images need float32 or uint8");
+  }
+  if (!given) {
+    const bool colour = channels_ == 3;
+    mean_ = colour ? std::vector{0.485F, 0.456F, 0.406F} : std::vector{0.449F};
+    std_ = colour ? std::vector{0.229F, 0.224F, 0.225F} : std::vector{0.226F};
+    return absl::OkStatus();
+  }
+  STRIDER_ASSIGN_OR_RETURN(mean_,
+                           ForEachChannel("mean", options_.mean, channels_, 0));
+  STRIDER_ASSIGN_OR_RETURN(std_,
+                           ForEachChannel("std", options_.std, channels_, 1));
+  if (std::ranges::min(std_) > 0) return absl::OkStatus();
+  return Invalid("std is ", absl::StrJoin(options_.std, ","),
+                 " but must be positive");
+}
+
+absl::StatusOr<Tensor> ImageReader::Read(const std::string& path) const {
+  STRIDER_ASSIGN_OR_RETURN(Pixels image, ReadImage(path));
+  if (channels_ == 1) {
+    STRIDER_ASSIGN_OR_RETURN(image, ToGrey(image));
+  }
+  const absl::StatusOr<Pixels> fitted = Fit(image);
+  STRIDER_RETURN_IF_ERROR(At("cannot scale " + path, fitted.status()));
+  return ToTensor(*fitted);
+}
+
+absl::StatusOr<Pixels> ImageReader::Fit(const Pixels& image) const {
+  const int64_t height = image.height();
+  const int64_t width = image.width();
+  if (!height_ && !width_) {
+    return ScaleShorterSide(image,
+                            options_.resize.value_or(std::min(height, width)));
+  }
+  if (!width_) {
+    return Stretch(image, *height_, InProportion(width, *height_, height));
+  }
+  if (!height_) {
+    return Stretch(image, InProportion(height, *width_, width), *width_);
+  }
+  if (options_.fit == ImageFit::kCrop) {
+    return CropCentre(image, *height_, *width_, options_.resize);
+  }
+  return options_.fit == ImageFit::kLetterbox
+             ? Letterbox(image, *height_, *width_)
+             : Stretch(image, *height_, *width_);
+}
+
+absl::StatusOr<Tensor> ImageReader::ToTensor(const Pixels& pixels) const {
+  const int64_t area = pixels.height() * pixels.width();
+  std::vector<int64_t> dims = {pixels.height(), pixels.width()};
+  dims.insert(channels_first_ ? dims.begin() : dims.end(), channels_);
+  if (batched_) dims.insert(dims.begin(), 1);
+  STRIDER_ASSIGN_OR_RETURN(Tensor tensor,
+                           Tensor::Allocate(dtype_, Shape(dims)));
+  float* floats = tensor.data<float>();
+  uint8_t* bytes = tensor.data<uint8_t>();
+  for (int64_t c = 0; c < channels_; ++c) {
+    const int64_t colour = options_.bgr ? 2 - c : c;
+    const uint8_t* from = pixels.at(0, 0) + colour;
+    for (int64_t i = 0; i < area; ++i) {
+      const uint8_t level = from[i * channels_];
+      const int64_t to = channels_first_ ? c * area + i : i * channels_ + c;
+      if (bytes != nullptr) {
+        bytes[to] = level;
+      } else {
+        floats[to] = (level / 255.0F - mean_[colour]) / std_[colour];
       }
     }
   }
-  return sample;
+  return tensor;
 }
 
-std::string ImageReader::Normalization() const {
-  return absl::StrCat("mean ", absl::StrJoin(mean_, ","), " and std ",
-                      absl::StrJoin(std_, ","));
+std::vector<std::string> ImageReader::Notices() const {
+  std::vector<std::string> notices;
+  if (!mean_.empty() && options_.mean.empty() && options_.std.empty()) {
+    notices.push_back(absl::StrCat(
+        "Images are normalized as for ImageNet, with mean ",
+        absl::StrJoin(mean_, ","), " and std ", absl::StrJoin(std_, ","), "."));
+  }
+  if (!height_ && !width_ && !options_.resize) {
+    notices.emplace_back(
+        "Images keep their own sizes, since the model leaves those open.");
+  }
+  return notices;
 }
 
 }  // namespace strider::model

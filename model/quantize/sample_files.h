@@ -1,10 +1,12 @@
-// Samples for a model of one input, from JPEG, PNG and .npy files.
+// Samples for a model from images, .npy and .npz files, with or without their
+// classes. docs/samples.md has the rules.
 //
 //   absl::StatusOr<SampleFiles> files = OpenSamples({"photos"}, model);
 
 #ifndef STRIDER_MODEL_QUANTIZE_SAMPLE_FILES_H_
 #define STRIDER_MODEL_QUANTIZE_SAMPLE_FILES_H_
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,19 +18,29 @@
 
 namespace strider::model {
 
-// How an image becomes an input: it is scaled, its centre is cut out, and its
-// values from 0 to 1 become (value - mean) / std.
+// What happens to an image whose proportions are not the input's.
+enum class ImageFit {
+  kCrop,       // It covers the input, and its centre is cut out.
+  kLetterbox,  // All of it is kept, between grey bars.
+  kStretch,    // Each side is scaled by itself.
+};
+
+// How an image becomes an input: it is turned upright and fitted, and its
+// values from 0 to 1 become (value - mean) / std. An input of uint8 gets levels
+// from 0 to 255 instead.
 struct ImageOptions {
   // Of the input, if the model leaves its size open: NCHW or NHWC, with 1 or 3
-  // channels.
+  // channels. Without it, an open side follows each image.
   std::optional<Shape> shape;
-  // The shorter side after scaling. By default 8/7 of what covers the input,
-  // which is 256 for 224.
+  // The shorter side after scaling, to crop from or if both sides are open. To
+  // crop it is by default 8/7 of what covers the input, which is 256 for 224.
   std::optional<int> resize;
-  // One value, or one for each channel. Without either they are ImageNet's, and
-  // without one of them that is 0 or 1.
+  // One value, or those of red, green and blue. Without either they are
+  // ImageNet's, and without one of them that is 0 or 1.
   std::vector<float> mean;
   std::vector<float> std;
+  ImageFit fit = ImageFit::kCrop;
+  bool bgr = false;  // The input has blue first.
 };
 
 struct SampleFiles {
@@ -38,10 +50,25 @@ struct SampleFiles {
 
 // Each path is a file or a folder, which is searched in depth and in the order
 // of its names. Other files in a folder are skipped, with a notice. An array is
-// one sample or a batch of them, in floats that are ready for the model.
+// one sample or a batch of them, ready for the model. A .npz file has an array
+// named after each input.
 absl::StatusOr<SampleFiles> OpenSamples(const std::vector<std::string>& paths,
                                         const Model& model,
                                         const ImageOptions& options = {});
+
+struct LabelledFiles {
+  Samples samples;
+  std::vector<int64_t> labels;  // The class of each sample, from 0.
+  std::vector<std::string> notices;
+};
+
+// `labels` is a CSV file of paths and classes, or a folder with a folder for
+// each class. `classes_file` has their names in order, one a line. It may be
+// empty: then a CSV file has numbers, and folders count in the order of their
+// names, unless all of those are numbers.
+absl::StatusOr<LabelledFiles> OpenLabelledSamples(
+    const std::string& labels, const std::string& classes_file,
+    const Model& model, const ImageOptions& options = {});
 
 }  // namespace strider::model
 

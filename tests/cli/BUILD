@@ -33,6 +33,7 @@ strider_test(
         "//cli:strider",
         "//tests/model:fixtures",
         "//tests/model:quantized",
+        "//tests/model/samples:fixtures",
         "//tests/npy:fixtures",
     ] + glob(["data/*"]),
     shard_count = 2,
@@ -41,12 +42,10 @@ strider_test(
         "//core",
         "//core:npy",
         "//model",
-        "//model/quantize:sample_files",
         "//profiler:scope",
         "//tests/model:onnx_schema",
         "//tests/support:status_matchers",
         "@nlohmann_json//:json",
-        "@stb",
     ],
 )
 

@@ -1,0 +1,13 @@
+load("//bazel:defs.bzl", "strider_library")
+
+strider_library(
+    name = "labels",
+    srcs = glob(["*.cc"]),
+    hdrs = glob(["*.h"]),
+    implementation_deps = [
+        "//core/io:csv",
+        "//model/graph",
+        "//model/quantize/pixels",
+    ],
+    visibility = ["//model/quantize:__pkg__"],
+)

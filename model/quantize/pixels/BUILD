@@ -1,0 +1,18 @@
+load("//bazel:defs.bzl", "strider_library")
+
+strider_library(
+    name = "pixels",
+    srcs = glob(["*.cc"]),
+    hdrs = glob(["*.h"]),
+    implementation_deps = [
+        "@libjpeg_turbo//:jpeg",
+        "@libpng",
+        "@libtiff//:tiff",
+        "@libwebp",
+        "@stb",
+    ],
+    visibility = [
+        "//model/quantize:__subpackages__",
+    ],
+    deps = ["//core"],
+)
