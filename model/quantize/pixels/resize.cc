@@ -75,7 +75,8 @@ absl::StatusOr<Pixels> Resize(const Pixels& image, const AxisWindow& rows,
     bottom = std::max(bottom, taps.first + std::ssize(taps.weights));
   }
 
-  // Rows first, rounded to bytes in between, as in Pillow.
+  // Rounded to bytes in between, as in Pillow. That may take the axes in the
+  // other order, and then differ by one level.
   STRIDER_ASSIGN_OR_RETURN(
       Pixels narrow, Pixels::Allocate(bottom - top, columns.size, channels));
   uint8_t* to = narrow.at(0, 0);
