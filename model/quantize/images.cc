@@ -76,7 +76,7 @@ absl::StatusOr<ImageReader> ImageReader::Create(const Graph& graph,
 absl::Status ImageReader::ChooseAxes(const Graph& graph) {
   STRIDER_ASSIGN_OR_RETURN(const Sizes sizes,
                            SizesOfInput(graph, options_.shape));
-  const absl::Status unsuitable = Invalid(
+  absl::Status unsuitable = Invalid(
       "the input is ", Describe(sizes),
       " but images need NxCxHxW or NxHxWxC, with or without N, with 1 or 3 "
       "channels and sides up to ",

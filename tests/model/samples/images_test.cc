@@ -94,7 +94,7 @@ TEST_F(ImagesTest, FloatsAreNormalizedInEitherOrderOfAxesAndColours) {
     ASSERT_EQ(pixels.shape(), (Shape{1, 7, 10, 3}));
     for (int i = 0; i < 3 * 70; ++i) {
       const int colour = bgr ? 2 - i % 3 : i % 3;
-      const double level = levels.data<uint8_t>()[i / 3 * 3 + colour];
+      const double level = levels.data<uint8_t>()[i - i % 3 + colour];
       ASSERT_NEAR(pixels.data<float>()[i], (level / 255 - 0.1 * colour) * 2,
                   1e-6);
       ASSERT_EQ(planes.data<float>()[i % 3 * 70 + i / 3],

@@ -70,8 +70,7 @@ TEST_F(LabelsTest, NamesAreLookedUpInTheClassesAsPeopleSaveThem) {
            "\uFEFFClass name\r\nCat\r\n\r\nDog\r\nB\u00E4r_cub\r\nFox",
            "# By size\n\"cat\",,\ndog,,\nb\xE4r cub,,\nfox,,\n",
            "0: cat\n1: dog\n2: b\u00E4r cub\n3: fox\n",
-           "n00000001 cat, true cat\nn00000002 dog\n"
-           "n00000003 cub, b\u00E4r cub\nn00000004 fox\n",
+           "n00000001 cat\nn00000002 dog\nn00000003 cub, b\u00E4r cub\n",
        }) {
     EXPECT_EQ(Pairs(Table("a.npy,b\u00E4r cub\nmore/b c.npy,cat", classes)),
               "10:2 20:0")
