@@ -50,6 +50,9 @@ struct QuantizeFlags {
   bool separate_add = false;
   std::vector<std::string> skip;
   std::optional<double> min_sqnr;
+  std::string labels;
+  std::string classes;
+  std::optional<double> max_drop;
 
   std::optional<int> eval_samples;
   std::optional<int> runs;
@@ -65,7 +68,11 @@ absl::StatusOr<model::QuantizeOptions> OptionsOf(const QuantizeFlags& flags) {
   STRIDER_RETURN_IF_ERROR(CheckAtLeast("--runs", flags.runs, 0));
   model::QuantizeOptions options = {.reduce_range = flags.reduce_range,
                                     .separate_add = flags.separate_add,
-                                    .min_sqnr_db = flags.min_sqnr};
+                                    .min_sqnr_db = flags.min_sqnr,
+                                    .max_drop = flags.max_drop};
+  if (flags.labels.empty() && (flags.max_drop || !flags.classes.empty()))
+    return Invalid(flags.max_drop ? "--max-drop" : "--classes",
+                   " needs --labels");
   if (!flags.observer.empty()) {
     STRIDER_ASSIGN_OR_RETURN(options.observer,
                              Named(kObserverKinds, "--observer",
@@ -91,11 +98,14 @@ absl::Status CheckOutputs(const QuantizeFlags& flags) {
                    " but must not be a file of the float model");
   }
   std::error_code ignored;
-  for (const auto* paths : {&flags.data, &flags.eval_data}) {
+  const std::vector<std::string> lists = {flags.labels, flags.classes};
+  for (const auto* paths : {&flags.data, &flags.eval_data, &lists}) {
     for (const std::string& path : *paths) {
       if (fs::equivalent(path, flags.output, ignored) ||
           fs::equivalent(path, flags.report, ignored)) {
-        return Invalid(path, " holds samples, and cannot be an output too");
+        return Invalid(path,
+                       paths == &lists ? " holds labels" : " holds samples",
+                       ", and cannot be an output too");
       }
     }
   }
@@ -126,14 +136,29 @@ absl::StatusOr<model::QuantizedModel> Quantized(const QuantizeFlags& flags,
                            OpenModel(flags.model, shapes));
   STRIDER_ASSIGN_OR_RETURN(model::SampleFiles data,
                            OpenSamples(flags.data, model, images));
+  const auto add_notices = [&](const std::vector<std::string>& notices) {
+    for (const std::string& notice : notices) {
+      std::erase(data.notices, notice);
+      data.notices.push_back(notice);
+    }
+  };
+  if (!flags.labels.empty()) {
+    std::vector<std::string> folders = flags.eval_data;
+    folders.insert(folders.end(), flags.data.begin(), flags.data.end());
+    STRIDER_ASSIGN_OR_RETURN(const model::LabelledFiles labelled,
+                             OpenLabelledSamples(flags.labels, flags.classes,
+                                                 model, images, folders));
+    options.metric = model::Top1(context, labelled.samples, labelled.labels);
+    options.evaluation = labelled.samples;
+    add_notices(labelled.notices);
+    add_notices({absl::StrCat("Top-1 is in percent, of the ",
+                              labelled.samples.count, " that have labels.")});
+  }
   if (!flags.eval_data.empty()) {
     STRIDER_ASSIGN_OR_RETURN(const model::SampleFiles judged,
                              OpenSamples(flags.eval_data, model, images));
     options.evaluation = judged.samples;
-    for (const std::string& notice : judged.notices) {
-      std::erase(data.notices, notice);
-      data.notices.push_back(notice);
-    }
+    add_notices(judged.notices);
   }
   ProgressLine line;
   options.on_progress = [&](const model::QuantizeProgress& progress) {
@@ -238,8 +263,14 @@ Command DefineQuantize(CLI::App& app) {
             {.one_word = true});
   AddOption(app, "--min-sqnr", &flags->min_sqnr, "DB",
             "Leave the worst layers in float until the output reaches this");
+  AddOption(app, "--labels", &flags->labels, "PATH",
+            "To measure top-1 on: a CSV of file and class, or class folders");
+  AddOption(app, "--classes", &flags->classes, "FILE",
+            "The names of the classes in the model's order, one a line");
+  AddOption(app, "--max-drop", &flags->max_drop, "POINTS",
+            "Leave the worst layers in float until top-1 falls by no more");
   AddOption(app, "--eval-data", &flags->eval_data, "PATH",
-            "To measure errors on (default --data)");
+            "To measure errors on (default --labels, or else --data)");
   AddOption(app, "--eval-samples", &flags->eval_samples, "N",
             "The most samples to measure errors on (default 64)");
   AddOption(app, "--runs", &flags->runs, "N",

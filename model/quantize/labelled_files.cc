@@ -46,7 +46,8 @@ absl::Status CheckAgainst(int64_t scored, const std::optional<Classes>& classes,
 
 absl::StatusOr<LabelledFiles> OpenLabelledSamples(
     const std::string& labels, const std::string& classes_file,
-    const Model& model, const ImageOptions& options) {
+    const Model& model, const ImageOptions& options,
+    const std::vector<std::string>& folders) {
   const Graph& graph = ModelAccess::GraphOf(model);
   std::optional<Classes> classes;
   if (!classes_file.empty()) {
@@ -56,7 +57,7 @@ absl::StatusOr<LabelledFiles> OpenLabelledSamples(
   STRIDER_ASSIGN_OR_RETURN(Labels listed,
                            std::filesystem::is_directory(labels, ignored)
                                ? ReadClassFolders(labels, classes)
-                               : ReadLabelTable(labels, classes));
+                               : ReadLabelTable(labels, classes, folders));
   if (const std::optional<int64_t> scored = ScoredClasses(graph)) {
     STRIDER_RETURN_IF_ERROR(CheckAgainst(*scored, classes, listed));
   }

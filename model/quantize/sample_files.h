@@ -65,10 +65,12 @@ struct LabelledFiles {
 // `labels` is a CSV file of paths and classes, or a folder with a folder for
 // each class. `classes_file` has their names in order, one a line. It may be
 // empty: then a CSV file has numbers, and folders count in the order of their
-// names, unless all of those are numbers.
+// names, unless all of those are numbers. A file that is not beside the CSV
+// file is looked for in each of `folders`.
 absl::StatusOr<LabelledFiles> OpenLabelledSamples(
     const std::string& labels, const std::string& classes_file,
-    const Model& model, const ImageOptions& options = {});
+    const Model& model, const ImageOptions& options = {},
+    const std::vector<std::string>& folders = {});
 
 }  // namespace strider::model
 

@@ -1,9 +1,12 @@
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
 #include "nlohmann/json.hpp"
 #include "tests/cli/command_test.h"
 
@@ -61,6 +64,61 @@ TEST_F(QuantizeCommandTest, EachImageFlagChangesTheCalibration) {
     Text(std::string(kQuantize) + "--data photos " + flags);
     EXPECT_TRUE(models.insert(Contents("int8.onnx")).second) << flags;
   }
+}
+
+TEST_F(QuantizeCommandTest, LeadsWithTheVerdictAndTenLayers) {
+  Write("x.npy", std::vector<float>(3 * 32 * 32, 0.5F), {1, 3, 32, 32});
+  const std::string quantize =
+      "quantize resnet18 -i 1x3x32x32 --data x.npy -o r.onnx --runs 0 ";
+  const auto rows = [](const std::string& text) {
+    return std::ranges::count_if(
+        std::vector<std::string>(absl::StrSplit(text, '\n')),
+        [](const std::string& line) {
+          return absl::StrContains(line, "  Conv") ||
+                 absl::StrContains(line, "  Gemm");
+        });
+  };
+  const std::string text = Text(quantize + "--report all.txt --format table");
+  EXPECT_LT(text.find("Output: SQNR"), text.find("own dB"));
+  EXPECT_THAT(text, HasSubstr("--all-layers"));
+  EXPECT_LE(rows(text), 10);
+  EXPECT_EQ(rows(Contents("all.txt")), 21);
+}
+
+TEST_F(QuantizeCommandTest, TheBytesDependOnNeitherThreadsNorTiming) {
+  const std::string quantize =
+      "quantize small.onnx --data images.npy --min-sqnr 45 ";
+  Text(quantize + "-o a.onnx --threads 1 --runs 0");
+  Text(quantize + "-o b.onnx --threads 3 --runs 5");
+  Text(quantize + "-o c.onnx --runs 0 --target ONNXRuntime");
+  EXPECT_EQ(Contents("a.onnx"), Contents("b.onnx"));
+  EXPECT_NE(Contents("a.onnx"), Contents("c.onnx"));
+  ExpectRefusal(quantize + "-o d.onnx --target tpu",
+                "must be strider or onnxruntime");
+}
+
+TEST_F(QuantizeCommandTest, ReportsTop1OnLabelledFiles) {
+  // One picture under each of the ten classes is right just once.
+  std::ofstream table(folder() / "labels.csv");
+  for (int i = 0; i < 10; ++i) {
+    const std::string name = std::to_string(i) + ".png";
+    CopySample("wide.png", ("photos/" + name).c_str());
+    table << name << "," << i << "\n";
+  }
+  table.close();
+  const std::string quantize = std::string(kQuantize) + "--data photos ";
+  const json metric = json::parse(Text(
+      quantize +
+      "--labels labels.csv --max-drop 0 --format json"))["total"]["metric"];
+  EXPECT_EQ(
+      metric,
+      json::parse(
+          R"({"name": "top-1", "float_score": 10.0, "int8_score": 10.0})"));
+  EXPECT_THAT(Text(quantize + "--labels labels.csv"),
+              HasSubstr("Accuracy: top-1 10.00 to 10.00"));
+  ExpectRefusal(quantize + "--max-drop 1", "--max-drop needs --labels");
+  ExpectRefusal(quantize + "--labels labels.csv --report labels.csv",
+                "holds labels");
 }
 
 // Each key of `old` is there, with a value of the same kind.

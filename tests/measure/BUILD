@@ -8,3 +8,9 @@ strider_test(
         "//tests/support:status_matchers",
     ],
 )
+
+strider_test(
+    name = "run_queue_test",
+    size = "small",
+    deps = ["//measure:run_queue"],
+)

@@ -37,6 +37,7 @@ strider_test(
         "passes_test.cc",
         "profile_test.cc",
         "qdq_test.cc",
+        "quantize_accuracy_test.cc",
         "quantize_test.cc",
         "staged_test.cc",
     ],

@@ -24,9 +24,11 @@ struct Labels {
   std::vector<std::string> notices;
 };
 
-// A CSV file, in the order of its rows.
+// A CSV file, in the order of its rows. Its files are beside it or in
+// `folders`.
 absl::StatusOr<Labels> ReadLabelTable(const std::string& path,
-                                      const std::optional<Classes>& classes);
+                                      const std::optional<Classes>& classes,
+                                      const std::vector<std::string>& folders);
 
 // The folders in `root`, in the order of their names.
 absl::StatusOr<Labels> ReadClassFolders(const std::string& root,

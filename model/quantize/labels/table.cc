@@ -65,8 +65,9 @@ std::vector<Record> SplitTable(const std::string& text) {
 
 class Table {
  public:
-  Table(const std::string& path, const std::optional<Classes>& classes)
-      : path_(path), classes_(classes) {}
+  Table(const std::string& path, const std::optional<Classes>& classes,
+        const std::vector<std::string>& folders)
+      : path_(path), classes_(classes), folders_(folders) {}
 
   absl::StatusOr<Labels> Read(const std::vector<Record>& records) {
     auto first = std::ranges::find_if(records, HasFileAndMore);
@@ -97,7 +98,13 @@ class Table {
   fs::path FileOf(const Record& row) const {
     std::string name = Cell(row, file_column_);
     std::ranges::replace(name, '\\', '/');  // As Windows writes paths.
-    return fs::path(path_).parent_path() / name;
+    fs::path beside = fs::path(path_).parent_path() / name;
+    std::error_code ignored;
+    if (fs::exists(beside, ignored)) return beside;
+    for (const fs::path folder : folders_) {
+      if (fs::exists(folder / name, ignored)) return folder / name;
+    }
+    return beside;
   }
 
   bool IsAFile(const Record& row) const {
@@ -167,6 +174,7 @@ class Table {
 
   const std::string& path_;
   const std::optional<Classes>& classes_;
+  const std::vector<std::string>& folders_;
   std::optional<Record> header_;
   size_t file_column_ = 0;
   size_t class_column_ = 0;
@@ -178,9 +186,10 @@ class Table {
 }  // namespace
 
 absl::StatusOr<Labels> ReadLabelTable(const std::string& path,
-                                      const std::optional<Classes>& classes) {
+                                      const std::optional<Classes>& classes,
+                                      const std::vector<std::string>& folders) {
   STRIDER_ASSIGN_OR_RETURN(const std::string text, ReadText(path));
-  return Table(path, classes).Read(SplitTable(text));
+  return Table(path, classes, folders).Read(SplitTable(text));
 }
 
 }  // namespace strider::model
