@@ -2,14 +2,22 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "strider/model/graph/errors.h"
 #include "strider/model/operators/table.h"
 
 namespace strider::model {
 namespace {
 
-bool IsConversion(const Node& node) {
-  return node.op == kQuantize || node.op == kDequantize;
+// Null unless the node is a conversion.
+const char* ConversionSuffix(const Graph& graph, const Node& node) {
+  if (node.op == kQuantize) return ".quantize";
+  if (node.op == kDequantize) return ".dequantize";
+  const bool equalizes =
+      node.op == "Mul" && node.inputs.size() == 2 &&
+      node.inputs[1] != kNoValue && graph.values[node.inputs[1]].constant &&
+      absl::StrContains(graph.values[node.inputs[1]].name, kFactorsMark);
+  return equalizes ? ".equalize" : nullptr;
 }
 
 void Number(std::string& name,
@@ -61,7 +69,8 @@ std::string PathIn(const ModuleTree& modules, int module,
 void NameLayers(const Graph& graph, std::vector<Layer>& layers) {
   std::vector<Layer*> others;
   for (Layer& layer : layers) {
-    if (!IsConversion(*layer.node)) others.push_back(&layer);
+    if (ConversionSuffix(graph, *layer.node) == nullptr)
+      others.push_back(&layer);
   }
   NameAfterModules(graph.modules, others);
 
@@ -71,13 +80,12 @@ void NameLayers(const Graph& graph, std::vector<Layer>& layers) {
   for (Layer& layer : layers) {
     const Node& node = *layer.node;
     const Layer* maker = &layer;
-    if (IsConversion(node)) {
+    if (const char* suffix = ConversionSuffix(graph, node)) {
       const bool has_input = !node.inputs.empty() && node.inputs[0] != kNoValue;
       maker = has_input ? makers[node.inputs[0]] : nullptr;
       layer.module = maker != nullptr ? maker->module : 0;
       layer.name =
-          absl::StrCat(maker != nullptr ? maker->name : "input",
-                       node.op == kQuantize ? ".quantize" : ".dequantize");
+          absl::StrCat(maker != nullptr ? maker->name : "input", suffix);
       Number(layer.name, times_used);
     }
     for (const ValueId id : node.outputs) {

@@ -11,6 +11,10 @@
 
 namespace strider::model {
 
+// In the name of a constant by which the quantizer equalizes channels. Its Mul
+// is named as a conversion is, so that no layer's name changes.
+inline constexpr char kFactorsMark[] = "_channel_factors";
+
 // Sets each layer's name and module. A node without a name takes its module's
 // if it is all that a call of the module does, and otherwise its operator's, in
 // lower case and numbered: "layer1.0.add", "layer1.0.add_1".

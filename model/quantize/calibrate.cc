@@ -84,7 +84,17 @@ class Calibrator {
     }
     return Watch(batches_, "comparing channels",
                  [&](ValueId id, const TensorView& tensor) {
-                   summaries[id].Add(tensor);
+                   // The rows of a batch are samples, each with its own peaks.
+                   Shape shape = tensor.shape();
+                   const int64_t rows =
+                       shape.rank() > 1 && shape[0] == batches_.size()
+                           ? std::exchange(shape[0], 1)
+                           : 1;
+                   for (int64_t row = 0; row < rows; ++row) {
+                     summaries[id].Add(
+                         {tensor.data<float>() + row * shape.num_elements(),
+                          shape, tensor.layout()});
+                   }
                    return absl::OkStatus();
                  });
   }

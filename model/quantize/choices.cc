@@ -17,14 +17,6 @@ bool Multiplies(const Step& step) {
   return step.As<op::Conv>() || step.As<op::Linear>() || step.As<op::MatMul>();
 }
 
-std::string WhyNoKernel(const Step& step) {
-  const Weights* weights = WeightsOf(step);
-  const bool too_deep = weights != nullptr &&
-                        weights->values->type.bytes() > 0 &&
-                        !SuitsInt8Product(step);
-  return too_deep ? "sums overflow int32" : "no int8 kernel";
-}
-
 // Starts with all in int8, and gives up what has to go, until nothing does.
 class Chooser {
  public:
@@ -34,8 +26,8 @@ class Chooser {
         integers_(network.analysis.values.size()) {
     for (size_t i = 0; i < excluded.size(); ++i) {
       const Unit& unit = network.units[i];
-      choices_.push_back({unit.role == Role::kFloatOnly ? WhyNoKernel(unit.step)
-                                                        : excluded[i]});
+      choices_.push_back(
+          {unit.role == Role::kFloatOnly ? unit.why_float_only : excluded[i]});
       if (choices_[i].quantized())
         integers_[unit.output] = choices_[i].integer_output = true;
     }

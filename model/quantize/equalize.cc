@@ -123,7 +123,7 @@ class Equalizer {
           std::min(reach.usual / reach.most, 1 - 0.5 / summary.batches);
       return std::min(limit,
                       reach.most / steadiness +
-                          limit * kRareShare * std::pow(1 - steadiness, 2));
+                          limit * kRareShare * std::pow(1 - steadiness, 4));
     };
     // With the factors on, a clamp must cut off only what rounding would.
     const auto room = [](double bound, double reach) {

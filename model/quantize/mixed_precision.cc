@@ -17,6 +17,8 @@ constexpr double kLeastMs = 0.01;
 constexpr double kUnlikeRatio = 16;
 constexpr double kAffordableMs = 6000;
 constexpr int64_t kMostRankingSamples = 8;
+// A model with less noise than this, 35 dB below its output, has no noisy unit.
+constexpr double kHarmlessNoise = 3e-4;
 // A noisy unit's share of the noise, and what all of them may cost.
 constexpr double kLeastNoiseShare = 0.03;
 constexpr double kMostTimeShare = 0.02;
@@ -146,6 +148,7 @@ void ExcludeNoisy(const Network& network, const Damages& damages,
   double noise = 0;
   for (const std::optional<double>& damage : damages)
     noise += damage.value_or(0);
+  if (noise < kHarmlessNoise) return;
   double weights_left = 0;
   for (const Unit& unit : network.units)
     weights_left += kMostWeightShare * WeightsIn(unit);

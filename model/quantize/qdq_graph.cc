@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "strider/model/analysis/layer_names.h"
 #include "strider/model/operators/table.h"
 #include "strider/model/quantize/graph_edits.h"
 #include "strider/quant/nn/nn.h"
@@ -102,7 +103,7 @@ class Writer {
     std::vector<float> values = factors.values;
     for (float& factor : values) factor = on ? factor : 1 / factor;
     const ValueId constant = NewValue(
-        original, "_factors", ConstantWith(Shape(dims), std::move(values)));
+        original, kFactorsMark, ConstantWith(Shape(dims), std::move(values)));
     return Helper("Mul", NewValue(original, on ? "_equalized" : "_restored"),
                   {value, constant});
   }

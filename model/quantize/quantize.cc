@@ -53,7 +53,9 @@ absl::Status CheckOptions(const QuantizeOptions& options,
   return absl::OkStatus();
 }
 
-absl::StatusOr<Graph> Prepare(const Graph& graph, const Batches& batches) {
+absl::StatusOr<Graph> Prepare(const Graph& graph, const Samples& samples) {
+  STRIDER_ASSIGN_OR_RETURN(const Batches batches,
+                           Batches::Of(graph, samples, nullptr));
   STRIDER_ASSIGN_OR_RETURN(const Analysis analysis,
                            Analyze(graph, batches.shapes()));
   STRIDER_RETURN_IF_ERROR(ProgramOf(analysis).status());
@@ -125,11 +127,11 @@ absl::StatusOr<QuantizedModel> QuantizeModel(const Model& model,
                                              const Samples& calibration,
                                              const QuantizeOptions& options) {
   STRIDER_RETURN_IF_ERROR(CheckOptions(options, context));
-  const Graph& given = ModelAccess::GraphOf(model);
+  STRIDER_ASSIGN_OR_RETURN(const Graph graph,
+                           Prepare(ModelAccess::GraphOf(model), calibration));
   STRIDER_ASSIGN_OR_RETURN(
       const Batches batches,
-      Batches::Of(given, calibration, options.on_progress));
-  STRIDER_ASSIGN_OR_RETURN(const Graph graph, Prepare(given, batches));
+      Batches::Of(graph, calibration, options.on_progress));
   STRIDER_ASSIGN_OR_RETURN(
       const Batches all_judged,
       Batches::Of(graph, options.evaluation.value_or(calibration),

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
@@ -11,6 +10,7 @@
 #include "strider/model/operators/table.h"
 #include "strider/model/program/weights.h"
 #include "strider/model/quantize/graph_edits.h"
+#include "strider/model/quantize/other_runtimes.h"
 
 namespace strider::model {
 namespace {
@@ -112,31 +112,6 @@ void SplitIntoSlices(Graph& graph, absl::Span<const Step* const> steps) {
     }
   }
   graph.nodes = std::move(nodes);
-}
-
-// ONNX Runtime has the float operators of opset 28, but not its QuantizeLinear.
-// All but a few are the same in 27.
-void AvoidOpset28(Graph& graph) {
-  constexpr std::string_view kChanged[] = {"BitShift",
-                                           "Cast",
-                                           "Celu",
-                                           "Compress",
-                                           "DepthToSpace",
-                                           "Einsum",
-                                           "Mod",
-                                           "OneHot",
-                                           "ReduceLogSum",
-                                           "ReduceLogSumExp",
-                                           "ReverseSequence",
-                                           "SpaceToDepth",
-                                           "SwiGLU",
-                                           "Unique"};
-  const auto can_go_back = [&](const Node& node) {
-    return node.opset < 28 || (node.opset == 28 && SubgraphsOf(node).empty() &&
-                               std::ranges::count(kChanged, node.op) == 0);
-  };
-  if (!std::ranges::all_of(graph.nodes, can_go_back)) return;
-  for (Node& node : graph.nodes) node.opset = std::min(node.opset, 27);
 }
 
 void DeclareAxes(const Analysis& analysis, Graph& graph) {

@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "strider/core/status_macros.h"
-#include "strider/model/operators/call.h"
 #include "strider/model/passes/passes.h"
 #include "strider/model/quantize/graph_edits.h"
+#include "strider/model/quantize/other_runtimes.h"
 
 namespace strider::model {
 namespace {
@@ -32,25 +32,6 @@ Role RoleOf(const Step& step, absl::Span<const ValueInfo> values) {
   return scale == Scale::kJoined || ClampOf(step) || Int8FormOf(step, values)
              ? Role::kRounding
              : Role::kFloatOnly;
-}
-
-// Faults of ONNX Runtime's and OpenVINO's int8 optimizations.
-bool Misleads(const Step& step, const Node& node) {
-  Call call(node);
-  // It divides a window that overhangs the padding by the whole kernel.
-  if (node.op == "AveragePool") {
-    return (call.Flag("ceil_mode") && call.Flag("count_include_pad")) ||
-           node.attributes.contains("dilations");
-  }
-  // They overlook `axes` when they change the layout, and round a constant that
-  // is not used.
-  if (node.op == "Resize") return node.attributes.contains("axes");
-  if (node.op == "Pad")
-    return call.Has(3) ||
-           (call.Has(2) && call.String("mode", "constant") != "constant");
-  // It may give 0 for a probability of 1.
-  const auto* softmax = step.As<op::Softmax>();
-  return softmax != nullptr && step.output_types[0].shape[softmax->axis] == 1;
 }
 
 Program Fused(Program program, const QuantizeOptions& options) {
@@ -100,8 +81,9 @@ Unit UnitOf(Step step, const Analysis& analysis,
   // Weights that follow from a shape would be others at another.
   if (unit.is_product() && !HasFixedWeights(step, unit.layers, analysis, fixed))
     unit.role = Role::kFloatOnly;
-  unit.misleads = Misleads(step, *analysis.layers[step.layer].node);
-  if (unit.misleads) unit.role = Role::kFloatOnly;
+  if (WeightsOf(step) != nullptr && WeightBytes(step) > 0 &&
+      !SuitsInt8Product(step))
+    unit.why_float_only = "sums overflow int32";
   // The head of an idiom is its last.
   const auto head =
       std::ranges::find(unit.layers, &analysis.layers[step.layer]);
@@ -138,10 +120,7 @@ absl::StatusOr<std::vector<Unit>> FindUnits(const Analysis& analysis,
     makers[unit.output] = number;
     unit.is_result = is_result[unit.output];
   }
-  for (auto unit = units.rbegin(); unit != units.rend(); ++unit) {
-    for (const int reader : unit->readers)
-      unit->misleads |= !unit->is_product() && units[reader].misleads;
-  }
+  AvoidOthersFaults(units);
   return units;
 }
 

@@ -27,6 +27,7 @@ struct Unit {
   absl::Span<const ValueId> inputs() const { return step.inputs; }
 
   Role role = Role::kFloatOnly;
+  const char* why_float_only = "no int8 kernel";
   Step step;  // That does the work of all the layers.
   std::vector<const Layer*> layers;
   ValueId output = kNoValue;

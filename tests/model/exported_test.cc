@@ -147,18 +147,26 @@ TEST_P(ExportedTest, QuantizesToAFileThatIsTheModel) {
                        TimeModel(file, context, {}, {.warmup = 0, .runs = 1}));
   EXPECT_EQ(after.total.macs, before.total.macs);
   const auto products = [](const Profile& profile) {
-    std::map<std::string, int64_t> params;
+    std::map<std::string, const Row*> rows;
     for (const Row& row : profile.layers) {
-      if (row.macs > 0) params[row.name] = row.params;
+      if (row.macs > 0) rows[row.name] = &row;
     }
-    return params;
+    return rows;
   };
-  EXPECT_EQ(products(after), products(before));
-  for (const Row& row : after.layers) {
-    if (row.macs > 0) {
-      EXPECT_THAT(row.measured->kernel,
-                  testing::ContainsRegex("_(i8|i16|f32)"));
-    }
+  const auto originals = products(before);
+  const auto rows = products(after);
+  ASSERT_EQ(rows.size(), originals.size());
+  for (const auto& [name, row] : rows) {
+    ASSERT_TRUE(originals.contains(name)) << name;
+    // One without a bias gains the correction as its bias.
+    EXPECT_THAT(row->params - originals.at(name)->params,
+                testing::AnyOf(0, (*row->out_shapes[0])[1]))
+        << name;
+  }
+  for (const QuantizedLayer& layer : quantized.report.layers) {
+    if (!rows.contains(layer.name) || layer.why_float == "noisy") continue;
+    EXPECT_THAT(rows.at(layer.name)->measured->kernel,
+                testing::ContainsRegex("_(i8|i16|f32)"));
   }
 }
 

@@ -316,9 +316,9 @@ TEST_F(OperatorsTest, TheQuantizerKeepsResizesAndAllConvolutionsInInt8) {
   for (const StepProfile& step : profile.steps) {
     if (step.bytes > 0) kernels += step.type + (step.int8 ? " " : "(float) ");
   }
-  EXPECT_EQ(kernels,
-            "QuantizeLinear(float) Conv Conv ConvTranspose Resize Resize Conv "
-            "DequantizeLinear ");
+  EXPECT_EQ(
+      kernels,
+      "QuantizeLinear(float) Conv Conv ConvTranspose Resize Resize Conv ");
 
   // Against the model as it was given, whose batch norm nothing has folded.
   const Tensor input = std::move(samples.read(0).value()[0]);

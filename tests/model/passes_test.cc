@@ -33,6 +33,9 @@ class PassesTest : public testing::Test, protected GraphWriter {
     const Analysis analysis = Analyze(Giving(outputs), shapes).value();
     return "\n" + ToText(pass(Inline(ProgramOf(analysis).value())));
   }
+  static Program Quantized(Program program) {
+    return FuseQuantized(std::move(program));
+  }
   static Program Nothing(Program program) { return program; }
   static Program FuseEpilogues(Program program) {
     return model::FuseEpilogues(std::move(program));
@@ -80,7 +83,7 @@ TEST_F(PassesTest, AProductWithoutFeaturesIsLeftAlone) {
          {Op("QuantizeLinear", {Input({1, 4}), scale}), scale,
           Fixed<uint8_t>({}), Fixed<int8_t>({4, 0}), scale, Fixed<int8_t>({})});
   const ValueId y = Op("QuantizeLinear", {product, scale});
-  EXPECT_EQ(After(FuseQuantized, {y}), After(Nothing, {y}));
+  EXPECT_EQ(After(Quantized, {y}), After(Nothing, {y}));
 }
 
 TEST_F(PassesTest, StagesKeepTheirOrder) {
@@ -186,7 +189,7 @@ TEST_F(PassesTest, AConcatRescalesOnlyThePartsThatDiffer) {
   const ValueId a = Pair(Input({2}), 1);
   const ValueId b = Pair(Input({3}), 2);
   const ValueId both = Op("Concat", {a, b}, {{"axis", int64_t{0}}});
-  EXPECT_EQ(After(FuseQuantized, {Pair(both, 2)}), R"(
+  EXPECT_EQ(After(Quantized, {Pair(both, 2)}), R"(
 input %0: float32[2]
 input %1: float32[3]
 %2: uint8[2] = quantize(%0) scale=1 zero=0  # input.quantize

@@ -162,8 +162,8 @@ TEST_F(QuantizerTest, ADepthwiseLayerHasAScaleForEachChannel) {
       EXPECT_THAT(Quantize(y, {.target = target}).warnings, IsEmpty());
       EXPECT_THAT(ChannelSqnrs(), Each(Gt(24)));
       EXPECT_TRUE(result->report.layers.back().quantized);
-      if (target == QuantizeTarget::kStrider)
-        EXPECT_EQ(StepsOfType("Mul"), name == "gate" ? 1 : 0);
+      if (target != QuantizeTarget::kStrider) continue;
+      EXPECT_EQ(StepsOfType("Mul"), name == "gate" ? 1 : 0);
     }
   }
 }
@@ -329,6 +329,18 @@ TEST_F(QuantizerTest, CalibratesOnSamplesOfEverySize) {
   result = QuantizeModel(*model, context, SamplesOf(4, 1), {.timed_runs = 4})
                .value();
   EXPECT_THAT(ChannelSqnrs(), Each(Gt(28)));
+}
+
+TEST_F(QuantizerTest, CalibratesEachOfSeveralInputs) {
+  draw = [](const Shape& shape, int64_t index) {
+    return test::Random(index).Floats(shape, shape.rank() == 4 ? 1 : 50);
+  };
+  const ValueId image = Conv(Image());
+  const ValueId gain = Op("Conv", {Reshape(Input({8}), {1, 8, 1, 1}),
+                                   Fixed(random.Floats({8, 8, 1, 1}))});
+  EXPECT_GT(Quantize(Op("Mul", {image, gain})).output_sqnr_db, 30);
+  EXPECT_THAT(Feeding("Conv"),
+              ElementsAre("DequantizeLinear", "DequantizeLinear"));
 }
 
 TEST_F(QuantizerTest, AProductTooDeepForInt32StaysInFloatAndSaysSo) {

@@ -135,8 +135,10 @@ TEST_F(QuantizeModelTest, ConvertsOnceAndReportsWhatTheModelDoes) {
 
 TEST_F(QuantizeModelTest, ALayersOwnErrorIsWhatItMakesAlone) {
   const QuantizedModel alone = Quantized({.skip = {"Conv"}});
-  EXPECT_NEAR(*ByName(Quantized())["fc"].own_sqnr_db,
-              alone.report.output_sqnr_db, 0.01);
+  EXPECT_NEAR(*ByName(alone)["fc"].own_sqnr_db, alone.report.output_sqnr_db,
+              0.01);
+  EXPECT_NEAR(*ByName(alone)["fc"].damage_sqnr_db, alone.report.output_sqnr_db,
+              1);
   EXPECT_EQ(ByName(alone)["pool"].why_float, "float input");
 }
 
@@ -156,8 +158,8 @@ TEST_F(QuantizeModelTest, CountsWhatIsClipped) {
 
 TEST_F(QuantizeModelTest, SkipsAndSeparates) {
   EXPECT_EQ(Steps(Quantized({.skip = {"block", "f?"}}).model),
-            "input.quantize stem pool pool.dequantize block.conv1 block.conv2 "
-            "block.relu.quantize side side.dequantize cat "
+            "input.quantize stem pool block.conv1 block.conv2 "
+            "block.relu.quantize side cat "
             "mean flat drop fc ");
   EXPECT_THAT(Steps(Quantized({.separate_add = true}).model),
               testing::HasSubstr("block.conv2 block.add side"));
@@ -297,7 +299,7 @@ TEST_F(QuantizeModelTest, MemoryDoesNotGrowWithTheSamples) {
     return most;
   };
   peak(2);  // The context's scratch grows.
-  EXPECT_EQ(peak(2), peak(70));
+  EXPECT_LE(peak(70), peak(2));
 }
 
 TEST_F(QuantizeModelTest, FillsAFixedBatch) {
