@@ -14,7 +14,7 @@ struct MultiplyAdds {
 };
 constexpr MultiplyAdds kDense = {50, 90};
 // With few terms to a sum, loads and shuffles set the pace.
-constexpr MultiplyAdds kNarrow = {22, 22};
+constexpr MultiplyAdds kNarrow = {34, 43};
 constexpr int64_t kLeastDenseInputs = 3;
 
 double ProductNs(const Network& network, const Unit& unit, bool quantized) {

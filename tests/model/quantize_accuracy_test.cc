@@ -351,7 +351,7 @@ TEST_F(QuantizerTest, AProductTooDeepForInt32StaysInFloatAndSaysSo) {
 }
 
 TEST_F(QuantizerTest, LeavesInFloatWhatInt8MakesSlower) {
-  const ValueId x = Op("Exp", {Input({1, 8, 128, 128})});
+  const ValueId x = Op("Exp", {Input({1, 8, 256, 256})});
   Quantize(Conv(Depthwise(Conv(Op("Exp", {Depthwise(x, 0.9F)}), 0.5F))),
            {.evaluation_samples = 1});
   EXPECT_EQ(Reasons()["conv"], "slower");
