@@ -87,7 +87,10 @@ strider_library(
         "context.h",
         "timer.h",
     ],
-    implementation_deps = [":thread_pool"] + if_cuda(["//core/cuda:gpu"]),
+    implementation_deps = [
+        ":float_mode",
+        ":thread_pool",
+    ] + if_cuda(["//core/cuda:gpu"]),
     local_defines = BACKEND_DEFINES,
     deps = [
         ":backend",
@@ -130,11 +133,17 @@ strider_library(
 )
 
 strider_library(
+    name = "float_mode",
+    hdrs = ["float_mode.h"],
+    visibility = ["//visibility:private"],
+)
+
+strider_library(
     name = "thread_pool",
     srcs = ["thread_pool.cc"],
     hdrs = ["thread_pool.h"],
+    implementation_deps = [":cpu"],
     linkopts = ["-pthread"],
-    visibility = ["//visibility:private"],
     deps = [":workers"],
 )
 

@@ -8,8 +8,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "strider/core/backend_state.h"
-#include "strider/core/cpu.h"
 #include "strider/core/errors.h"
+#include "strider/core/float_mode.h"
 #include "strider/core/hooks.h"
 #include "strider/core/memory.h"
 #include "strider/core/status_macros.h"
@@ -18,8 +18,6 @@
 
 namespace strider {
 namespace {
-
-constexpr int kMaxThreads = 1024;
 
 // The jobs that wait for the task that this thread is running, innermost first.
 // Starting another on any of their contexts would deadlock.
@@ -76,23 +74,22 @@ absl::StatusOr<Context> Context::Create(const ContextOptions& options) {
     return Invalid("threads is ", options.threads,
                    " but must be 0 when workers are given");
   }
-  const int threads = options.workers != nullptr ? options.workers->size()
-                      : options.threads != 0
-                          ? options.threads
-                          : std::min(UsableCpus(), kMaxThreads);
-  STRIDER_RETURN_IF_ERROR(CheckRange("threads", threads, 1, kMaxThreads));
   auto state = std::make_unique<State>();
+  state->workers = options.workers;
+  if (state->workers == nullptr) {
+    STRIDER_ASSIGN_OR_RETURN(state->own_workers,
+                             ThreadPool::Create(options.threads));
+    state->workers = state->own_workers.get();
+  }
+  const int threads = state->workers->size();
+  STRIDER_RETURN_IF_ERROR(
+      CheckRange("threads", threads, 1, ThreadPool::kMaxSize));
   STRIDER_ASSIGN_OR_RETURN(
       state->isa,
       options.isa ? SupportedIsaNamed(IsaName(*options.isa)) : DefaultIsa());
   state->backend = options.backend;
   STRIDER_ASSIGN_OR_RETURN(state->backend_state,
                            internal::BackendState::Create(options));
-  state->workers = options.workers;
-  if (state->workers == nullptr) {
-    STRIDER_ASSIGN_OR_RETURN(state->own_workers, ThreadPool::Create(threads));
-    state->workers = state->own_workers.get();
-  }
   state->seats = std::vector<Seat>(threads);
   return Context(std::move(state));
 }
@@ -169,7 +166,10 @@ absl::Status Context::ParallelFor(const Job& job, Task task) {
   state_->scratch_bytes = std::max(scratch_bytes(), job.scratch_bytes);
 
   const RunningJob running{.context = state_.get(), .outer = running_job};
+  // Otherwise a result would depend on which thread computed it.
+  const FloatMode callers_mode = GetFloatMode();
   const auto share = [&](int worker) {
+    const ScopedFloatMode mode(callers_mode);
     const RunningJob* previous = std::exchange(running_job, &running);
     if (const TaskHook hook = GetTaskHook()) {
       hook(job.name, [&] { RunShare(seats, worker, task); });

@@ -1,9 +1,20 @@
 #include "strider/core/thread_pool.h"
 
+#include <pthread.h>
+
+#include <algorithm>
+#include <atomic>
 #include <chrono>
+#include <condition_variable>
+#include <mutex>
 #include <system_error>
+#include <tuple>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "strider/core/cpu.h"
+#include "strider/core/errors.h"
+#include "strider/core/status_macros.h"
 
 namespace strider {
 namespace {
@@ -20,82 +31,125 @@ void Pause() {
 #endif
 }
 
+// How many forks lie between this process and the one that first asked.
+int Generation() {
+  static std::atomic<int> forks{0};
+  [[maybe_unused]] static const int kRegistered =
+      pthread_atfork(nullptr, nullptr, [] { ++forks; });
+  return forks.load(std::memory_order_relaxed);
+}
+
+// Lets threads wait for a condition on atomics without a lost wake-up.
+class Signal {
+ public:
+  void Await(absl::FunctionRef<bool()> condition) {
+    const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
+    do {
+      for (int i = 0; i < 32; ++i) {
+        if (condition()) return;
+        Pause();
+      }
+    } while (std::chrono::steady_clock::now() < deadline);
+    std::unique_lock lock(mutex_);
+    ++sleepers_;
+    changed_.wait(lock, condition);
+    --sleepers_;
+  }
+
+  void Notify() {
+    if (sleepers_ == 0) return;
+    const std::lock_guard lock(mutex_);
+    changed_.notify_all();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::atomic<int> sleepers_{0};
+};
+
 }  // namespace
 
-void ThreadPool::Signal::Await(absl::FunctionRef<bool()> condition) {
-  const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
-  do {
-    for (int i = 0; i < 32; ++i) {
-      if (condition()) return;
-      Pause();
+struct ThreadPool::Crew {
+  // A worker number that the current job has not handed out, or 0.
+  int ClaimSeat() {
+    int seat = open_seats;
+    while (seat > 0 && !open_seats.compare_exchange_weak(seat, seat - 1)) {
     }
-  } while (std::chrono::steady_clock::now() < deadline);
-  std::unique_lock lock(mutex_);
-  ++sleepers_;
-  changed_.wait(lock, condition);
-  --sleepers_;
-}
+    return seat;
+  }
 
-void ThreadPool::Signal::Notify() {
-  if (sleepers_ == 0) return;
-  const std::lock_guard lock(mutex_);
-  changed_.notify_all();
-}
+  void Work() {
+#ifdef __linux__
+    pthread_setname_np(pthread_self(), "strider-worker");
+#endif
+    while (!stopping) {
+      job_posted.Await([this] { return open_seats > 0 || stopping; });
+      if (const int seat = ClaimSeat(); seat > 0) {
+        (*share)(seat);
+        if (--unfinished_seats == 0) job_finished.Notify();
+      }
+    }
+  }
+
+  std::vector<pthread_t> threads;
+  const absl::FunctionRef<void(int)>* share = nullptr;
+  std::atomic<int> open_seats{0};
+  std::atomic<int> unfinished_seats{0};
+  std::atomic<bool> taken{false};
+  std::atomic<bool> stopping{false};
+  Signal job_posted;
+  Signal job_finished;
+};
+
+ThreadPool::ThreadPool(int size)
+    : size_(size), generation_(Generation()), crew_(std::make_unique<Crew>()) {}
 
 absl::StatusOr<std::unique_ptr<ThreadPool>> ThreadPool::Create(int size) {
-  std::unique_ptr<ThreadPool> pool(new ThreadPool);
-  const auto work = [](void* self) -> void* {
-    static_cast<ThreadPool*>(self)->Work();
+  if (size == 0) size = std::min(UsableCpus(), kMaxSize);
+  STRIDER_RETURN_IF_ERROR(CheckRange("threads", size, 1, kMaxSize));
+  std::unique_ptr<ThreadPool> pool(new ThreadPool(size));
+  const auto work = [](void* crew) -> void* {
+    static_cast<Crew*>(crew)->Work();
     return nullptr;
   };
   // std::thread reports failure only by throwing, which embedders may disable.
   for (int i = 1; i < size; ++i) {
     pthread_t thread{};
-    if (const int error = pthread_create(&thread, nullptr, work, pool.get())) {
+    if (const int error =
+            pthread_create(&thread, nullptr, work, pool->crew_.get())) {
       return absl::ResourceExhaustedError(
           absl::StrCat("cannot start thread ", i + 1, " of ", size, ": ",
                        std::generic_category().message(error)));
     }
-    pool->threads_.push_back(thread);
+    pool->crew_->threads.push_back(thread);
   }
   return pool;
 }
 
 ThreadPool::~ThreadPool() {
-  stopping_ = true;
-  job_posted_.Notify();
-  for (const pthread_t thread : threads_) pthread_join(thread, nullptr);
+  if (generation_ != Generation()) {
+    // To destroy a signal would be to wait for sleepers that are not here.
+    std::ignore = crew_.release();
+    return;
+  }
+  crew_->stopping = true;
+  crew_->job_posted.Notify();
+  for (const pthread_t thread : crew_->threads) pthread_join(thread, nullptr);
 }
 
 void ThreadPool::Run(int count, absl::FunctionRef<void(int worker)> share) {
-  share_ = &share;
-  unfinished_seats_ = count - 1;
-  open_seats_ = count - 1;
-  job_posted_.Notify();
+  Crew& crew = *crew_;
+  if (generation_ != Generation() || crew.taken.exchange(true)) return share(0);
+  crew.share = &share;
+  crew.unfinished_seats = count - 1;
+  crew.open_seats = count - 1;
+  crew.job_posted.Notify();
   share(0);
   // The tasks are all taken, so do not wait for a thread that is yet to wake.
-  unfinished_seats_ -= open_seats_.exchange(0);
-  job_finished_.Await([this] { return unfinished_seats_ == 0; });
-}
-
-int ThreadPool::ClaimSeat() {
-  int seat = open_seats_;
-  while (seat > 0 && !open_seats_.compare_exchange_weak(seat, seat - 1)) {
-  }
-  return seat;
-}
-
-void ThreadPool::Work() {
-#ifdef __linux__
-  pthread_setname_np(pthread_self(), "strider-worker");
-#endif
-  while (!stopping_) {
-    job_posted_.Await([this] { return open_seats_ > 0 || stopping_; });
-    if (const int seat = ClaimSeat(); seat > 0) {
-      (*share_)(seat);
-      if (--unfinished_seats_ == 0) job_finished_.Notify();
-    }
-  }
+  crew.unfinished_seats -= crew.open_seats.exchange(0);
+  crew.job_finished.Await([&] { return crew.unfinished_seats == 0; });
+  crew.taken = false;
 }
 
 }  // namespace strider

@@ -39,6 +39,7 @@ strider_test(
         "//core",
         "//core:cpu",
         "//core:hooks",
+        "//core:thread_pool",
         "//tests/support:status_matchers",
     ],
 )

@@ -1,14 +1,18 @@
 #include "strider/core/context.h"
 
 #include <sched.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <atomic>
+#include <cfenv>
 #include <chrono>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <latch>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <thread>
@@ -20,6 +24,7 @@
 #include "strider/core/cpu.h"
 #include "strider/core/hooks.h"
 #include "strider/core/memory.h"
+#include "strider/core/thread_pool.h"
 #include "strider/tests/support/status_matchers.h"
 
 namespace strider {
@@ -175,6 +180,68 @@ TEST(ContextTest, ThreadsThatShareOneTakeTurns) {
   use();
   second.join();
   third.join();
+}
+
+TEST(ContextTest, ACallerThatFindsThePoolTakenWorksAlone) {
+  const auto pool = ThreadPool::Create(2).value();
+  Context first = Context::Create({.workers = pool.get()}).value();
+  Context second = Context::Create({.workers = pool.get()}).value();
+  std::atomic<int> done = 0;
+  ASSERT_OK(first.ParallelFor({"outer", 2}, [&](int64_t index, std::byte*) {
+    if (index != 0) return;
+    const std::thread::id caller = std::this_thread::get_id();
+    EXPECT_OK(second.ParallelFor({"inner", 8}, [&](int64_t, std::byte*) {
+      done += std::this_thread::get_id() == caller ? 1 : 0;
+    }));
+  }));
+  EXPECT_EQ(done, 8);
+}
+
+TEST(ContextTest, AForkedChildRunsJobsAndExits) {
+  std::optional<Context> context = Context::Create({.threads = 3}).value();
+  ASSERT_OK(context->ParallelFor({"before", 9}, Nothing));
+  std::this_thread::sleep_for(std::chrono::milliseconds(5));  // They sleep too.
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(30);
+    int done = 0;
+    const absl::Status status = context->ParallelFor(
+        {"child", 9}, [&](int64_t, std::byte*) { ++done; });
+    context.reset();
+    _exit(status.ok() && done == 9 ? 0 : 1);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+  EXPECT_OK(context->ParallelFor({"after", 9}, Nothing));
+}
+
+TEST(ContextTest, WorkersComputeInTheCallersFloatMode) {
+  Context context = Context::Create({.threads = 2}).value();
+  const auto on_both_threads = [&](float a, float b) {
+    std::latch both(2);
+    std::vector<float> products(2);
+    EXPECT_OK(context.ParallelFor({"multiply", 2}, [&](int64_t i, std::byte*) {
+      both.arrive_and_wait();
+      const volatile float factor = a;
+      products[i] = factor * b;
+    }));
+    return products;
+  };
+  const std::vector<float> nearest = on_both_threads(0.1F, 3);
+  std::fesetround(FE_DOWNWARD);
+  const std::vector<float> down = on_both_threads(0.1F, 3);
+  std::fesetround(FE_TONEAREST);
+  EXPECT_THAT(down, testing::Each(testing::Lt(nearest[0])));
+  EXPECT_EQ(on_both_threads(0.1F, 3), nearest);
+#ifdef __x86_64__
+  const unsigned mode = __builtin_ia32_stmxcsr();
+  __builtin_ia32_ldmxcsr(mode | 0x8000);  // Flush to zero.
+  const std::vector<float> flushed = on_both_threads(1e-30F, 1e-10F);
+  __builtin_ia32_ldmxcsr(mode);
+  EXPECT_THAT(flushed, testing::Each(0));
+  EXPECT_THAT(on_both_threads(1e-30F, 1e-10F), testing::Each(testing::Gt(0)));
+#endif
 }
 
 TEST(ContextTest, RefusesAJobFromItsOwnTask) {
