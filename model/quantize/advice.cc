@@ -46,6 +46,11 @@ void JudgeOutputs(const Network& network, const OutputErrors& errors,
     report.worst_channel = {NameOfResult(network.analysis, output), axis, index,
                             sqnr_db};
   }
+  if (errors.needs_more_samples()) {
+    report.notices.emplace_back(
+        "Some output channels have under 16 values, too few to judge them "
+        "apart: give more samples.");
+  }
   const auto spoilt = std::ranges::count_if(channels, [](const auto& channel) {
     return channel.sqnr_db < kSpoiltDb;
   });

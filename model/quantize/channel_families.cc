@@ -56,13 +56,21 @@ class FamilyFinder {
       for (const ValueId id : unit.inputs().subspan(rounded)) {
         if (uses_[id].is_integers) Undo(id);
       }
-      if (unit.is_product() && rounded > 0) Multiply(unit);
+      if (unit.is_product()) {
+        uses_[unit.inputs()[0]].meets_weights = true;
+        uses_[unit.output].meets_weights = true;
+        if (rounded > 0) Multiply(unit);
+      }
       if (choices[i].integer_output) AddOutput(unit);
     }
   }
 
   std::vector<Family> Families() && {
-    std::vector<bool> barred(uses_.size());
+    // Only weights prove that an axis has the same size for every input.
+    std::vector<bool> barred(uses_.size(), true);
+    for (ValueId id = 0; id < std::ssize(uses_); ++id) {
+      if (uses_[id].meets_weights) barred[tensors_.Find(id)] = false;
+    }
     for (ValueId id = 0; id < std::ssize(uses_); ++id) {
       if (uses_[id].is_barred || AxisOf(id) == kNoAxis)
         barred[tensors_.Find(id)] = true;
@@ -96,6 +104,7 @@ class FamilyFinder {
     bool is_integers = false;  // As its unit gives it.
     bool is_rounded = false;   // There, or for a reader.
     bool costs_time = false;
+    bool meets_weights = false;
     bool is_barred = false;
   };
 
@@ -143,6 +152,8 @@ class FamilyFinder {
     use.member.clamp = ClampOf(step).value_or(step.clamp());
     // A clamp after a clamp would be a second bound to respect.
     use.is_barred |= ClampOf(step) && step.epilogue.clamp;
+    // And one that the input's shape decides may be tighter at another.
+    use.is_barred |= (ClampOf(step) || step.epilogue.clamp) && !unit.is_fixed;
     if (unit.is_product()) {
       for (const ValueId id : terms) Join(id, unit.output);
     } else if (!PassOn(unit)) {

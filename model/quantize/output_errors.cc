@@ -2,6 +2,10 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
+#include <utility>
+
+#include "strider/model/cpu/elements.h"
 
 namespace strider::model {
 namespace {
@@ -11,13 +15,25 @@ constexpr int64_t kLeastValues = 16;
 constexpr float kLeastLikely = 0.1F;
 constexpr float kLeastErased = 1e-6F;
 
-// A file does not say where the channels are. They come second or last, and
-// are fewer than a detector's anchors.
+// A file does not say where the channels are. They come second or last, or
+// first without a batch axis, and are fewer than a detector's anchors.
 std::vector<int> ChannelAxes(const Shape& shape) {
   const int last = shape.rank() - 1;
   if (last < 1) return {};
-  if (shape[last] >= shape[1] || shape[last] == 1) return {1};
-  return last == 2 ? std::vector{last} : std::vector{1, last};
+  if (last == 1 && shape[0] > 1 && shape[0] < shape[1]) return {0, 1};
+  if (last == 1 || shape[last] == 1) return {1};
+  if (last == 2) return {shape[last] < shape[1] ? last : 1};
+  return {1, last};
+}
+
+template <typename T>
+void AddLabels(const Tensor& exact, const Tensor& rounded, Sqnr& sqnr) {
+  const T* x = ElementsOf<T>(exact.view());
+  const T* y = ElementsOf<T>(rounded.view());
+  for (int64_t i = 0, count = exact.shape().num_elements(); i < count; ++i) {
+    sqnr.signal += x[i] != 0 || y[i] != 0 ? 1 : 0;
+    sqnr.noise += x[i] != y[i] ? 1 : 0;
+  }
 }
 
 double Ratio(double decibels) { return std::pow(10, -decibels / 10); }
@@ -43,6 +59,31 @@ std::vector<int64_t> BestClasses(const Tensor& scores) {
   return classes;
 }
 
+template <typename T>
+void OutputErrors::AddNumbers(const Tensor& exact, const Tensor& rounded,
+                              Output& output) {
+  const Shape& shape = exact.shape();
+  const T* x = exact.data<T>();
+  const T* y = rounded.data<T>();
+  for (int64_t i = 0, count = shape.num_elements(); i < count; ++i)
+    output.whole.Add(x[i], y[i]);
+  for (auto& [axis, channels] : output.axes) {
+    if (axis >= shape.rank() || shape[axis] != std::ssize(channels))
+      channels.clear();
+    if (channels.empty()) continue;
+    ForEachElement(exact, axis,
+                   [&, tallies = channels.data()](int64_t c, int64_t i) {
+                     Tally& tally = tallies[c];
+                     tally.sqnr.Add(x[i], y[i]);
+                     ++tally.count;
+                     tally.least = std::min<float>(tally.least, x[i]);
+                     tally.most = std::max<float>(tally.most, x[i]);
+                     tally.most_rounded =
+                         std::max<float>(tally.most_rounded, std::abs(y[i]));
+                   });
+  }
+}
+
 void OutputErrors::Add(absl::Span<const Tensor> exact,
                        absl::Span<const Tensor> rounded) {
   for (size_t o = 0; o < exact.size(); ++o) {
@@ -52,26 +93,16 @@ void OutputErrors::Add(absl::Span<const Tensor> exact,
       for (const int axis : ChannelAxes(shape))
         added.axes.push_back({axis, std::vector<Tally>(shape[axis])});
     }
-    if (exact[o].dtype() != DType::kFloat32 || rounded[o].shape() != shape)
-      continue;
-    const float* x = exact[o].data<float>();
-    const float* y = rounded[o].data<float>();
-    for (int64_t i = 0; i < shape.num_elements(); ++i)
-      outputs_[o].whole.Add(x[i], y[i]);
-    for (auto& [axis, channels] : outputs_[o].axes) {
-      if (axis >= shape.rank() || shape[axis] != std::ssize(channels))
-        channels.clear();
-      if (channels.empty()) continue;
-      ForEachElement(
-          exact[o], axis, [&, tallies = channels.data()](int64_t c, int64_t i) {
-            Tally& tally = tallies[c];
-            tally.sqnr.Add(x[i], y[i]);
-            ++tally.count;
-            tally.least = std::min(tally.least, x[i]);
-            tally.most = std::max(tally.most, x[i]);
-            tally.most_rounded = std::max(tally.most_rounded, std::abs(y[i]));
-          });
-    }
+    if (rounded[o].shape() != shape) continue;
+    const DType dtype = exact[o].dtype();
+    WithType(dtype, [&]<typename T>(T /*zero*/) {
+      if (dtype == DType::kFloat32 || dtype == DType::kUInt8 ||
+          dtype == DType::kInt8) {
+        AddNumbers<T>(exact[o], rounded[o], outputs_[o]);
+      } else {
+        AddLabels<T>(exact[o], rounded[o], outputs_[o].whole);
+      }
+    });
   }
   if (exact.empty()) return;
   const std::vector<int64_t> before = BestClasses(exact[0]);
@@ -113,21 +144,36 @@ std::vector<OutputErrors::Channel> OutputErrors::Channels() const {
   return judged;
 }
 
+bool OutputErrors::needs_more_samples() const {
+  for (const Output& output : outputs_) {
+    for (const auto& [axis, channels] : output.axes) {
+      if (channels.size() > 1 && channels[0].count > 0 &&
+          channels[0].count < kLeastValues)
+        return true;
+    }
+  }
+  return false;
+}
+
 double OutputErrors::damage() const {
   // Noise beyond the signal does no more harm, and would drown the others'.
   const auto harm = [](double decibels) {
     return Ratio(std::max(0.0, decibels));
   };
-  std::vector<double> sums(outputs_.size());
-  std::vector<double> counts(outputs_.size());
+  // By output and axis: the sum over the channels, and their number.
+  std::vector<std::map<int, std::pair<double, int>>> sums(outputs_.size());
   for (const Channel& channel : Channels()) {
-    sums[channel.output] += harm(channel.sqnr_db);
-    ++counts[channel.output];
+    auto& [sum, count] = sums[channel.output][channel.axis];
+    sum += harm(channel.sqnr_db);
+    ++count;
   }
   double total = 0;
   for (size_t o = 0; o < outputs_.size(); ++o) {
     const double whole = harm(outputs_[o].whole.decibels());
-    total += counts[o] > 0 ? (whole + sums[o] / counts[o]) / 2 : whole;
+    double worst = sums[o].empty() ? whole : 0;
+    for (const auto& [axis, sum] : sums[o])
+      worst = std::max(worst, sum.first / sum.second);
+    total += (whole + worst) / 2;
   }
   return total;
 }

@@ -31,7 +31,8 @@ struct Sqnr {
 // any harm to the scores beside them.
 class OutputErrors {
  public:
-  // Of one batch. Outputs that are not of floats are left out.
+  // Of one batch. Indices and booleans are right or wrong: their signal is how
+  // many are not 0 in either model, and their noise how many differ.
   void Add(absl::Span<const Tensor> exact, absl::Span<const Tensor> rounded);
 
   double sqnr_db() const;  // Of the worst output.
@@ -46,9 +47,11 @@ class OutputErrors {
   // Worst first. It lacks those with too few values to tell, and probabilities
   // that are never large enough to matter, unless they were erased.
   std::vector<Channel> Channels() const;
+  // Whether it lacks any for having too few values.
+  bool needs_more_samples() const;
 
   // The ratio of noise to signal: the mean of that of a whole output and that
-  // of its channels, summed over the outputs.
+  // of its channels along their worst axis, summed over the outputs.
   double damage() const;
 
  private:
@@ -67,6 +70,10 @@ class OutputErrors {
     Sqnr whole;
     std::vector<Axis> axes;
   };
+
+  template <typename T>
+  static void AddNumbers(const Tensor& exact, const Tensor& rounded,
+                         Output& output);
 
   std::vector<Output> outputs_;
   int64_t rows_ = 0;

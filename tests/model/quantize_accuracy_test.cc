@@ -343,6 +343,95 @@ TEST_F(QuantizerTest, CalibratesEachOfSeveralInputs) {
               ElementsAre("DequantizeLinear", "DequantizeLinear"));
 }
 
+TEST_F(QuantizerTest, NoFactorsLieAlongAnAxisThatMayChange) {
+  draw = [](const Shape& shape, int64_t index) {
+    Tensor tokens = test::Random(index).Floats(shape);
+    for (float& x : tokens.elements<float>().first(kChannels)) x *= 10;
+    return tokens;
+  };
+  const auto multiply = [&](ValueId x) {
+    return Op("MatMul", {x, Fixed(random.Floats({8, 8}))});
+  };
+  const ValueId x = Input({1, 12, kChannels});
+  const ValueId normal = Op("LayerNormalization", {x, Fixed({8})});
+  for (const ValueId y :
+       {multiply(Op("LeakyRelu", {Op("Add", {x, multiply(normal)})})),
+        multiply(Op("Tanh", {Op("LeakyRelu", {multiply(x)})}))}) {
+    for (const QuantizeTarget target : kTargets) {
+      shapes[0][1] = 12;
+      Quantize(y, {.target = target});
+      const double as_calibrated = ChannelSqnrs(1)[0];
+      shapes[0][1] = 20;
+      EXPECT_NEAR(ChannelSqnrs(1)[0], as_calibrated, 3);
+    }
+  }
+}
+
+TEST_F(QuantizerTest, NorBeforeAClipWhoseBoundMayChange) {
+  const ValueId x = Image();
+  const ValueId width =
+      Op("Cast", {Op("Gather", {Op("Shape", {x}), Fixed<int64_t>({}, {3})})},
+         {{"to", int64_t{1}}});
+  const ValueId bound = Op("Div", {width, Real(8)});
+  Quantize(Conv(Op("Clip", {Conv(x, 0.6F), Real(0), bound})));
+  shapes[0][3] = 2;
+  EXPECT_THAT(ChannelSqnrs(1), Each(Gt(22)));
+}
+
+TEST_F(QuantizerTest, ABiasThatIsASumGetsItsFactors) {
+  const ValueId product =
+      Op("MatMul", {Input({16, 8}), Graded(random.Floats({8, 8}), 0.5F, 1)});
+  const ValueId hidden =
+      Op("Relu", {Op("Sum", {product, Graded(TensorOf({8}, {1}), 0.5F)})});
+  Quantize(Op("MatMul", {hidden, Graded(random.Floats({8, 8}), 2)}));
+  EXPECT_THAT(ChannelSqnrs(1), Each(Gt(30)));
+}
+
+// One scale for the input makes zeros of all but its first channel.
+class ErasingTest : public QuantizerTest {
+ protected:
+  ErasingTest() {
+    draw = [](const Shape& shape, int64_t index) {
+      Tensor image = test::Random(index).Floats(shape);
+      image.data<float>()[0] = 1e5F;
+      return image;
+    };
+  }
+  static QuantizeOptions MinMax() {
+    return {.observer = ObserverKind::kMinMax};
+  }
+};
+
+TEST_F(ErasingTest, OutputsOfIntegersAreJudgedToo) {
+  const ValueId x = Conv(Input({1, 1, 16, 16}), 1, 1);
+  const ValueId levels =
+      Op("Cast", {Op("Mul", {Op("Sigmoid", {x}), Real(255)})},
+         {{"to", int64_t{2}}});
+  EXPECT_LT(Quantize(levels, MinMax()).output_sqnr_db, 25);
+  for (const ValueId y : {Op("ArgMax", {x}, {{"axis", int64_t{1}}}),
+                          Op("Greater", {x, Real(0)})}) {
+    EXPECT_LT(Quantize(y, MinMax()).output_sqnr_db, 3);
+    EXPECT_THAT(result->report.warnings,
+                Contains(HasSubstr("above its error")));
+  }
+}
+
+TEST_F(ErasingTest, ScoresBesideBoxesAreFoundInAnyLayoutOfHead) {
+  const ValueId x = Input({1, 1, 8, 8});
+  const ValueId scores = Op("Tanh", {Conv(x, 1, 1)});
+  const ValueId head = Concat({Op("Add", {scores, Real(500)}), scores});
+  const ValueId last =
+      Op("Transpose", {head}, {{"perm", Integers{0, 2, 3, 1}}});
+  for (const ValueId y :
+       {head, last, Reshape(last, {1, 2, 4, 8, 16}), Reshape(head, {16, 64})}) {
+    EXPECT_GT(Quantize(y, MinMax()).output_sqnr_db, 40);
+    EXPECT_THAT(result->report.warnings,
+                Contains(HasSubstr("output channels")));
+  }
+  const ValueId few = Op("Flatten", {Op("GlobalMaxPool", {head})});
+  EXPECT_THAT(Quantize(few).notices, Contains(HasSubstr("give more samples")));
+}
+
 TEST_F(QuantizerTest, AProductTooDeepForInt32StaysInFloatAndSaysSo) {
   const ValueId y =
       Op("Gemm", {Input({1, 80000}), Fixed(random.Floats({80000, 2}))});
