@@ -74,3 +74,15 @@ strider_binary(
         "//model/onnx",
     ],
 )
+
+strider_binary(
+    name = "serve",
+    srcs = ["serve_main.cc"],
+    deps = [
+        "//cli/common:shape_flag",
+        "//core/io:user_path",
+        "//measure:timing",
+        "//model:session",
+        "//model/graph",
+    ],
+)

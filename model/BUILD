@@ -30,6 +30,22 @@ strider_library(
     ],
 )
 
+# Apart from :model, which needs no protozero.
+strider_library(
+    name = "session",
+    srcs = ["session.cc"],
+    hdrs = ["session.h"],
+    implementation_deps = [
+        "//core:thread_pool",
+        "//model/analysis",
+        "//model/graph",
+        "//model/onnx:reader",
+        "//model/runtime",
+    ],
+    visibility = ["//visibility:public"],
+    deps = [":model"],
+)
+
 strider_library(
     name = "builder_access",
     hdrs = [

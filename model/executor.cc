@@ -7,7 +7,6 @@
 #include "absl/strings/str_join.h"
 #include "strider/core/status_macros.h"
 #include "strider/core/transfer.h"
-#include "strider/core/view_checks.h"
 #include "strider/model/analysis/analysis.h"
 #include "strider/model/analysis/input_types.h"
 #include "strider/model/graph/errors.h"
@@ -39,30 +38,11 @@ absl::StatusOr<Model> BakeIntegers(Graph graph,
   return ModelAccess::ModelOf(std::move(graph));
 }
 
-std::vector<Shape> ShapesOf(absl::Span<const ConstTensorView> views) {
-  std::vector<Shape> shapes;
-  for (const ConstTensorView& view : views) shapes.push_back(view.shape());
-  return shapes;
-}
-
-absl::Status CheckInputs(const Graph& graph,
-                         absl::Span<const ConstTensorView> inputs) {
-  STRIDER_RETURN_IF_ERROR(CheckInputCount(graph, inputs.size()));
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    const Value& input = graph.values[graph.inputs[i]];
-    if (inputs[i].dtype() != input.declared->dtype) {
-      return Invalid("input ", Quoted(input.name), " is ", inputs[i].dtype(),
-                     " but the model takes ", input.declared->dtype);
-    }
-    STRIDER_RETURN_IF_ERROR(CheckView("input", inputs[i]));
-  }
-  return InputTypes::Choose(graph, ShapesOf(inputs)).status();
-}
-
 // Takes the inputs to the context's GPU, and brings the outputs back.
 absl::StatusOr<std::vector<Tensor>> RunOnGpu(
     const Graph& graph, Context& context, std::vector<ConstTensorView> inputs,
     const RunOptions& options) {
+  STRIDER_RETURN_IF_ERROR(CheckInputs(graph, inputs));
   STRIDER_ASSIGN_OR_RETURN(const Model model, BakeIntegers(graph, inputs));
   STRIDER_ASSIGN_OR_RETURN(Executor executor,
                            Executor::Create(model, context,
@@ -91,6 +71,7 @@ absl::StatusOr<std::vector<Tensor>> RunOnGpu(
 
 struct Executor::State {
   std::unique_ptr<Engine> engine;
+  Frame frame;
   // The native backend has fusions that XNNPACK lacks, so a run there needs
   // another engine. This is empty if there can be none.
   std::function<absl::StatusOr<Executor>(const Context&)> create_again;
@@ -107,17 +88,19 @@ absl::StatusOr<Executor> Executor::Create(const Model& model,
   STRIDER_ASSIGN_OR_RETURN(
       const Analysis analysis,
       Analyze(ModelAccess::GraphOf(model), options.input_shapes));
-  STRIDER_ASSIGN_OR_RETURN(std::unique_ptr<Engine> engine,
-                           Engine::Create(analysis, context, options.layout,
-                                          options.fuse, options.precision));
+  STRIDER_ASSIGN_OR_RETURN(
+      std::unique_ptr<Engine> engine,
+      Engine::Create(analysis, context,
+                     {options.layout, options.fuse, options.precision}));
   if (analysis.waits()) {
     return Unsupported(
         "an Executor needs sizes that are known before the run, but they "
-        "depend "
-        "on the data at: ",
-        absl::StrJoin(analysis.data_dependent, ", "), "; use RunModel()");
+        "depend on the data at: ",
+        absl::StrJoin(analysis.data_dependent, ", "),
+        "; use a Session or RunModel()");
   }
   auto state = std::make_unique<State>(State{std::move(engine)});
+  STRIDER_RETURN_IF_ERROR(state->engine->Reserve(context, state->frame));
   if (context.backend() == Backend::kNative &&
       std::ranges::count(LinkedBackends(), Backend::kXnnpack) > 0) {
     state->create_again = [=](const Context& other) {
@@ -143,20 +126,21 @@ absl::Status Executor::Run(Context& context,
   if (state_->create_again && context.backend() == Backend::kXnnpack) {
     STRIDER_ASSIGN_OR_RETURN(*this, state_->create_again(context));
   }
-  return state_->engine->Run(context, inputs, outputs);
+  return state_->engine->Run(context, state_->frame, inputs, outputs);
 }
 
 absl::StatusOr<std::vector<Tensor>> RunModel(
     const Model& model, Context& context,
     absl::Span<const ConstTensorView> inputs, const RunOptions& options) {
   const Graph& graph = ModelAccess::GraphOf(model);
-  STRIDER_RETURN_IF_ERROR(CheckInputs(graph, inputs));
   if (context.device().is_gpu()) {
     return RunOnGpu(graph, context, {inputs.begin(), inputs.end()}, options);
   }
-  return StagedEngine(graph,
-                      {.fuse = options.fuse, .precision = options.precision})
-      .Run(context, inputs);
+  const StagedEngine engine(graph, {{.fuse = options.fuse,
+                                     .precision = options.precision,
+                                     .prepack = options.prepack}});
+  Frame frame;
+  return engine.Run(context, frame, inputs);
 }
 
 }  // namespace strider::model

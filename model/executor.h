@@ -3,8 +3,9 @@
 //   absl::StatusOr<std::vector<Tensor>> outputs =
 //       RunModel(model, context, {image});
 //
-// For many, create an Executor once. It packs the weights and plans all the
-// memory, so that its runs after the first allocate nothing.
+// For many, use a Session (session.h). An Executor is one plan of a session,
+// for those who bring their own context: it has one shape and one caller, and
+// also runs on a GPU. Its runs after the first allocate nothing.
 
 #ifndef STRIDER_MODEL_EXECUTOR_H_
 #define STRIDER_MODEL_EXECUTOR_H_
@@ -38,7 +39,7 @@ struct ExecutorOptions {
 class Executor {
  public:
   // If the model has operators that Strider lacks, the error names them all. A
-  // model whose sizes depend on the data is refused: RunModel() runs it.
+  // model whose sizes depend on the data is refused.
   static absl::StatusOr<Executor> Create(const Model& model,
                                          const Context& context,
                                          const ExecutorOptions& options = {});
@@ -69,11 +70,13 @@ struct RunOptions {
   // As in ExecutorOptions.
   bool fuse = true;
   Precision precision = Precision::kFloat32;
+  bool prepack = false;  // As in SessionOptions. It gives an Executor's bits.
 };
 
-// The inputs are contiguous and on the CPU, whatever the context's device, and
-// so are the outputs. Unlike an Executor, this also runs models in which sizes
-// depend on the data; on a GPU, only on the values of integer inputs.
+// The inputs are on the CPU, whatever the context's device, and so are the
+// outputs, which are contiguous. Unlike an Executor, this also runs models in
+// which sizes depend on the data; on a GPU, only on the values of integer
+// inputs.
 absl::StatusOr<std::vector<Tensor>> RunModel(
     const Model& model, Context& context,
     absl::Span<const ConstTensorView> inputs, const RunOptions& options = {});

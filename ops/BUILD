@@ -20,6 +20,7 @@ strider_library(
     ],
     implementation_deps = [
         ":backend_set",
+        ":conv_access",
         ":conv_backend",
         ":conv_trace",
         ":convolution_geometry",
@@ -43,6 +44,20 @@ strider_library(
     name = "backend_set",
     hdrs = ["backend_set.h"],
     deps = ["//core"],
+)
+
+strider_library(
+    name = "conv_access",
+    hdrs = [
+        "conv2d.h",
+        "conv_access.h",
+        "convolution.h",
+    ],
+    visibility = ["//:internal"],
+    deps = [
+        ":conv_options",
+        "//core",
+    ],
 )
 
 strider_library(

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "strider/core/status_macros.h"
+#include "strider/ops/conv_access.h"
 #include "strider/ops/conv_backend.h"
 #include "strider/ops/conv_trace.h"
 #include "strider/ops/cpu/epilogue_setup.h"
@@ -32,7 +33,7 @@ class Conv2d::Impl {
  public:
   explicit Impl(FloatWeights weights) : weights(std::move(weights)) {}
 
-  const FloatWeights weights;
+  mutable FloatWeights weights;  // Only ReleaseWeights() changes them.
   Backends backends;
 };
 
@@ -55,6 +56,19 @@ absl::StatusOr<Conv2d> Conv2d::Create(
   STRIDER_ASSIGN_OR_RETURN(impl->backends,
                            Backends::Create(kBackends, impl->weights));
   return Conv2d(std::move(impl));
+}
+
+void internal::ConvAccess::ReleaseWeights(const Conv2d& conv, Reload reload) {
+  FloatWeights& weights = conv.impl_->weights;
+  // A filter of one row, or of one pixel, may come without those axes.
+  weights.reload = [reload = std::move(reload),
+                    shape =
+                        weights.values.shape()]() -> absl::StatusOr<Tensor> {
+    STRIDER_ASSIGN_OR_RETURN(const Tensor given, reload());
+    return Tensor::CopyOf({given.data<float>(), shape, given.layout()},
+                          Layout::kChannelsLast);
+  };
+  weights.values = *Tensor::Allocate(DType::kFloat32, {0});
 }
 
 absl::StatusOr<Shape> Conv2d::OutputShape(const Shape& input) const {

@@ -29,6 +29,7 @@ namespace strider {
 
 namespace internal {
 struct Extras;
+struct ConvAccess;
 }  // namespace internal
 
 // Limits each output to [min, max]; NaN stays NaN. The default limits nothing.
@@ -78,6 +79,7 @@ class Conv2d {
                    const TensorView& output, const PostOps& post = {}) const;
 
  private:
+  friend struct internal::ConvAccess;
   class Impl;
   explicit Conv2d(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
 

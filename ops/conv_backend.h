@@ -3,6 +3,7 @@
 #ifndef STRIDER_OPS_CONV_BACKEND_H_
 #define STRIDER_OPS_CONV_BACKEND_H_
 
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -17,12 +18,21 @@ namespace strider::internal {
 
 // On the CPU.
 struct FloatWeights {
+  // Calls `use` with the values, also if they have been released.
+  template <typename Use>
+  auto WithValues(const Use& use) const {
+    if (!reload) return use(values);
+    const absl::StatusOr<Tensor> loaded = reload();
+    return loaded.ok() ? use(*loaded) : loaded.status();
+  }
+
   ConvFilter filter;
   ConvAlgorithm algorithm;  // A backend that cannot honour it fails.
   Precision precision;
   Tensor values;  // Channels-last.
   Buffer bias;    // See MakeChannelArray(). Zeros if there is none.
   bool has_bias;
+  std::function<absl::StatusOr<Tensor>()> reload;  // If so, `values` is empty.
 };
 
 // The tensors are on the context's device, and may be empty.

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "strider/core/status_macros.h"
+#include "strider/ops/conv_access.h"
 #include "strider/ops/conv_backend.h"
 #include "strider/ops/conv_trace.h"
 #include "strider/ops/convolution_geometry.h"
@@ -75,6 +76,12 @@ absl::StatusOr<Convolution> Convolution::Create(
     STRIDER_ASSIGN_OR_RETURN(part.conv, MakeNativeFloatConv(part.weights));
   }
   return Convolution(std::move(impl));
+}
+
+void internal::ConvAccess::ReleaseWeights(const Convolution& conv,
+                                          Reload reload) {
+  const std::optional<Conv2d>& planar = conv.impl_->planar;
+  if (planar) ReleaseWeights(*planar, std::move(reload));
 }
 
 absl::StatusOr<Shape> Convolution::OutputShape(const Shape& input) const {

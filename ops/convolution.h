@@ -54,6 +54,7 @@ class Convolution {
                    const TensorView& output, const PostOps& post = {}) const;
 
  private:
+  friend struct internal::ConvAccess;
   struct Impl;
   explicit Convolution(std::shared_ptr<const Impl> impl)
       : impl_(std::move(impl)) {}

@@ -44,6 +44,13 @@ bool AddLackingWithin(const Node& node, std::set<std::string>& lacking) {
   return any;
 }
 
+template <typename Names>
+absl::Status RefuseAny(const Names& unsupported) {
+  if (unsupported.empty()) return absl::OkStatus();
+  return Unsupported("cannot run the model; unsupported operators: ",
+                     absl::StrJoin(unsupported, ", "));
+}
+
 // Binds the layers of one stage.
 class Analyzer {
  public:
@@ -261,11 +268,17 @@ absl::StatusOr<Analysis> AnalyzeNextStage(Analysis previous,
   return previous;
 }
 
+absl::Status CheckRunnable(const Graph& graph) {
+  std::set<std::string> lacking;
+  for (const Node& node : graph.nodes) AddLacking(node, lacking);
+  if (lacking.empty()) return absl::OkStatus();
+  // So that nobody mends those only to be refused again.
+  for (const Node& node : graph.nodes) AddLackingWithin(node, lacking);
+  return RefuseAny(lacking);
+}
+
 absl::StatusOr<Program> ProgramOf(const Analysis& analysis) {
-  if (!analysis.unsupported.empty()) {
-    return Unsupported("cannot run the model; unsupported operators: ",
-                       absl::StrJoin(analysis.unsupported, ", "));
-  }
+  STRIDER_RETURN_IF_ERROR(RefuseAny(analysis.unsupported));
   Program program = {.values = analysis.values,
                      .inputs = analysis.inputs,
                      .outputs = analysis.results};

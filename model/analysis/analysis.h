@@ -70,6 +70,10 @@ absl::StatusOr<Analysis> AnalyzeFirstStage(const Graph& graph,
 absl::StatusOr<Analysis> AnalyzeNextStage(Analysis previous,
                                           const Given& given);
 
+// Fails, naming them all, if the graph has operators that cannot run at any
+// shape. Those in subgraphs alone are let be, since no run may enter them.
+absl::Status CheckRunnable(const Graph& graph);
+
 // One step for each layer of the stage that is not open-ended. Fails, naming
 // them all, if operators are unknown.
 absl::StatusOr<Program> ProgramOf(const Analysis& analysis);

@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_join.h"
 #include "strider/core/status_macros.h"
+#include "strider/core/view_checks.h"
 #include "strider/model/graph/errors.h"
 
 namespace strider::model {
@@ -75,6 +76,26 @@ absl::Status CheckInputCount(const Graph& graph, size_t given) {
       });
   return Invalid("the model takes ", count, count == 1 ? " input" : " inputs",
                  " (", Printable(names), "), not ", given);
+}
+
+std::vector<Shape> ShapesOf(absl::Span<const ConstTensorView> views) {
+  std::vector<Shape> shapes;
+  for (const ConstTensorView& view : views) shapes.push_back(view.shape());
+  return shapes;
+}
+
+absl::Status CheckInputs(const Graph& graph,
+                         absl::Span<const ConstTensorView> inputs) {
+  STRIDER_RETURN_IF_ERROR(CheckInputCount(graph, inputs.size()));
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const Value& input = graph.values[graph.inputs[i]];
+    if (inputs[i].dtype() != input.declared->dtype) {
+      return Invalid("input ", Quoted(input.name), " is ", inputs[i].dtype(),
+                     " but the model takes ", input.declared->dtype);
+    }
+    STRIDER_RETURN_IF_ERROR(CheckView("input", inputs[i]));
+  }
+  return InputTypes::Choose(graph, ShapesOf(inputs)).status();
 }
 
 absl::StatusOr<InputTypes> InputTypes::Choose(const Graph& graph,

@@ -31,6 +31,12 @@ struct InputTypes {
 // The error for passing `given` inputs, or OK if the graph has as many.
 absl::Status CheckInputCount(const Graph& graph, size_t given);
 
+// Whether the graph takes tensors of these types and shapes.
+absl::Status CheckInputs(const Graph& graph,
+                         absl::Span<const ConstTensorView> inputs);
+
+std::vector<Shape> ShapesOf(absl::Span<const ConstTensorView> views);
+
 }  // namespace strider::model
 
 #endif  // STRIDER_MODEL_ANALYSIS_INPUT_TYPES_H_

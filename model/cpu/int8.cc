@@ -16,16 +16,27 @@
 namespace strider::model {
 namespace {
 
-// The kernels take int8 weights, so uint8 ones are lowered by 128 in place.
-ConstTensorView AsInt8(Tensor& weights, Quantization& quantization) {
-  const TensorView view(weights.view().raw_data(), DType::kInt8,
-                        weights.shape());
-  if (weights.dtype() == DType::kUInt8) {
-    for (int8_t& value : view.elements<int8_t>()) value ^= -128;
-    for (QParams& params : quantization.params) params.zero_point -= 128;
+// A product's constants, with the output channels first.
+struct Int8Constants {
+  static absl::StatusOr<Int8Constants> Of(const Step& step) {
+    STRIDER_ASSIGN_OR_RETURN(LoadedWeights loaded,
+                             LoadedWeights::Of(step, true));
+    Quantization quantization = WeightsOf(step)->quantization;
+    if (quantization.axis && step.As<op::Linear>()) quantization.axis = 0;
+    // The kernels take int8 weights, so uint8 ones are lowered by 128 in place.
+    const TensorView weights(loaded.values.view().raw_data(), DType::kInt8,
+                             loaded.values.shape());
+    if (loaded.values.dtype() == DType::kUInt8) {
+      for (int8_t& value : weights.elements<int8_t>()) value ^= -128;
+      for (QParams& params : quantization.params) params.zero_point -= 128;
+    }
+    return Int8Constants{std::move(loaded), weights, std::move(quantization)};
   }
-  return view;
-}
+
+  LoadedWeights loaded;
+  ConstTensorView weights;
+  Quantization quantization;
+};
 
 // For the kernels that have no clamp of their own.
 absl::Status ClampInPlace(const KernelArgs& args) {
@@ -53,8 +64,17 @@ absl::Status ApplyInPlace(Context& context,
 // convolution's may be.
 constexpr int64_t kMostRowsOfLinear = 2;
 
-Kernel LinearKernel(int8::Linear created, int64_t features) {
-  const auto linear = std::make_shared<const int8::Linear>(std::move(created));
+absl::StatusOr<Kernel> LowerFewRows(const Step& step, int64_t features,
+                                    WeightStore& store) {
+  const auto create = [&]() -> absl::StatusOr<int8::Linear> {
+    STRIDER_ASSIGN_OR_RETURN(const Int8Constants given,
+                             Int8Constants::Of(step));
+    return int8::Linear::Create(given.weights, given.quantization,
+                                given.loaded.BiasRow());
+  };
+  STRIDER_ASSIGN_OR_RETURN(
+      const std::shared_ptr<const int8::Linear> linear,
+      store.Get<int8::Linear>(RecipeOfProduct("int8 linear", step), create));
   const auto run = [=](const KernelArgs& args) -> absl::Status {
     const TensorView to =
         Reshaped(args.out[0], {args.in[0].shape()[0], features});
@@ -64,7 +84,7 @@ Kernel LinearKernel(int8::Linear created, int64_t features) {
       STRIDER_RETURN_IF_ERROR(ApplyInPlace(args.context, *function, to));
     return args.step.epilogue.clamp ? ClampInPlace(args) : absl::OkStatus();
   };
-  return {run, "linear_i8"};
+  return Kernel{run, "linear_i8"};
 }
 
 // The kernel can depend on the values, so this names the one for any values.
@@ -112,38 +132,38 @@ absl::StatusOr<std::shared_ptr<const Buffer>> LoadFactors(const Step& step) {
 }  // namespace
 
 absl::StatusOr<Kernel> LowerInt8Product(const Step& step, TensorType input,
-                                        const Context& context) {
-  STRIDER_ASSIGN_OR_RETURN(LoadedWeights loaded, LoadedWeights::Of(step, true));
-  Quantization quantization = WeightsOf(step)->quantization;
+                                        const Context& context,
+                                        WeightStore& store) {
   const auto* image = step.As<op::Conv>();
-  if (quantization.axis && image == nullptr) quantization.axis = 0;
-  const ConstTensorView weights = AsInt8(loaded.values, quantization);
-  Shape filter = weights.shape();
-  if (image == nullptr && !step.epilogue.requantization &&
-      !step.epilogue.residual && input.shape[0] <= kMostRowsOfLinear) {
-    STRIDER_ASSIGN_OR_RETURN(
-        int8::Linear linear,
-        int8::Linear::Create(weights, quantization, loaded.BiasRow()));
-    return LinearKernel(std::move(linear), filter[0]);
-  }
-
-  // A matrix is an image of one column, and its product a 1x1 convolution.
+  Shape filter = WeightsOf(step)->values->type.shape;
   Shape result = step.output_types[0].shape;
   if (image == nullptr) {
-    filter = {filter[0], filter[1], 1, 1};
+    const int axis = WeightsOf(step)->channel_axis;
+    if (!step.epilogue.requantization && !step.epilogue.residual &&
+        input.shape[0] <= kMostRowsOfLinear) {
+      return LowerFewRows(step, filter[axis], store);
+    }
+    // A matrix is an image of one column, and its product a 1x1 convolution.
+    filter = {filter[axis], filter[1 - axis], 1, 1};
     result = {1, filter[0], input.shape[0], 1};
     input.shape = {1, filter[1], input.shape[0], 1};
   }
+  const auto create = [&]() -> absl::StatusOr<QuantizedConvolution> {
+    STRIDER_ASSIGN_OR_RETURN(const Int8Constants given,
+                             Int8Constants::Of(step));
+    return QuantizedConvolution::Create(
+        image != nullptr ? image->options
+                         : ConvolutionOptions{.axes = {{}, {}}},
+        Reshaped(given.weights, filter), given.quantization,
+        given.loaded.BiasRow());
+  };
   STRIDER_ASSIGN_OR_RETURN(
-      const QuantizedConvolution conv,
-      QuantizedConvolution::Create(
-          image != nullptr ? image->options
-                           : ConvolutionOptions{.axes = {{}, {}}},
-          Reshaped(weights, filter), quantization, loaded.BiasRow()));
-  STRIDER_RETURN_IF_ERROR(conv.Prepare(context, input.shape));
-  STRIDER_ASSIGN_OR_RETURN(
-      std::string name, KernelName(context, conv, input, step.input_params[0]));
-
+      const std::shared_ptr<const QuantizedConvolution> conv,
+      store.Get<QuantizedConvolution>(RecipeOfProduct("int8 convolution", step),
+                                      create));
+  STRIDER_RETURN_IF_ERROR(conv->Prepare(context, input.shape));
+  STRIDER_ASSIGN_OR_RETURN(std::string name, KernelName(context, *conv, input,
+                                                        step.input_params[0]));
   STRIDER_ASSIGN_OR_RETURN(const std::shared_ptr<const Buffer> factors,
                            LoadFactors(step));
 
@@ -167,8 +187,8 @@ absl::StatusOr<Kernel> LowerInt8Product(const Step& step, TensorType input,
       post.residual = {term, params.back()};
     }
     STRIDER_RETURN_IF_ERROR(
-        conv.Run(args.context, {as_image(args.in[0], input.shape), params[0]},
-                 {to, epilogue.requantization.value_or(QParams{})}, post));
+        conv->Run(args.context, {as_image(args.in[0], input.shape), params[0]},
+                  {to, epilogue.requantization.value_or(QParams{})}, post));
     return clamp.second_pass ? ClampInPlace(args) : absl::OkStatus();
   };
   return Kernel{run, std::move(name), /*follows_backend=*/true};

@@ -22,6 +22,7 @@ struct KernelArgs {
   absl::Span<const TensorView> out;
 };
 
+// Many threads may run one at once, each with tensors and a context of its own.
 struct Kernel {
   std::function<absl::Status(const KernelArgs&)> run;
   std::string name;  // For people. May be empty.

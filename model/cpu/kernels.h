@@ -4,25 +4,31 @@
 #define STRIDER_MODEL_CPU_KERNELS_H_
 
 #include <optional>
+#include <string>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "strider/model/cpu/kernel.h"
+#include "strider/model/cpu/weight_store.h"
 
 namespace strider::model {
 
 // It runs on any device, given that device's `copy`.
 absl::StatusOr<Kernel> LowerConv(const Step& step, const Shape& input,
-                                 const Context& context,
+                                 const Context& context, WeightStore& store,
                                  CopyFunction copy = nn::Copy);
 
 absl::StatusOr<Kernel> LowerLinear(const Step& step, const Shape& input,
-                                   const Context& context);
-absl::StatusOr<Kernel> LowerRecurrent(const op::Recurrent& op);
+                                   const Context& context, WeightStore& store);
+absl::StatusOr<Kernel> LowerRecurrent(const op::Recurrent& op,
+                                      WeightStore& store);
 absl::Status Run(const op::Attention& op, const KernelArgs& args);
 
 // What the step asks of its product beyond the public options.
 internal::Extras ExtrasOf(const Step& step);
+
+// Of the operator called `name` that is made from a product's constants.
+std::string RecipeOfProduct(const char* name, const Step& step);
 
 // The constants of a product, as the operators take them.
 struct LoadedWeights {
@@ -40,7 +46,8 @@ struct LoadedWeights {
 
 // A Conv that requantizes, or a Linear that may.
 absl::StatusOr<Kernel> LowerInt8Product(const Step& step, TensorType input,
-                                        const Context& context);
+                                        const Context& context,
+                                        WeightStore& store);
 
 absl::Status RunInt8Resize(const nn::Resize& resize, const KernelArgs& args);
 absl::Status Run(op::Requantize op, const KernelArgs& args);

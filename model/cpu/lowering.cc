@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "strider/core/status_macros.h"
 #include "strider/model/cpu/kernels.h"
+#include "strider/model/graph/recipe.h"
 #include "strider/model/program/weights.h"
 #include "strider/ops/nn/cpu/drivers.h"
 #include "strider/ops/nn/nn.h"
@@ -189,22 +190,33 @@ absl::Status Run(const op::Dequantize& op, Args args) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<Kernel> LowerBatchNorm(const op::BatchNorm& op,
-                                      const Shape& input) {
+// Statistics that arrive with the input have to be folded on every run.
+absl::Status FoldAndRunBatchNorm(Args args) {
   STRIDER_ASSIGN_OR_RETURN(
-      Tensor rows, op.statistics.empty()
-                       ? Tensor::Allocate(DType::kFloat32, {2, input[1]})
-                       : LoadScaleAndShift(op));
-  const auto folded = std::make_shared<Tensor>(std::move(rows));
-  return Kernel{[folded, epsilon = op.epsilon](Args args) -> absl::Status {
-    const TensorView scale = RowOf(*folded, 0);
-    const TensorView shift = RowOf(*folded, 1);
-    if (args.in.size() > 1) {
-      STRIDER_RETURN_IF_ERROR(nn::FoldBatchNorm(
-          {args.in[1], args.in[2], args.in[3], args.in[4], epsilon}, scale,
-          shift));
-    }
-    return nn::ScaleShift(args.context, args.in[0], scale, shift, args.out[0],
+      Tensor rows,
+      Tensor::Allocate(DType::kFloat32, {2, args.in[1].shape()[0]}));
+  const TensorView scale = RowOf(rows, 0);
+  const TensorView shift = RowOf(rows, 1);
+  STRIDER_RETURN_IF_ERROR(
+      nn::FoldBatchNorm({args.in[1], args.in[2], args.in[3], args.in[4],
+                         args.step.As<op::BatchNorm>()->epsilon},
+                        scale, shift));
+  return nn::ScaleShift(args.context, args.in[0], scale, shift, args.out[0],
+                        args.step.clamp());
+}
+
+absl::StatusOr<Kernel> LowerBatchNorm(const op::BatchNorm& op,
+                                      WeightStore& store) {
+  if (op.statistics.empty()) return Kernel{FoldAndRunBatchNorm};
+  STRIDER_ASSIGN_OR_RETURN(
+      const std::shared_ptr<const Tensor> rows,
+      store.Get<Tensor>(RecipeOf("batch norm", op.statistics, op.epsilon),
+                        [&] { return LoadScaleAndShift(op); }));
+  return Kernel{[rows](Args args) {
+    const Shape row = {rows->shape()[1]};
+    const float* scales = rows->data<float>();
+    return nn::ScaleShift(args.context, args.in[0], {scales, row},
+                          {scales + row[0], row}, args.out[0],
                           args.step.clamp());
   }};
 }
@@ -225,29 +237,27 @@ absl::StatusOr<Kernel> LowerResize(const Step& step, const Shape& input) {
 
 absl::StatusOr<Kernel> LowerToCpu(const Step& step,
                                   absl::Span<const TensorType> inputs,
-                                  const Context& context) {
+                                  const Context& context, WeightStore& store) {
   using Result = absl::StatusOr<Kernel>;
   const bool int8 = !step.input_params.empty();
   return Visit(
       step.op,
       [&](const op::Conv& /*op*/) {
-        return int8 ? LowerInt8Product(step, inputs[0], context)
-                    : LowerConv(step, inputs[0].shape, context);
+        return int8 ? LowerInt8Product(step, inputs[0], context, store)
+                    : LowerConv(step, inputs[0].shape, context, store);
       },
       [&](const op::Linear& /*op*/) {
-        return int8 ? LowerInt8Product(step, inputs[0], context)
-                    : LowerLinear(step, inputs[0].shape, context);
+        return int8 ? LowerInt8Product(step, inputs[0], context, store)
+                    : LowerLinear(step, inputs[0].shape, context, store);
       },
       [&](const op::Int8Table& /*op*/) {
         return LowerInt8Table(step, inputs[0].dtype, context);
       },
-      [&](const op::BatchNorm& op) {
-        return LowerBatchNorm(op, inputs[0].shape);
-      },
+      [&](const op::BatchNorm& op) { return LowerBatchNorm(op, store); },
       [&](const op::Resize& /*op*/) {
         return LowerResize(step, inputs[0].shape);
       },
-      [](const op::Recurrent& op) { return LowerRecurrent(op); },
+      [&](const op::Recurrent& op) { return LowerRecurrent(op, store); },
       // The others need no preparation.
       [&]<typename T>(const T& /*op*/) -> Result {
         if constexpr (kIsOneOf<T, op::Composite, op::NonZero,

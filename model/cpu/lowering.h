@@ -7,13 +7,15 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "strider/model/cpu/kernel.h"
+#include "strider/model/cpu/weight_store.h"
 
 namespace strider::model {
 
-// Loads and packs any weights. `inputs` has the types of the step's.
+// Loads and packs any weights that `store` lacks. `inputs` has the types of the
+// step's.
 absl::StatusOr<Kernel> LowerToCpu(const Step& step,
                                   absl::Span<const TensorType> inputs,
-                                  const Context& context);
+                                  const Context& context, WeightStore& store);
 
 }  // namespace strider::model
 

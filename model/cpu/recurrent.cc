@@ -9,6 +9,7 @@
 #include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
 #include "strider/model/cpu/kernels.h"
+#include "strider/model/graph/recipe.h"
 #include "strider/ops/nn/linear.h"
 
 namespace strider::model {
@@ -224,12 +225,19 @@ absl::Status PackAndRun(const KernelArgs& args) {
 
 }  // namespace
 
-absl::StatusOr<Kernel> LowerRecurrent(const op::Recurrent& op) {
+absl::StatusOr<Kernel> LowerRecurrent(const op::Recurrent& op,
+                                      WeightStore& store) {
   if (!op.weights) return Kernel{PackAndRun};
-  STRIDER_ASSIGN_OR_RETURN(const Tensor weights, op.weights->Load());
-  STRIDER_ASSIGN_OR_RETURN(const Products products, Products::Of(op, weights));
+  const auto pack = [&]() -> absl::StatusOr<Products> {
+    STRIDER_ASSIGN_OR_RETURN(const Tensor weights, op.weights->Load());
+    return Products::Of(op, weights);
+  };
+  STRIDER_ASSIGN_OR_RETURN(
+      const std::shared_ptr<const Products> products,
+      store.Get<Products>(RecipeOf("recurrent", op.weights, op.resets_first),
+                          pack));
   return Kernel{[products](const KernelArgs& args) {
-    return Recurrence(products, args).Run();
+    return Recurrence(*products, args).Run();
   }};
 }
 

@@ -19,7 +19,8 @@ absl::Status CopyOnGpu(Context& context, const ConstTensorView& from,
 
 absl::StatusOr<Kernel> LowerGpuConv(const Step& step, const Shape& input,
                                     const Context& context) {
-  return LowerConv(step, input, context, CopyOnGpu);
+  WeightStore store;
+  return LowerConv(step, input, context, store, CopyOnGpu);
 }
 
 // Each row is an image of one pixel. It spares linking cuBLAS, whose libraries

@@ -1,7 +1,9 @@
 load("//bazel:defs.bzl", "strider_library")
 
 package(default_visibility = [
+    "//benchmarks:__pkg__",
     "//model:__subpackages__",
+    "//python:__subpackages__",
     "//tests:__subpackages__",
 ])
 
@@ -12,5 +14,6 @@ strider_library(
     deps = [
         "//core",
         "//model:headers",
+        "//quant:qparams",
     ],
 )

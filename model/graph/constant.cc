@@ -1,12 +1,35 @@
 #include "strider/model/graph/constant.h"
 
-#include <cstring>
+#include <atomic>
 #include <utility>
 
 #include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
+#include "strider/model/graph/recipe.h"
 
 namespace strider::model {
+namespace {
+
+// All that constant folding computes at once is smaller.
+constexpr int64_t kMostBytesInRecipe = 2048;
+
+// `owner` keeps the values alive.
+ConstantPtr Holding(const ConstTensorView& values,
+                    std::shared_ptr<const void> owner) {
+  const TensorType type = {values.dtype(), values.shape()};
+  const std::string_view bytes(static_cast<const char*>(values.raw_data()),
+                               type.bytes());
+  const auto fill = [bytes, owner = std::move(owner)](const TensorView& to) {
+    bytes.copy(static_cast<char*>(to.raw_data()), bytes.size());
+    return absl::OkStatus();
+  };
+  return MakeConstant({type, fill,
+                       type.bytes() <= kMostBytesInRecipe
+                           ? RecipeOf("values", type, bytes)
+                           : ""});
+}
+
+}  // namespace
 
 absl::StatusOr<Tensor> Constant::Load() const {
   STRIDER_ASSIGN_OR_RETURN(Tensor tensor,
@@ -16,17 +39,21 @@ absl::StatusOr<Tensor> Constant::Load() const {
 }
 
 ConstantPtr MakeConstant(Constant constant) {
+  static std::atomic<uint64_t> count{0};
+  if (constant.recipe.empty()) constant.recipe = RecipeOf("#", count++);
   return std::make_shared<const Constant>(std::move(constant));
 }
 
+ConstantPtr ConstantWith(const ConstTensorView& values) {
+  const auto* first = static_cast<const char*>(values.raw_data());
+  const auto kept = std::make_shared<const std::vector<char>>(
+      first, first + TensorType{values.dtype(), values.shape()}.bytes());
+  return Holding({kept->data(), values.dtype(), values.shape()}, kept);
+}
+
 ConstantPtr ConstantOf(Tensor tensor) {
-  const TensorType type = {tensor.dtype(), tensor.shape()};
-  auto kept = std::make_shared<const Tensor>(std::move(tensor));
-  return MakeConstant(
-      {type, [kept, bytes = type.bytes()](const TensorView& to) {
-         std::memcpy(to.raw_data(), kept->view().raw_data(), bytes);
-         return absl::OkStatus();
-       }});
+  const auto kept = std::make_shared<const Tensor>(std::move(tensor));
+  return Holding(*kept, kept);
 }
 
 absl::StatusOr<float> ScalarOf(const Constant& constant) {

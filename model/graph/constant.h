@@ -3,13 +3,11 @@
 #ifndef STRIDER_MODEL_GRAPH_CONSTANT_H_
 #define STRIDER_MODEL_GRAPH_CONSTANT_H_
 
-#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -32,24 +30,26 @@ struct Constant {
   TensorType type;
   // Writes every element of a contiguous tensor of that type.
   std::function<absl::Status(const TensorView&)> fill;
+  // Constants with the same one are equal; see recipe.h.
+  std::string recipe;
 
   absl::StatusOr<Tensor> Load() const;
 };
 
 using ConstantPtr = std::shared_ptr<const Constant>;
 
+// Without a recipe, it gets one that no other constant has.
 ConstantPtr MakeConstant(Constant constant);
 
-// Keeps a contiguous tensor in memory.
+// Keeps a copy of a contiguous tensor. If that is small, it is its own recipe.
+ConstantPtr ConstantWith(const ConstTensorView& values);
+
+// The same without a copy.
 ConstantPtr ConstantOf(Tensor tensor);
 
 template <typename T>
-ConstantPtr ConstantWith(const Shape& shape, std::vector<T> values) {
-  const TensorType type = {DTypeOf(values.data()), shape};
-  return MakeConstant({type, [kept = std::move(values)](const TensorView& to) {
-                         std::ranges::copy(kept, to.data<T>());
-                         return absl::OkStatus();
-                       }});
+ConstantPtr ConstantWith(const Shape& shape, const std::vector<T>& values) {
+  return ConstantWith(ConstTensorView(values.data(), shape));
 }
 
 // The value of a float32 constant of one element.

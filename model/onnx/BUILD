@@ -29,6 +29,7 @@ strider_library(
 strider_library(
     name = "reader",
     srcs = [
+        "data_files.cc",
         "file_check.cc",
         "functions.cc",
         "import.cc",
@@ -39,6 +40,7 @@ strider_library(
     ],
     hdrs = [
         "convert.h",
+        "data_files.h",
         "functions.h",
         "import.h",
         "model_file.h",
@@ -49,7 +51,11 @@ strider_library(
         "//core/io:float16",
         "//model/operators",
     ],
-    visibility = ["//cli:__subpackages__"],
+    visibility = [
+        "//cli:__subpackages__",
+        "//model:__pkg__",
+        "//python:__subpackages__",
+    ],
     deps = [
         ":wire",
         "//model/graph",

@@ -9,6 +9,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "absl/strings/str_join.h"
 #include "strider/core/status_macros.h"
 #include "strider/model/graph/errors.h"
 #include "strider/model/onnx/convert.h"
@@ -596,6 +597,24 @@ std::vector<std::string> MissingOperators(const Graph& graph) {
   std::set<std::string> missing;
   AddMissing(graph, missing);
   return {missing.begin(), missing.end()};
+}
+
+absl::StatusOr<Model> ModelIn(const ModelFile& file) {
+  STRIDER_ASSIGN_OR_RETURN(Imported imported, ImportModel(file));
+  std::vector<std::string>& refusals = imported.refusals;
+  if (refusals.empty()) return ModelAccess::ModelOf(std::move(imported.graph));
+  // So that nobody mends the types only to be refused again.
+  const std::vector<std::string> missing = MissingOperators(imported.graph);
+  if (!missing.empty()) {
+    refusals.push_back("unsupported operators: " +
+                       absl::StrJoin(missing, ", "));
+  }
+  return Unsupported(absl::StrJoin(refusals, "; "));
+}
+
+absl::StatusOr<Model> ModelIn(const HeldFiles& held) {
+  STRIDER_ASSIGN_OR_RETURN(const ModelFile file, ParseHeld(held));
+  return ModelIn(file);
 }
 
 }  // namespace strider::model

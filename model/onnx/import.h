@@ -30,6 +30,10 @@ struct Imported {
 
 absl::StatusOr<Imported> ImportModel(const ModelFile& file);
 
+// The same, with any refusals as the error.
+absl::StatusOr<Model> ModelIn(const ModelFile& file);
+absl::StatusOr<Model> ModelIn(const HeldFiles& held);
+
 // What is known not to run whatever the shapes, in subgraphs too: each operator
 // once, in the form and order of Analysis::unsupported.
 std::vector<std::string> MissingOperators(const Graph& graph);

@@ -5,60 +5,53 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <limits>
 #include <system_error>
 #include <utility>
 #include <vector>
 
-#include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
+#include "strider/model/graph/errors.h"
+#include "strider/model/onnx/data_files.h"
 #include "strider/model/onnx/schema.h"
 
 namespace strider::model {
 namespace {
 
-using wire::Message;
+absl::Status CheckFileSize(int64_t size) {
+  if (size < std::numeric_limits<int>::max()) return absl::OkStatus();
+  return Invalid("its ", size, " bytes are too many for an ONNX model: ",
+                 "those are under 2 GiB");
+}
 
-struct DataFiles {
-  void AddTensor(const Message& tensor) {
-    const std::string name =
-        LookUp(tensor, TensorProto::kExternalData, "location");
-    if (!name.empty()) files.insert(folder / name);
+absl::StatusOr<int64_t> SizeOfRegular(const OpenFile& file) {
+  if (!file) return absl::ErrnoToStatus(errno, "cannot open it");
+  struct stat about {};
+  if (fstat(*file, &about) != 0 || !S_ISREG(about.st_mode)) {
+    return Invalid("not a regular file");
   }
+  return about.st_size;
+}
 
-  void AddSparse(const Message& sparse) {
-    AddTensor(sparse.Child(SparseTensorProto::kValues));
-    AddTensor(sparse.Child(SparseTensorProto::kIndices));
-  }
+absl::Status Parse(std::string_view bytes, ModelFile& file) {
+  STRIDER_RETURN_IF_ERROR(CheckFile(bytes));
+  file.size = std::ssize(bytes);
+  file.model = wire::Message(bytes);
+  return absl::OkStatus();
+}
 
-  void AddAttributes(const std::vector<Message>& attributes) {
-    for (const Message& attribute : attributes) {
-      AddTensor(attribute.Child(AttributeProto::kT));
-      AddSparse(attribute.Child(AttributeProto::kSparseTensor));
-      AddGraph(attribute.Child(AttributeProto::kG));
-    }
-  }
-
-  void AddNodes(const std::vector<Message>& nodes) {
-    for (const Message& node : nodes) {
-      AddAttributes(node.Children(NodeProto::kAttribute));
-    }
-  }
-
-  void AddGraph(const Message& graph) {
-    for (const Message& tensor : graph.Children(GraphProto::kInitializer)) {
-      AddTensor(tensor);
-    }
-    for (const auto& sparse : graph.Children(GraphProto::kSparseInitializer)) {
-      AddSparse(sparse);
-    }
-    AddNodes(graph.Children(GraphProto::kNode));
-  }
-
-  std::filesystem::path folder;
-  std::set<std::filesystem::path> files;
-};
+absl::StatusOr<SharedBytes> ReadWhole(const std::filesystem::path& path,
+                                      bool is_model) {
+  const OpenFile file = OpenToRead(path);
+  STRIDER_ASSIGN_OR_RETURN(const int64_t size, SizeOfRegular(file));
+  if (is_model) STRIDER_RETURN_IF_ERROR(CheckFileSize(size));
+  STRIDER_ASSIGN_OR_RETURN(Buffer bytes, Buffer::Allocate(size));
+  if (!ReadAt(*file, 0, size, bytes.data<char>()))
+    return absl::DataLossError("cannot read it to its end");
+  return std::make_shared<const Buffer>(std::move(bytes));
+}
 
 }  // namespace
 
@@ -72,35 +65,72 @@ OpenFile OpenToRead(const std::filesystem::path& path) {
           }};
 }
 
+bool ReadAt(int file, int64_t offset, int64_t bytes, char* to) {
+  for (int64_t done = 0, more = 0; done < bytes; done += more) {
+    more = pread(file, to + done, bytes - done, offset + done);
+    if (more <= 0) return false;
+  }
+  return true;
+}
+
 absl::StatusOr<ModelFile> MapModelFile(const std::string& path) {
   ModelFile file = {.descriptor = OpenToRead(path)};
-  if (!file.descriptor) return absl::ErrnoToStatus(errno, "cannot open it");
-  const int fd = *file.descriptor;
-  struct stat about {};
-  if (fstat(fd, &about) != 0 || !S_ISREG(about.st_mode)) {
-    return Invalid("not a regular file");
-  }
-  const size_t size = about.st_size;
-  if (size >= std::numeric_limits<int>::max()) {
-    return Invalid("its ", size, " bytes are too many for an ONNX model: ",
-                   "those are under 2 GiB");
-  }
+  STRIDER_ASSIGN_OR_RETURN(const int64_t size, SizeOfRegular(file.descriptor));
+  STRIDER_RETURN_IF_ERROR(CheckFileSize(size));
   if (size == 0) return CheckFile({});  // It cannot be mapped, and is no model.
-  void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, fd, 0);
+  void* start =
+      mmap(nullptr, size, PROT_READ, MAP_PRIVATE, *file.descriptor, 0);
   if (start == MAP_FAILED) {
     return absl::ErrnoToStatus(
         errno, errno == ENOMEM ? "out of memory to map it" : "cannot map it");
   }
   file.mapping.reset(static_cast<const char*>(start),
                      [=](const char*) { munmap(start, size); });
-  const std::string_view bytes(file.mapping.get(), size);
-  STRIDER_RETURN_IF_ERROR(CheckFile(bytes));
-  file.size = std::ssize(bytes);
-  file.model = wire::Message(bytes);
+  STRIDER_RETURN_IF_ERROR(
+      Parse(std::string_view(file.mapping.get(), size), file));
   // Weights are read later, when the working directory may have changed.
   std::error_code error;
   file.path = std::filesystem::absolute(path, error);
   if (error) return Invalid(error.message());
+  return file;
+}
+
+absl::StatusOr<SharedBytes> CopyBytes(std::string_view bytes) {
+  STRIDER_ASSIGN_OR_RETURN(Buffer copy, Buffer::Allocate(std::ssize(bytes)));
+  std::ranges::copy(bytes, copy.data<char>());
+  return std::make_shared<const Buffer>(std::move(copy));
+}
+
+absl::StatusOr<HeldFiles> HoldFiles(const std::string& path) {
+  HeldFiles held = {.name = std::filesystem::path(path).stem()};
+  STRIDER_ASSIGN_OR_RETURN(held.model, ReadWhole(path, /*is_model=*/true));
+  STRIDER_ASSIGN_OR_RETURN(const ModelFile file, ParseHeld(held));
+  std::error_code ignored;
+  const auto absolute = std::filesystem::absolute(path, ignored);
+  // Two locations may spell the name of one file.
+  std::map<std::filesystem::path, SharedBytes> read;
+  for (const std::string& location : DataLocationsOf(file.model)) {
+    STRIDER_ASSIGN_OR_RETURN(const std::filesystem::path found,
+                             FindDataFile(location, absolute));
+    if (!read.contains(found)) {
+      const auto bytes = ReadWhole(found, /*is_model=*/false);
+      if (!bytes.ok())
+        return At("data file " + Quoted(location), bytes.status());
+      read[found] = *bytes;
+    }
+    held.data[location] = read[found];
+  }
+  return held;
+}
+
+absl::StatusOr<ModelFile> ParseHeld(const HeldFiles& held) {
+  const int64_t size = held.model->size();
+  STRIDER_RETURN_IF_ERROR(CheckFileSize(size));
+  ModelFile file = {.path = held.name + ".onnx",
+                    .mapping = {held.model, held.model->data<char>()},
+                    .held = &held};
+  STRIDER_RETURN_IF_ERROR(
+      Parse(std::string_view(file.mapping.get(), size), file));
   return file;
 }
 
@@ -112,18 +142,6 @@ std::string LookUp(const wire::Message& message, wire::Tag entries,
     value = entry.Bytes(StringStringEntryProto::kValue);
   }
   return value;
-}
-
-std::set<std::filesystem::path> DataFilesOf(const std::string& path) {
-  const absl::StatusOr<ModelFile> file = MapModelFile(path);
-  if (!file.ok()) return {};
-  DataFiles found = {std::filesystem::path(path).parent_path()};
-  found.AddGraph(file->model.Child(ModelProto::kGraph));
-  for (const auto& function : file->model.Children(ModelProto::kFunctions)) {
-    found.AddNodes(function.Children(FunctionProto::kNode));
-    found.AddAttributes(function.Children(FunctionProto::kDefaults));
-  }
-  return std::move(found.files);
 }
 
 }  // namespace strider::model

@@ -1,17 +1,18 @@
-// An ONNX file, mapped into memory and checked.
+// An ONNX file, mapped or read into memory, and checked.
 
 #ifndef STRIDER_MODEL_ONNX_MODEL_FILE_H_
 #define STRIDER_MODEL_ONNX_MODEL_FILE_H_
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <memory>
-#include <set>
 #include <string>
 #include <string_view>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "strider/core/memory.h"
 #include "strider/model/onnx/wire.h"
 
 namespace strider::model {
@@ -22,6 +23,21 @@ inline constexpr int64_t kMaxNodes = 1'000'000;
 using OpenFile = std::shared_ptr<const int>;
 OpenFile OpenToRead(const std::filesystem::path& path);
 
+// Whether all the bytes were there.
+bool ReadAt(int file, int64_t offset, int64_t bytes, char* to);
+
+using SharedBytes = std::shared_ptr<const Buffer>;
+absl::StatusOr<SharedBytes> CopyBytes(std::string_view bytes);
+
+// A model's files in memory, where nothing that happens on disk can touch them.
+struct HeldFiles {
+  std::string name;
+  SharedBytes model;
+  std::map<std::string, SharedBytes> data;  // By the model's name for each.
+};
+
+absl::StatusOr<HeldFiles> HoldFiles(const std::string& path);
+
 // Keep one only while loading: to touch a mapping after its file has been cut
 // short ends the process.
 struct ModelFile {
@@ -29,10 +45,12 @@ struct ModelFile {
   OpenFile descriptor;
   std::shared_ptr<const char> mapping;
   int64_t size = 0;
-  wire::Message model;  // Points into the mapping.
+  wire::Message model;              // Points into the mapping.
+  const HeldFiles* held = nullptr;  // If so, nothing is read from disk.
 };
 
 absl::StatusOr<ModelFile> MapModelFile(const std::string& path);
+absl::StatusOr<ModelFile> ParseHeld(const HeldFiles& held);
 
 // The last value for `key` among the message's key-value `entries`, or "".
 std::string LookUp(const wire::Message& message, wire::Tag entries,
@@ -44,10 +62,6 @@ absl::Status CheckFile(std::string_view bytes);
 
 // Refuses a graph that has too many around it. The model's own has depth 1.
 absl::Status CheckGraphDepth(int depth);
-
-// The other files in which the ONNX file at `path` says that it keeps weights.
-// None if it cannot be read.
-std::set<std::filesystem::path> DataFilesOf(const std::string& path);
 
 }  // namespace strider::model
 

@@ -79,6 +79,15 @@ void AddOperators(const ModelFile& file, const Message& graph,
 
 }  // namespace
 
+std::map<std::string, std::string> MetadataOf(const Message& model) {
+  std::map<std::string, std::string> metadata;
+  for (const Message& entry : model.Children(ModelProto::kMetadataProps)) {
+    metadata[entry.Text(StringStringEntryProto::kKey)] =
+        entry.Text(StringStringEntryProto::kValue);
+  }
+  return metadata;
+}
+
 Summary Summarize(const ModelFile& file) {
   const Message& model = file.model;
   Summary summary = {
@@ -91,10 +100,7 @@ Summary Summarize(const ModelFile& file) {
     summary.opsets[IsStandard(domain) ? "ai.onnx" : domain] =
         opset.Int(OperatorSetIdProto::kVersion);
   }
-  for (const Message& entry : model.Children(ModelProto::kMetadataProps)) {
-    summary.metadata[entry.Text(StringStringEntryProto::kKey)] =
-        entry.Text(StringStringEntryProto::kValue);
-  }
+  summary.metadata = MetadataOf(model);
   const Message graph = model.Child(ModelProto::kGraph);
   AddPorts(graph, summary);
   AddOperators(file, graph, summary);

@@ -35,6 +35,8 @@ struct Summary {
   std::vector<std::string> unknown_operators;  // Those that Strider lacks.
 };
 
+std::map<std::string, std::string> MetadataOf(const wire::Message& model);
+
 Summary Summarize(const ModelFile& file);
 
 // Of a model that was built in code, and so has no subgraphs.

@@ -1,5 +1,3 @@
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstring>
 #include <functional>
@@ -12,6 +10,7 @@
 #include "strider/core/status_macros.h"
 #include "strider/model/graph/errors.h"
 #include "strider/model/onnx/convert.h"
+#include "strider/model/onnx/data_files.h"
 #include "strider/model/onnx/schema.h"
 
 namespace strider::model {
@@ -131,13 +130,9 @@ ConstantPtr InFile(const Stored& stored, const fs::path& path, int64_t offset,
                    const OpenFile& kept = nullptr) {
   return ReadBy(stored, [=, bytes = stored.bytes()](char* to) {
     const OpenFile file = kept ? kept : OpenToRead(path);
-    for (int64_t done = 0, more = 0; done < bytes; done += more) {
-      more = file ? pread(*file, to + done, bytes - done, offset + done) : 0;
-      if (more > 0) continue;
-      return absl::DataLossError("cannot read weights from " +
-                                 Quoted(path.string()));
-    }
-    return absl::OkStatus();
+    if (file && ReadAt(*file, offset, bytes, to)) return absl::OkStatus();
+    return absl::DataLossError("cannot read weights from " +
+                               Quoted(path.string()));
   });
 }
 
@@ -150,41 +145,17 @@ absl::StatusOr<ConstantPtr> InMemory(const Stored& stored, std::string bytes) {
   });
 }
 
-bool IsInside(const fs::path& path, const fs::path& folder) {
-  const fs::path relative = path.lexically_relative(folder);
-  return !relative.empty() && *relative.begin() != "..";
-}
-
-// Where links lead counts too. A model that is itself a link, as in a download
-// cache, may also have its data beside the file that it leads to.
-absl::StatusOr<fs::path> FindDataFile(const std::string& location,
-                                      const fs::path& model_path) {
-  const auto leaves = [&] {
-    return Invalid("data file ", Quoted(location),
-                   " is outside the model's folder");
-  };
-  const fs::path folder = model_path.parent_path();
-  const fs::path given(location);
-  if (given.is_absolute() || !IsInside((folder / given).lexically_normal(),
-                                       folder.lexically_normal())) {
-    return leaves();
-  }
-  std::error_code error;
-  fs::path path = fs::canonical(folder / given, error);
-  if (error || !fs::is_regular_file(path, error)) {
-    return absl::NotFoundError(absl::StrCat(
-        "data file ", Quoted(location), " is missing from the model's folder"));
-  }
-  if (!IsInside(path, fs::canonical(folder, error)) &&
-      !IsInside(path, fs::canonical(model_path, error).parent_path())) {
-    return leaves();
-  }
-  return path;
+ConstantPtr InBuffer(const Stored& stored, const SharedBytes& buffer,
+                     int64_t offset) {
+  return ReadBy(stored, [=, bytes = stored.bytes()](char* to) {
+    std::copy_n(buffer->data<char>() + offset, bytes, to);
+    return absl::OkStatus();
+  });
 }
 
 absl::StatusOr<ConstantPtr> ImportExternal(const wire::Message& tensor,
                                            const Stored& stored,
-                                           const fs::path& model_path) {
+                                           const ModelFile& file) {
   std::string location;
   int64_t offset = 0;
   int64_t length = stored.bytes();
@@ -200,14 +171,26 @@ absl::StatusOr<ConstantPtr> ImportExternal(const wire::Message& tensor,
     }
   }
   STRIDER_RETURN_IF_ERROR(stored.CheckSize(length));
-  STRIDER_ASSIGN_OR_RETURN(const fs::path path,
-                           FindDataFile(location, model_path));
-  std::error_code error;
-  const auto size = static_cast<int64_t>(fs::file_size(path, error));
-  if (offset > size - length) {
+  const auto check_size = [&](int64_t size) {
+    if (offset <= size - length) return absl::OkStatus();
     return Invalid("needs ", length, " bytes at offset ", offset,
                    " but data file ", Quoted(location), " has only ", size);
+  };
+  if (file.held != nullptr) {
+    const auto found = file.held->data.find(location);
+    if (found == file.held->data.end()) {
+      return absl::NotFoundError(absl::StrCat(
+          "data file ", Quoted(location),
+          " is not among the bytes: load the model from its path"));
+    }
+    STRIDER_RETURN_IF_ERROR(check_size(found->second->size()));
+    return InBuffer(stored, found->second, offset);
   }
+  STRIDER_ASSIGN_OR_RETURN(const fs::path path,
+                           FindDataFile(location, file.path));
+  std::error_code error;
+  STRIDER_RETURN_IF_ERROR(
+      check_size(static_cast<int64_t>(fs::file_size(path, error))));
   return InFile(stored, path, offset);
 }
 
@@ -231,8 +214,10 @@ absl::StatusOr<ConstantPtr> ImportRuns(
     const ModelFile& file) {
   if (runs.size() == 1 && runs[0].size() >= kLargeTensor) {
     STRIDER_RETURN_IF_ERROR(stored.CheckSize(std::ssize(runs[0])));
-    return InFile(stored, file.path, runs[0].data() - file.mapping.get(),
-                  file.descriptor);
+    const int64_t offset = runs[0].data() - file.mapping.get();
+    return file.held != nullptr
+               ? InBuffer(stored, file.held->model, offset)
+               : InFile(stored, file.path, offset, file.descriptor);
   }
   std::string bytes;
   for (const std::string_view run : runs) bytes += run;
@@ -288,7 +273,7 @@ absl::StatusOr<ConstantPtr> ImportTensor(const wire::Message& tensor,
       const Stored stored,
       Stored::Of(tensor.Int(P::kDataType), Shape(tensor.Ints(P::kDims))));
   if (tensor.Int(P::kDataLocation) == P::kExternal) {
-    return ImportExternal(tensor, stored, file.path);
+    return ImportExternal(tensor, stored, file);
   }
   if (tensor.Has(P::kRawData)) {
     return ImportRuns(stored, {tensor.Bytes(P::kRawData)}, file);

@@ -7,6 +7,7 @@
 
 #include "strider/core/status_macros.h"
 #include "strider/model/cpu/lowering.h"
+#include "strider/model/graph/recipe.h"
 #include "strider/model/operators/table.h"
 
 namespace strider::model {
@@ -44,8 +45,9 @@ absl::StatusOr<std::vector<Tensor>> Evaluate(
   }
   if (WritesNothing(step)) return results;
   STRIDER_ASSIGN_OR_RETURN(Context context, Context::Create({.threads = 1}));
+  WeightStore store;
   STRIDER_ASSIGN_OR_RETURN(const Kernel kernel,
-                           LowerToCpu(step, types, context));
+                           LowerToCpu(step, types, context, store));
   STRIDER_RETURN_IF_ERROR(kernel.run({context, step, in, out}));
   for (Tensor& result : results) {
     if (result.layout() == Layout::kContiguous) continue;
@@ -55,16 +57,35 @@ absl::StatusOr<std::vector<Tensor>> Evaluate(
   return results;
 }
 
+// Empty if it is not known. A step that an expansion emitted has no operator
+// in its node, and those that weights go through are slices and casts.
+std::string RecipeOfOutput(const Node& node, const Step& step,
+                           absl::Span<const ValueInfo> values, size_t output) {
+  const auto* slice = step.As<op::Slice>();
+  const auto* map = step.As<op::Map>();
+  const bool casts = map != nullptr && map->function == nullptr;
+  if (node.op.empty() && slice == nullptr && !casts) return "";
+  std::vector<ConstantPtr> inputs;
+  inputs.reserve(node.inputs.size());
+  for (const ValueId id : node.inputs)
+    inputs.push_back(id == kNoValue ? nullptr : values[id].constant);
+  return RecipeOf(
+      "folded", node.op, node.opset, node.attributes, inputs, step.output_types,
+      output, slice != nullptr ? slice->ranges : std::vector<nn::SliceRange>());
+}
+
 ConstantPtr Deferred(const std::shared_ptr<const Step>& step,
-                     const std::vector<ConstantPtr>& inputs, size_t output) {
+                     const std::vector<ConstantPtr>& inputs, size_t output,
+                     std::string recipe) {
   const TensorType& type = step->output_types[output];
-  return MakeConstant(
-      {type, [=, bytes = type.bytes()](const TensorView& to) -> absl::Status {
-         STRIDER_ASSIGN_OR_RETURN(const std::vector<Tensor> results,
-                                  Evaluate(*step, inputs));
-         std::memcpy(to.raw_data(), results[output].view().raw_data(), bytes);
-         return absl::OkStatus();
-       }});
+  const auto fill =
+      [=, bytes = type.bytes()](const TensorView& to) -> absl::Status {
+    STRIDER_ASSIGN_OR_RETURN(const std::vector<Tensor> results,
+                             Evaluate(*step, inputs));
+    std::memcpy(to.raw_data(), results[output].view().raw_data(), bytes);
+    return absl::OkStatus();
+  };
+  return MakeConstant({type, fill, std::move(recipe)});
 }
 
 bool IsSmall(const TensorType& type) {
@@ -147,7 +168,8 @@ absl::StatusOr<bool> FoldConstants(const Node& node, const Step& step,
   folded.folded_from = std::make_shared<const Step>(step);
   for (size_t i = 0; i < step.output_types.size(); ++i) {
     folded.type = step.output_types[i];
-    folded.constant = Deferred(folded.folded_from, inputs, i);
+    folded.constant = Deferred(folded.folded_from, inputs, i,
+                               RecipeOfOutput(node, step, values, i));
     set_output(i, folded);
   }
   return true;

@@ -4,9 +4,11 @@
 #include <memory>
 #include <utility>
 
+#include "absl/strings/str_format.h"
 #include "strider/core/arithmetic.h"
 #include "strider/model/cpu/elements.h"
 #include "strider/model/graph/errors.h"
+#include "strider/model/graph/recipe.h"
 #include "strider/model/operators/constant_folding.h"
 #include "strider/model/operators/table.h"
 
@@ -22,13 +24,16 @@ ValueId Expansion::Fixed(const ConstantPtr& constant) {
 }
 
 ValueId Expansion::Scalar(long double value, DType dtype) {
-  return Fixed(MakeConstant({{dtype, {}}, [value](const TensorView& to) {
-                               WithType(
-                                   to.dtype(), [&]<typename T>(T /*zero*/) {
-                                     *ElementsOf<T>(to) = static_cast<T>(value);
-                                   });
-                               return absl::OkStatus();
-                             }}));
+  const auto fill = [value](const TensorView& to) {
+    WithType(to.dtype(), [&]<typename T>(T /*zero*/) {
+      *ElementsOf<T>(to) = static_cast<T>(value);
+    });
+    return absl::OkStatus();
+  };
+  return Fixed(
+      MakeConstant({{dtype, {}},
+                    fill,
+                    RecipeOf("scalar", dtype, absl::StrFormat("%a", value))}));
 }
 
 ValueId Expansion::List(const Integers& list) {

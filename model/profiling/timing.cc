@@ -113,9 +113,10 @@ class Subject {
     if (analysis_.waits() && !context_.device().is_gpu()) {
       return PrepareStages(options);
     }
-    STRIDER_ASSIGN_OR_RETURN(engine_,
-                             Engine::Create(analysis_, context_, options.layout,
-                                            options.fuse, options.precision));
+    STRIDER_ASSIGN_OR_RETURN(
+        engine_,
+        Engine::Create(analysis_, context_,
+                       {options.layout, options.fuse, options.precision}));
     STRIDER_RETURN_IF_ERROR(MakeInputs(options.layout));
     STRIDER_ASSIGN_OR_RETURN(
         outputs_,
@@ -130,11 +131,13 @@ class Subject {
     absl::Status status;
     if (engine_) {
       status = engine_->Run(
-          context_, in_, out_,
+          context_, frame_, in_, out_,
           step_ms ? absl::MakeSpan(*step_ms) : absl::Span<double>());
     } else {
-      if (step_ms != nullptr) step_ms->clear();
-      status = staged_->Run(context_, in_, step_ms).status();
+      record_ = {};
+      status =
+          staged_->Run(context_, frame_, in_, std::nullopt, &record_).status();
+      if (step_ms != nullptr) *step_ms = record_.step_ms;
     }
     if (!absl::IsInvalidArgument(status)) return status;
     return At("on a made-up input, of random floats and of integers that are 0",
@@ -161,15 +164,17 @@ class Subject {
   absl::Status PrepareStages(const TimingOptions& options) {
     staged_.emplace(
         *analysis_.graph,
-        StagedEngine::Options{options.layout, options.fuse, options.precision});
+        StagedEngine::Options{
+            .engine = {options.layout, options.fuse, options.precision},
+            .records = true});
     STRIDER_RETURN_IF_ERROR(MakeInputs(options.layout));
     STRIDER_RETURN_IF_ERROR(Run(nullptr));
-    const Analysis& resolved = timing_.resolved.emplace(staged_->Resolved());
+    const Analysis& resolved = timing_.resolved.emplace(record_.Resolved());
     timing_.resolved->notices = analysis_.notices;
     timing_.layers.resize(resolved.layers.size());
-    for (const StagedEngine::Stage& stage : staged_->stages()) {
-      Describe(*stage.engine);
-      for (const StagedEngine::OpenEnded& open : stage.open_ended) {
+    for (const RunRecord::Part& part : record_.parts) {
+      Describe(*part.stage->engine);
+      for (const RunRecord::OpenEnded& open : part.open_ended) {
         const Layer& layer = resolved.layers[open.layer];
         timing_.layers[open.layer].backend = BackendName(context_.backend());
         step_layers_.push_back(open.layer);
@@ -220,6 +225,8 @@ class Subject {
   Timing& timing_;
   std::unique_ptr<Engine> engine_;  // Or else `staged_`.
   std::optional<StagedEngine> staged_;
+  RunRecord record_;  // Of its last run.
+  Frame frame_;
   std::vector<Tensor> inputs_;
   std::vector<Tensor> outputs_;
   std::vector<ConstTensorView> in_;

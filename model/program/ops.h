@@ -73,6 +73,7 @@ struct Conv {
 struct Linear {
   Weights weights;
   Precision precision = Precision::kFloat32;
+  ConvAlgorithm algorithm = ConvAlgorithm::kAuto;
 };
 // Any input 2 is the options' `c`.
 struct MatMul {

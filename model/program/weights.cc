@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "strider/core/status_macros.h"
+#include "strider/model/graph/recipe.h"
 #include "strider/ops/nn/normalize.h"
 
 namespace strider::model {
@@ -44,7 +45,9 @@ ConstantPtr Normalized(const TensorType& type, const ConstantPtr& original,
     }
     return absl::OkStatus();
   };
-  return MakeConstant({type, fill});
+  return MakeConstant({type, fill,
+                       RecipeOf("normalized", type, original, norm.statistics,
+                                norm.epsilon, conv.transposed, conv.groups)});
 }
 
 }  // namespace
@@ -105,14 +108,16 @@ std::optional<Affine> AffineOf(const Step& step,
     if (!(std::abs(result) <= kMostFolded)) return std::nullopt;
     (op == kMul || op == kDiv ? scales : shifts)[c] = result;
   }
-  const auto row = [&](std::vector<float> floats) {
-    return ConstantWith({channels}, std::move(floats));
-  };
-  return Affine{input,
-                {0,
-                 {row(std::move(scales)), row(std::move(shifts)),
-                  row(std::vector<float>(channels, 0)),
-                  row(std::vector<float>(channels, 1))}}};
+  Affine affine = {input, {0}};
+  for (const std::vector<float>& row :
+       {scales, shifts, std::vector<float>(channels, 0),
+        std::vector<float>(channels, 1)}) {
+    std::vector<ConstantPtr>& rows = affine.norm.statistics;
+    Constant statistic = *ConstantWith({channels}, row);
+    statistic.recipe = RecipeOf("affine", op, constant, channels, rows.size());
+    rows.push_back(MakeConstant(std::move(statistic)));
+  }
+  return affine;
 }
 
 void FoldBatchNorm(const op::BatchNorm& norm, Step& product) {
@@ -135,7 +140,8 @@ ConstantPtr SliceOf(const ConstantPtr& weights, const Shape& shape,
     STRIDER_ASSIGN_OR_RETURN(Context context, Context::Create({.threads = 1}));
     return nn::Slice(context, ranges, whole, to);
   };
-  return MakeConstant({{weights->type.dtype, shape}, fill});
+  return MakeConstant(
+      {{weights->type.dtype, shape}, fill, RecipeOf("slice", weights, ranges)});
 }
 
 }  // namespace strider::model

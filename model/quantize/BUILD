@@ -123,6 +123,7 @@ strider_library(
         "//measure:timing",
         "//model",
         "//model/analysis",
+        "//model/cpu",
         "//model/graph",
         "//model/operators",
         "//model/passes",

@@ -10,12 +10,6 @@
 #include "strider/model/graph/errors.h"
 
 namespace strider::model {
-std::vector<Shape> ShapesOf(Inputs inputs) {
-  std::vector<Shape> shapes;
-  for (const ConstTensorView& input : inputs) shapes.push_back(input.shape());
-  return shapes;
-}
-
 absl::StatusOr<Batches> Batches::Of(const Graph& graph, const Samples& samples,
                                     Progress progress) {
   if (samples.count < 1 || !samples.read) {

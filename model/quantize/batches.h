@@ -11,6 +11,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "strider/model/analysis/input_types.h"
 #include "strider/model/graph/graph.h"
 #include "strider/model/quantize/quantize.h"
 
@@ -58,8 +59,6 @@ class Batches {
   int64_t size_ = 1;
   std::vector<Shape> shapes_;
 };
-
-std::vector<Shape> ShapesOf(Inputs inputs);
 
 }  // namespace strider::model
 

@@ -18,7 +18,8 @@ constexpr int64_t kLongestSide = 1 << 14;
 using Sizes = std::vector<std::optional<int64_t>>;  // Absent where open.
 
 absl::StatusOr<Sizes> SizesOfInput(const Graph& graph,
-                                   const std::optional<Shape>& given) {
+                                   const ImageOptions& options) {
+  const std::optional<Shape>& given = options.shape;
   const auto& axes = graph.values[graph.inputs[0]].declared->axes;
   if (given) {
     // Images come one at a time, so the size of a batch is the model's affair.
@@ -29,6 +30,7 @@ absl::StatusOr<Sizes> SizesOfInput(const Graph& graph,
     STRIDER_RETURN_IF_ERROR(InputTypes::Choose(graph, {shape}).status());
     return Sizes(shape.dims().begin(), shape.dims().end());
   }
+  if (!axes && options.size) return Sizes{1, 3, std::nullopt, std::nullopt};
   if (!axes) return Invalid("the model has no shape for its input: give one");
   Sizes sizes;
   for (const DeclaredAxis& axis : *axes) sizes.push_back(axis.size);
@@ -62,11 +64,12 @@ absl::StatusOr<std::vector<float>> ForEachChannel(const char* name,
 
 }  // namespace
 
-absl::StatusOr<ImageReader> ImageReader::Create(const Graph& graph,
+absl::StatusOr<ImageReader> ImageReader::Create(const Value& input,
                                                 const ImageOptions& options) {
+  const Graph graph = {.values = {input}, .inputs = {0}};
   ImageReader reader;
   reader.options_ = options;
-  reader.dtype_ = graph.values[graph.inputs[0]].declared->dtype;
+  reader.dtype_ = input.declared->dtype;
   STRIDER_RETURN_IF_ERROR(reader.ChooseAxes(graph));
   STRIDER_RETURN_IF_ERROR(reader.CheckFit());
   STRIDER_RETURN_IF_ERROR(reader.ChooseNormalization());
@@ -74,8 +77,7 @@ absl::StatusOr<ImageReader> ImageReader::Create(const Graph& graph,
 }
 
 absl::Status ImageReader::ChooseAxes(const Graph& graph) {
-  STRIDER_ASSIGN_OR_RETURN(const Sizes sizes,
-                           SizesOfInput(graph, options_.shape));
+  STRIDER_ASSIGN_OR_RETURN(const Sizes sizes, SizesOfInput(graph, options_));
   absl::Status unsuitable = Invalid(
       "the input is ", Describe(sizes),
       " but images need NxCxHxW or NxHxWxC, with or without N, with 1 or 3 "
@@ -92,6 +94,14 @@ absl::Status ImageReader::ChooseAxes(const Graph& graph) {
   channels_ = axes[channels_first_ ? 0 : 2].value_or(0);
   height_ = axes[channels_first_ ? 1 : 0];
   width_ = axes[channels_first_ ? 2 : 1];
+  if (options_.size) {
+    STRIDER_RETURN_IF_ERROR(
+        CheckRange("the height", options_.size->height, 1, kLongestSide));
+    STRIDER_RETURN_IF_ERROR(
+        CheckRange("the width", options_.size->width, 1, kLongestSide));
+    height_ = options_.size->height;
+    width_ = options_.size->width;
+  }
   if (!is_channels(channels_) || !is_side(height_) || !is_side(width_)) {
     return unsuitable;
   }
@@ -107,7 +117,7 @@ absl::Status ImageReader::CheckFit() const {
   if (!fixed && !crops) {
     return Invalid(
         "there is no size to fit images to, since the model leaves it open: "
-        "give the input's shape");
+        "give the input's shape or size");
   }
   if (!options_.resize) return absl::OkStatus();
   const int resize = *options_.resize;

@@ -18,8 +18,7 @@ namespace strider::model {
 
 class ImageReader {
  public:
-  // For a graph of one input.
-  static absl::StatusOr<ImageReader> Create(const Graph& graph,
+  static absl::StatusOr<ImageReader> Create(const Value& input,
                                             const ImageOptions& options);
 
   // Contiguous, with a batch axis of 1 if the input has one. Grey becomes

@@ -102,8 +102,8 @@ class Writer {
     dims[0] = std::ssize(factors.values);
     std::vector<float> values = factors.values;
     for (float& factor : values) factor = on ? factor : 1 / factor;
-    const ValueId constant = NewValue(
-        original, kFactorsMark, ConstantWith(Shape(dims), std::move(values)));
+    const ValueId constant =
+        NewValue(original, kFactorsMark, ConstantWith(Shape(dims), values));
     return Helper("Mul", NewValue(original, on ? "_equalized" : "_restored"),
                   {value, constant});
   }
@@ -243,8 +243,8 @@ class Writer {
         HasFactorsOn() ? recipe_.factors[unit.output] : none;
     const Shape channels = {std::ssize(weights.bias)};
     if (&original != unit.head().node) {
-      // A MatMul's bias is an Add's constant.
-      if (original.op != "Add" || original.inputs.size() != 2) return;
+      // A MatMul's bias is the constant of an Add or a Sum.
+      if (original.inputs.size() != 2) return;
       for (const int i : {0, 1}) {
         const ValueId id = original.inputs[i];
         const ConstantPtr& constant =
@@ -257,8 +257,8 @@ class Writer {
         std::vector<float> bias;
         for (const double value : weights.bias)
           bias.push_back(static_cast<float>(value * factors[std::ssize(bias)]));
-        node.inputs[i] = NewValue(
-            id, "", ConstantWith(constant->type.shape, std::move(bias)));
+        node.inputs[i] =
+            NewValue(id, "", ConstantWith(constant->type.shape, bias));
       }
       return;
     }
@@ -282,12 +282,12 @@ class Writer {
           std::clamp(std::rint(weights.bias[k] * factors[k] / step), -0x1p31,
                      0x1p31 - 1)));
     }
-    SetInput(node, kBiasInput,
-             Dequantized(original.inputs[has_bias ? kBiasInput : 1],
-                         has_bias ? "" : "_bias",
-                         {ConstantWith(channels, std::move(integers)),
-                          ConstantWith(channels, std::move(steps))},
-                         0));
+    SetInput(
+        node, kBiasInput,
+        Dequantized(
+            original.inputs[has_bias ? kBiasInput : 1], has_bias ? "" : "_bias",
+            {ConstantWith(channels, integers), ConstantWith(channels, steps)},
+            0));
     node.attributes.erase(
         "beta");  // Without a bias, it may have been anything.
   }

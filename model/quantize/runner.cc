@@ -9,12 +9,14 @@ absl::Status Runner::PlanFor(Inputs inputs) {
   if (engine_ != nullptr && shapes_ == ShapesOf(inputs))
     return absl::OkStatus();
   engine_.reset();
+  frame_ = {};
   results_.clear();
   shapes_ = ShapesOf(inputs);
   STRIDER_ASSIGN_OR_RETURN(const Analysis analysis, Analyze(graph_, shapes_));
   STRIDER_ASSIGN_OR_RETURN(
-      engine_, Engine::Create(analysis, context_, Layout::kChannelsLast,
-                              /*fuse=*/true, Precision::kFloat32, taps_));
+      engine_,
+      Engine::Create(analysis, context_,
+                     {.layout = Layout::kChannelsLast, .taps = taps_}));
   const Program& program = engine_->plan().program;
   STRIDER_ASSIGN_OR_RETURN(results_, engine_->Allocate(program.outputs));
   step_owners_.clear();
@@ -28,7 +30,7 @@ absl::Status Runner::PlanFor(Inputs inputs) {
 }
 
 absl::Status Runner::Launch(Inputs inputs, absl::Span<double> step_ms) {
-  return engine_->Run(context_, inputs,
+  return engine_->Run(context_, frame_, inputs,
                       std::vector<TensorView>(results_.begin(), results_.end()),
                       step_ms);
 }

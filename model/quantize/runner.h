@@ -43,6 +43,7 @@ class Runner {
   std::vector<int> owners_;
   std::vector<Shape> shapes_;
   std::unique_ptr<Engine> engine_;
+  Frame frame_;
   std::vector<int> step_owners_;
   std::vector<Tensor> results_;
 };

@@ -115,8 +115,9 @@ absl::Status SampleCatalog::AddFile(const std::string& path) {
     return absl::OkStatus();
   }
   if (!files_->images) {
-    STRIDER_ASSIGN_OR_RETURN(files_->images,
-                             ImageReader::Create(graph_, options_));
+    STRIDER_ASSIGN_OR_RETURN(
+        files_->images,
+        ImageReader::Create(graph_.values[graph_.inputs[0]], options_));
   }
   files_->all.push_back({path, count_++});
   return absl::OkStatus();

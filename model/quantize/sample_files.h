@@ -15,6 +15,7 @@
 #include "strider/core/shape.h"
 #include "strider/model/model.h"
 #include "strider/model/quantize/samples.h"
+#include "strider/ops/conv_options.h"
 
 namespace strider::model {
 
@@ -41,6 +42,8 @@ struct ImageOptions {
   std::vector<float> std;
   ImageFit fit = ImageFit::kCrop;
   bool bgr = false;  // The input has blue first.
+  // Only the input's height and width, in place of `shape`.
+  std::optional<Size2d> size;
 };
 
 struct SampleFiles {

@@ -11,12 +11,17 @@
 #include "strider/model/cpu/lowering.h"
 #include "strider/model/cuda/lowering.h"
 #include "strider/model/graph/errors.h"
+#include "strider/model/graph/recipe.h"
 #include "strider/model/passes/passes.h"
 #include "strider/model/runtime/module_scopes.h"
 #include "strider/profiler/scope.h"
 
 namespace strider::model {
 namespace {
+
+// Winograd, Strassen and AMX's floats take several times as long to pack as
+// plain weights do. In one run, that is repaid by about this many uses of each.
+constexpr int64_t kLeastUsesToRepayPacking = 512;
 
 template <typename View>
 absl::Status CheckViews(const char* role, absl::Span<const View> views,
@@ -33,27 +38,66 @@ absl::Status CheckViews(const char* role, absl::Span<const View> views,
       return Invalid(role, " ", i, " is ", view.dtype(), " ", view.shape(),
                      " but must be ", type.dtype, " ", type.shape);
     }
-    if (view.layout() != plan.layout && !LayoutsAgree(type.shape)) {
+    const Layout layout = plan.placements[values[i]].layout;
+    if (view.layout() != layout && !LayoutsAgree(type.shape)) {
       return Invalid(role, " ", i, " is ", LayoutName(view.layout()),
-                     " but must be ", LayoutName(plan.layout));
+                     " but must be ", LayoutName(layout));
     }
     STRIDER_RETURN_IF_ERROR(CheckView(role, view, device));
   }
   return absl::OkStatus();
 }
 
-template <typename View, typename Void>
-void PointAt(View& view, Void* data) {
-  view = View(data, view.dtype(), view.shape(), view.layout(), view.device());
+// In the order of their addresses, a tensor overlaps an earlier one only if it
+// overlaps the one that reaches furthest. Inputs may overlap each other.
+absl::Status CheckAllApart(std::vector<Frame::Extent>& extents,
+                           absl::Span<const ConstTensorView> inputs,
+                           absl::Span<const TensorView> outputs) {
+  const auto view = [&](size_t i) {
+    return i < inputs.size() ? inputs[i]
+                             : ConstTensorView(outputs[i - inputs.size()]);
+  };
+  using Extent = Frame::Extent;
+  extents.resize(inputs.size() + outputs.size());
+  for (size_t i = 0; i < extents.size(); ++i) {
+    const ConstTensorView tensor = view(i);
+    const auto begin = reinterpret_cast<uintptr_t>(tensor.raw_data());
+    const int64_t bytes = BytesOf(tensor);
+    extents[i] = {begin, begin + bytes, i};
+  }
+  std::sort(extents.begin(), extents.end(),
+            [](const Extent& a, const Extent& b) { return a.begin < b.begin; });
+  const auto role = [&](const Extent& extent) {
+    return extent.argument < inputs.size() ? "input" : "output";
+  };
+  Extent furthest;
+  Extent furthest_output;
+  for (const Extent& next : extents) {
+    const bool is_output = next.argument >= inputs.size();
+    const Extent& rival = is_output ? furthest : furthest_output;
+    if (next.begin < rival.end) {
+      STRIDER_RETURN_IF_ERROR(CheckDisjoint(role(rival), view(rival.argument),
+                                            role(next), view(next.argument)));
+    }
+    if (next.end > furthest.end) furthest = next;
+    if (is_output && next.end > furthest_output.end) furthest_output = next;
+  }
+  return absl::OkStatus();
 }
 
-void SetPrecision(Precision precision, Program& program) {
-  for (Step& step : program.steps) {
-    if (auto* conv = std::get_if<op::Conv>(&step.op))
-      conv->options.precision = precision;
-    if (auto* linear = std::get_if<op::Linear>(&step.op))
-      linear->precision = precision;
-  }
+void ChooseArithmetic(const EngineOptions& options, Backend backend,
+                      Step& step) {
+  const Weights* weights = WeightsOf(step);
+  const bool plain = !options.prepack && backend == Backend::kNative &&
+                     weights != nullptr &&
+                     step.cost.macs / kLeastUsesToRepayPacking <
+                         weights->values->type.shape.num_elements();
+  const auto choose = [&](auto& settings) {
+    settings.precision = options.precision;
+    if (plain) settings.algorithm = ConvAlgorithm::kDirect;
+  };
+  if (auto* conv = std::get_if<op::Conv>(&step.op)) choose(conv->options);
+  if (auto* linear = std::get_if<op::Linear>(&step.op)) choose(*linear);
 }
 
 // Puts a step for each tap after the last one that writes any of its values.
@@ -90,6 +134,33 @@ Kernel KernelOf(const Tap& tap) {
   }};
 }
 
+// The weights then pass through memory that the last layer's have just left.
+Kernel PackingAsItRuns(std::vector<TensorType> inputs) {
+  return {[inputs = std::move(inputs)](const KernelArgs& args) -> absl::Status {
+    WeightStore store;
+    STRIDER_ASSIGN_OR_RETURN(
+        const Kernel kernel,
+        LowerToCpu(args.step, inputs, args.context, store));
+    return kernel.run(args);
+  }};
+}
+
+absl::StatusOr<Plan> PlanOf(const Analysis& analysis, Backend backend,
+                            const EngineOptions& options) {
+  STRIDER_ASSIGN_OR_RETURN(Program program, ProgramOf(analysis));
+  program = Inline(std::move(program));
+  const size_t outputs = program.outputs.size();
+  for (const Tap& tap : options.taps)
+    std::ranges::copy(tap.values, std::back_inserter(program.outputs));
+  if (options.fuse) program = Optimize(std::move(program), backend);
+  program.outputs.resize(outputs);
+  if (!options.taps.empty()) InsertTaps(options.taps, program);
+  for (Step& step : program.steps) ChooseArithmetic(options, backend, step);
+  return Plan::Of(std::move(program), options.layout,
+                  /*nests=*/options.fuse && backend == Backend::kNative,
+                  options.input_layouts);
+}
+
 }  // namespace
 
 Engine::Engine(const Graph& graph, Plan plan, Device device)
@@ -97,24 +168,13 @@ Engine::Engine(const Graph& graph, Plan plan, Device device)
       modules_(graph.modules),
       plan_(std::move(plan)),
       device_(device),
-      launches_(plan_.program.steps.size()),
-      extents_(plan_.program.inputs.size() + plan_.program.outputs.size()) {}
+      launches_(plan_.program.steps.size()) {}
 
 absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(
-    const Analysis& analysis, const Context& context, Layout layout, bool fuse,
-    Precision precision, absl::Span<const Tap> taps) {
-  STRIDER_ASSIGN_OR_RETURN(Program written, ProgramOf(analysis));
-  written = Inline(std::move(written));
-  const size_t outputs = written.outputs.size();
-  for (const Tap& tap : taps)
-    std::ranges::copy(tap.values, std::back_inserter(written.outputs));
-  if (fuse) written = Optimize(std::move(written), context.backend());
-  written.outputs.resize(outputs);
-  if (!taps.empty()) InsertTaps(taps, written);
-  SetPrecision(precision, written);
-  const bool nests = fuse && context.backend() == Backend::kNative;
+    const Analysis& analysis, const Context& context,
+    const EngineOptions& options) {
   STRIDER_ASSIGN_OR_RETURN(Plan plan,
-                           Plan::Of(std::move(written), layout, nests));
+                           PlanOf(analysis, context.backend(), options));
   std::unique_ptr<Engine> engine(
       new Engine(*analysis.graph, std::move(plan), context.device()));
   const Program& program = engine->plan_.program;
@@ -122,8 +182,18 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(
   if (context.device().is_gpu()) {
     STRIDER_ASSIGN_OR_RETURN(on_gpu, LowerToGpu(analysis, program));
   }
-  STRIDER_ASSIGN_OR_RETURN(engine->arena_, context.backend_state().Allocate(
-                                               engine->plan_.arena_bytes));
+  WeightStore own_store;
+  WeightStore& store = options.store != nullptr ? *options.store : own_store;
+  const auto lower = [&](size_t i) -> absl::StatusOr<Kernel> {
+    const Step& step = program.steps[i];
+    STRIDER_RETURN_IF_ERROR(engine->LoadConstants(context, step, store));
+    if (const auto* tap = step.As<op::Tap>())
+      return KernelOf(options.taps[tap->number]);
+    if (context.device().is_gpu()) return on_gpu[i](context);
+    if (!options.prepack && WeightsOf(step) != nullptr)
+      return PackingAsItRuns(program.TypesOf(step.inputs));
+    return LowerToCpu(step, program.TypesOf(step.inputs), context, store);
+  };
   for (size_t i = 0; i < engine->launches_.size(); ++i) {
     if (engine->plan_.memory[i].is_view) continue;
     const Step& step = program.steps[i];
@@ -133,52 +203,27 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(
       launch.name = analysis.layers[step.layer].name;
       launch.module = analysis.layers[step.layer].module;
     }
-    const auto* tap = step.As<op::Tap>();
-    absl::StatusOr<Kernel> kernel =
-        tap != nullptr ? KernelOf(taps[tap->number])
-        : context.device().is_gpu()
-            ? on_gpu[i](context)
-            : LowerToCpu(step, program.TypesOf(step.inputs), context);
-    STRIDER_RETURN_IF_ERROR(
-        At("layer " + Quoted(launch.name),
-           engine->Prepare(context, step, std::move(kernel), launch)));
+    absl::StatusOr<Kernel> kernel = lower(i);
+    if (!kernel.ok())
+      return At("layer " + Quoted(launch.name), kernel.status());
+    launch.kernel = *std::move(kernel);
+    if (WritesNothing(step)) launch.kernel.run = nullptr;
   }
   return engine;
 }
 
-template <typename View>
-void Engine::AddView(ValueId id, std::vector<View>& views,
-                     std::vector<Borrowed<View>>& borrowed) {
-  const TensorType& type = plan_.program.TypeOf(id);
-  const Placement& placement = plan_.placements[id];
-  const Storage& storage = plan_.storages[placement.storage];
-  const bool own = storage.home == Storage::Home::kArena;
-  views.emplace_back(
-      own ? arena_.data() + storage.position + placement.offset : nullptr,
-      type.dtype, type.shape, placement.layout, device_);
-  if (!own) borrowed.push_back({&views.back(), &storage, placement.offset});
-}
-
-absl::Status Engine::Prepare(const Context& context, const Step& step,
-                             absl::StatusOr<Kernel> kernel, Launch& launch) {
-  STRIDER_ASSIGN_OR_RETURN(launch.kernel, std::move(kernel));
-  if (WritesNothing(step)) launch.kernel.run = nullptr;
-  // Borrowed views are found by address, so the vectors must not move.
-  launch.in.reserve(step.inputs.size());
-  launch.out.reserve(step.outputs.size());
+absl::Status Engine::LoadConstants(const Context& context, const Step& step,
+                                   WeightStore& store) {
   for (const ValueId id : step.inputs) {
-    if (const Constant* constant = plan_.program.values[id].constant.get()) {
-      if (!constants_.contains(constant)) {
-        STRIDER_ASSIGN_OR_RETURN(Tensor tensor, constant->Load());
-        STRIDER_ASSIGN_OR_RETURN(tensor, ToDevice(context, std::move(tensor)));
-        constants_.emplace(constant, std::move(tensor));
-      }
-      launch.in.emplace_back(constants_.at(constant));
-    } else {
-      AddView(id, launch.in, borrowed_in_);
-    }
+    const ConstantPtr& constant = plan_.program.values[id].constant;
+    if (!constant) continue;
+    const auto load = [&]() -> absl::StatusOr<Tensor> {
+      STRIDER_ASSIGN_OR_RETURN(Tensor tensor, constant->Load());
+      return ToDevice(context, std::move(tensor));
+    };
+    STRIDER_ASSIGN_OR_RETURN(
+        constants_[id], store.Get<Tensor>(RecipeOf("tensor", constant), load));
   }
-  for (const ValueId id : step.outputs) AddView(id, launch.out, borrowed_out_);
   return absl::OkStatus();
 }
 
@@ -197,9 +242,10 @@ absl::StatusOr<std::vector<Tensor>> Engine::Allocate(
   return tensors;
 }
 
-absl::Status Engine::CheckArguments(const Context& context,
-                                    absl::Span<const ConstTensorView> inputs,
-                                    absl::Span<const TensorView> outputs) {
+absl::Status Engine::CheckArguments(
+    const Context& context, Frame& frame,
+    absl::Span<const ConstTensorView> inputs,
+    absl::Span<const TensorView> outputs) const {
   if (context.device() != device_) {
     return Invalid("the context is on ", context.device(), " but must be on ",
                    device_, ", for which the model was planned");
@@ -209,60 +255,50 @@ absl::Status Engine::CheckArguments(const Context& context,
       CheckViews("input", inputs, program.inputs, plan_, device_));
   STRIDER_RETURN_IF_ERROR(
       CheckViews("output", outputs, program.outputs, plan_, device_));
-  return CheckApart(inputs, outputs);
+  return CheckAllApart(frame.extents, inputs, outputs);
 }
 
-// In the order of their addresses, a tensor overlaps an earlier one only if it
-// overlaps the one that reaches furthest. Inputs may overlap each other.
-absl::Status Engine::CheckApart(absl::Span<const ConstTensorView> inputs,
-                                absl::Span<const TensorView> outputs) {
-  const auto view = [&](size_t i) {
-    return i < inputs.size() ? inputs[i]
-                             : ConstTensorView(outputs[i - inputs.size()]);
-  };
-  for (size_t i = 0; i < extents_.size(); ++i) {
-    const ConstTensorView tensor = view(i);
-    const auto begin = reinterpret_cast<uintptr_t>(tensor.raw_data());
-    const int64_t bytes = BytesOf(tensor);
-    extents_[i] = {begin, begin + bytes, i};
-  }
-  std::sort(extents_.begin(), extents_.end(),
-            [](const Extent& a, const Extent& b) { return a.begin < b.begin; });
-  const auto role = [&](const Extent& extent) {
-    return extent.argument < inputs.size() ? "input" : "output";
-  };
-  Extent furthest;
-  Extent furthest_output;
-  for (const Extent& next : extents_) {
-    const bool is_output = next.argument >= inputs.size();
-    const Extent& rival = is_output ? furthest : furthest_output;
-    if (next.begin < rival.end) {
-      STRIDER_RETURN_IF_ERROR(CheckDisjoint(role(rival), view(rival.argument),
-                                            role(next), view(next.argument)));
-    }
-    if (next.end > furthest.end) furthest = next;
-    if (is_output && next.end > furthest_output.end) furthest_output = next;
-  }
+absl::Status Engine::Reserve(const Context& context, Frame& frame) const {
+  if (frame.arena.size() >= plan_.arena_bytes) return absl::OkStatus();
+  frame.arena = Buffer();  // Never hold the old and the new at once.
+  STRIDER_ASSIGN_OR_RETURN(frame.arena,
+                           context.backend_state().Allocate(plan_.arena_bytes));
   return absl::OkStatus();
 }
 
-absl::Status Engine::Run(Context& context,
+void Engine::Point(const Step& step, Frame& frame,
+                   absl::Span<const ConstTensorView> inputs,
+                   absl::Span<const TensorView> outputs) const {
+  const auto add = [&](ValueId id, auto& views) {
+    const Placement& placement = plan_.placements[id];
+    const auto& [home, position, bytes] = plan_.storages[placement.storage];
+    // No step writes to an input.
+    void* start = home == Storage::Home::kArena ? frame.arena.data() + position
+                  : home == Storage::Home::kOutput
+                      ? outputs[position].raw_data()
+                      : const_cast<void*>(inputs[position].raw_data());
+    const TensorType& type = plan_.program.TypeOf(id);
+    views.emplace_back(static_cast<std::byte*>(start) + placement.offset,
+                       type.dtype, type.shape, placement.layout, device_);
+  };
+  frame.in.clear();
+  frame.out.clear();
+  for (const ValueId id : step.inputs) {
+    if (plan_.program.values[id].constant) {
+      frame.in.emplace_back(*constants_.at(id));
+    } else {
+      add(id, frame.in);
+    }
+  }
+  for (const ValueId id : step.outputs) add(id, frame.out);
+}
+
+absl::Status Engine::Run(Context& context, Frame& frame,
                          absl::Span<const ConstTensorView> inputs,
                          absl::Span<const TensorView> outputs,
-                         absl::Span<double> step_ms) {
-  STRIDER_RETURN_IF_ERROR(CheckArguments(context, inputs, outputs));
-  for (const auto& [view, storage, offset] : borrowed_in_) {
-    const void* data = storage->home == Storage::Home::kInput
-                           ? inputs[storage->position].raw_data()
-                           : outputs[storage->position].raw_data();
-    PointAt(*view, static_cast<const std::byte*>(data) + offset);
-  }
-  for (const auto& [view, storage, offset] : borrowed_out_) {
-    PointAt(*view,
-            static_cast<std::byte*>(outputs[storage->position].raw_data()) +
-                offset);
-  }
-
+                         absl::Span<double> step_ms) const {
+  STRIDER_RETURN_IF_ERROR(CheckArguments(context, frame, inputs, outputs));
+  STRIDER_RETURN_IF_ERROR(Reserve(context, frame));
   const profiler::Scope whole(name_);
   ModuleScopes modules(modules_);
   // Each step ends where the next begins, so that no time is left out.
@@ -274,10 +310,14 @@ absl::Status Engine::Run(Context& context,
   for (size_t i = 0; i < launches_.size(); ++i) {
     const Launch& launch = launches_[i];
     if (!launch.runs()) continue;
+    if (frame.cancelled != nullptr && (*frame.cancelled)())
+      return absl::CancelledError("the run was cancelled");
     if (whole.recording()) modules.Enter(launch.module);
     const profiler::Scope layer(launch.name);
-    const absl::Status status = launch.kernel.run(
-        {context, plan_.program.steps[i], launch.in, launch.out});
+    const Step& step = plan_.program.steps[i];
+    Point(step, frame, inputs, outputs);
+    const absl::Status status =
+        launch.kernel.run({context, step, frame.in, frame.out});
     if (!status.ok()) return At("layer " + Quoted(launch.name), status);
     if (timer) STRIDER_RETURN_IF_ERROR(timer->Lap());
   }

@@ -1,4 +1,4 @@
-// A planned program with its kernels and memory: the inside of an Executor.
+// A planned program with its kernels: what a Session keeps for each shape.
 
 #ifndef STRIDER_MODEL_RUNTIME_ENGINE_H_
 #define STRIDER_MODEL_RUNTIME_ENGINE_H_
@@ -15,6 +15,8 @@
 #include "strider/core/timer.h"
 #include "strider/model/analysis/analysis.h"
 #include "strider/model/cpu/kernel.h"
+#include "strider/model/cpu/weight_store.h"
+#include "strider/model/runtime/frame.h"
 #include "strider/model/runtime/plan.h"
 
 namespace strider::model {
@@ -27,14 +29,24 @@ struct Tap {
   std::function<absl::Status(absl::Span<const TensorView>)> visit;
 };
 
+struct EngineOptions {
+  Layout layout = Layout::kContiguous;  // Of the outputs, and of the inputs.
+  bool fuse = true;
+  Precision precision = Precision::kFloat32;
+  bool prepack = true;           // See SessionOptions.
+  WeightStore* store = nullptr;  // To share weights with other engines.
+  // If not empty, those of the inputs.
+  absl::Span<const Layout> input_layouts;
+  absl::Span<const Tap> taps;
+};
+
 // For the layers of one stage, which for most models are all. Keeps no
-// reference to the analysis or its graph.
+// reference to the analysis or its graph. Many threads may run it at once.
 class Engine {
  public:
   static absl::StatusOr<std::unique_ptr<Engine>> Create(
-      const Analysis& analysis, const Context& context, Layout layout,
-      bool fuse, Precision precision = Precision::kFloat32,
-      absl::Span<const Tap> taps = {});
+      const Analysis& analysis, const Context& context,
+      const EngineOptions& options);
 
   const Plan& plan() const { return plan_; }
   const Kernel& kernel(int step) const { return launches_[step].kernel; }
@@ -47,18 +59,19 @@ class Engine {
   absl::StatusOr<std::vector<Tensor>> Allocate(
       absl::Span<const ValueId> values, const Context* context = nullptr) const;
 
+  // Grows the frame to suit this engine, as a run would.
+  absl::Status Reserve(const Context& context, Frame& frame) const;
+
   // If `step_ms` is not empty, this waits for the device, and it receives each
   // step's time there.
-  absl::Status Run(Context& context, absl::Span<const ConstTensorView> inputs,
+  absl::Status Run(Context& context, Frame& frame,
+                   absl::Span<const ConstTensorView> inputs,
                    absl::Span<const TensorView> outputs,
-                   absl::Span<double> step_ms = {});
+                   absl::Span<double> step_ms = {}) const;
 
  private:
-  // All that a step needs to run.
   struct Launch {
     Kernel kernel;  // Empty if the step is a view.
-    std::vector<ConstTensorView> in;
-    std::vector<TensorView> out;
     std::string name;
     int module = 0;
     bool on = true;
@@ -66,46 +79,26 @@ class Engine {
     bool runs() const { return on && kernel.run; }
   };
 
-  // A view of a launch that points into the caller's memory.
-  template <typename View>
-  struct Borrowed {
-    View* view;
-    const Storage* storage;
-    int64_t offset;
-  };
-
-  // The memory of an input, or from the inputs' count on, of an output.
-  struct Extent {
-    uintptr_t begin = 0;
-    uintptr_t end = 0;
-    size_t argument = 0;
-  };
-
   Engine(const Graph& graph, Plan plan, Device device);
 
-  absl::Status Prepare(const Context& context, const Step& step,
-                       absl::StatusOr<Kernel> kernel, Launch& launch);
-  template <typename View>
-  void AddView(ValueId id, std::vector<View>& views,
-               std::vector<Borrowed<View>>& borrowed);
+  absl::Status LoadConstants(const Context& context, const Step& step,
+                             WeightStore& store);
+  absl::Status CheckArguments(const Context& context, Frame& frame,
+                              absl::Span<const ConstTensorView> inputs,
+                              absl::Span<const TensorView> outputs) const;
+  // Puts the step's tensors in the frame.
+  void Point(const Step& step, Frame& frame,
+             absl::Span<const ConstTensorView> inputs,
+             absl::Span<const TensorView> outputs) const;
   absl::Status ReadTimes(internal::Timer& timer,
                          absl::Span<double> step_ms) const;
-  absl::Status CheckArguments(const Context& context,
-                              absl::Span<const ConstTensorView> inputs,
-                              absl::Span<const TensorView> outputs);
-  absl::Status CheckApart(absl::Span<const ConstTensorView> inputs,
-                          absl::Span<const TensorView> outputs);
 
   std::string name_;
   ModuleTree modules_;
   Plan plan_;
   Device device_;
-  Buffer arena_;
-  absl::flat_hash_map<const Constant*, Tensor> constants_;
+  absl::flat_hash_map<ValueId, std::shared_ptr<const Tensor>> constants_;
   std::vector<Launch> launches_;  // By step.
-  std::vector<Borrowed<ConstTensorView>> borrowed_in_;
-  std::vector<Borrowed<TensorView>> borrowed_out_;
-  std::vector<Extent> extents_;  // Here, so that a run allocates nothing.
 };
 
 }  // namespace strider::model

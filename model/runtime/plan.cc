@@ -39,12 +39,13 @@ class Planner {
     plan_.placements.resize(program_.values.size());
   }
 
-  void PlaceAll() {
+  void PlaceAll(absl::Span<const Layout> input_layouts) {
     for (int i = 0; i < std::ssize(program_.inputs); ++i) {
       const ValueId id = program_.inputs[i];
       const int storage =
           AddStorage({Storage::Home::kInput, i, program_.TypeOf(id).bytes()});
-      Assign(id, {storage, plan_.layout});
+      Assign(id, {storage,
+                  input_layouts.empty() ? plan_.layout : input_layouts[i]});
     }
     std::vector<int> layer_of(program_.values.size(), kNoLayer);
     for (Step& step : std::exchange(program_.steps, {})) {
@@ -241,9 +242,10 @@ void LayOutArena(Plan& plan) {
 
 }  // namespace
 
-absl::StatusOr<Plan> Plan::Of(Program program, Layout layout, bool nests) {
+absl::StatusOr<Plan> Plan::Of(Program program, Layout layout, bool nests,
+                              absl::Span<const Layout> input_layouts) {
   Plan plan = {.program = std::move(program), .layout = layout};
-  Planner(plan, nests).PlaceAll();
+  Planner(plan, nests).PlaceAll(input_layouts);
   double outside = ConstantBytes(plan.program);
   double largest = 0;
   for (const Storage& storage : plan.storages) {

@@ -35,11 +35,13 @@ struct StepMemory {
 };
 
 struct Plan {
-  // `layout` is that of the inputs and outputs. Fails if the machine has too
-  // little memory for them, the arena and the weights.
+  // `layout` is that of the outputs, and of the inputs unless there is one in
+  // `input_layouts` for each. Fails if the machine has too little memory for
+  // them, the arena and the weights.
   // With `nests`, tensors may lie inside others; see nesting.h.
   static absl::StatusOr<Plan> Of(Program program, Layout layout,
-                                 bool nests = false);
+                                 bool nests = false,
+                                 absl::Span<const Layout> input_layouts = {});
 
   int64_t BytesOf(const std::vector<int>& storage_list) const;
 

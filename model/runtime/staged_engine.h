@@ -1,79 +1,65 @@
-// Runs a graph whose sizes may depend on the data. Each stage is an Engine for
-// the layers whose sizes are known by then. The open-ended steps, such as
-// NonMaxSuppression and Loop, run between the stages.
-//
-// A stage is kept, and planned anew only when a run brings it other sizes.
+// Runs a graph on inputs of any shapes: the inside of a Session. Where sizes
+// depend on the data there are several stages, each an Engine for the layers
+// whose sizes are known by then. The open-ended steps, such as
+// NonMaxSuppression and Loop, run between them.
 
 #ifndef STRIDER_MODEL_RUNTIME_STAGED_ENGINE_H_
 #define STRIDER_MODEL_RUNTIME_STAGED_ENGINE_H_
 
-#include <map>
 #include <memory>
-#include <string>
-#include <utility>
+#include <optional>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "strider/model/analysis/analysis.h"
 #include "strider/model/runtime/engine.h"
+#include "strider/model/runtime/run_record.h"
+#include "strider/model/runtime/stage_cache.h"
 
 namespace strider::model {
 
-// On a CPU. It refers to the graph.
+// On a CPU, and thread-safe. It refers to the graph, and to any store.
 class StagedEngine {
  public:
   struct Options {
-    Layout layout = Layout::kContiguous;  // Of the inputs and the outputs.
-    bool fuse = true;
-    Precision precision = Precision::kFloat32;
-    // Empty, or for each input a constant that stands for it, or null.
-    std::vector<ConstantPtr> fixed;
+    EngineOptions engine;
+    int max_plans = 1;     // For each stage.
+    bool records = false;  // Whether Run() may be given a record.
+    // Only for a subgraph: for each input, null or a constant that stands for
+    // it.
+    std::optional<std::vector<ConstantPtr>> fixed;
   };
 
-  // A layer that runs after its stage's engine.
-  struct OpenEnded {
-    int layer;
-    std::vector<std::unique_ptr<StagedEngine>> subgraphs;
-    Cost cost;  // In the last run, as are the types.
-    std::vector<TensorType> output_types;
-  };
+  StagedEngine(const Graph& graph, Options options);
 
-  struct Stage {
-    // What it was planned for: the tensors' types, and the bytes of those whose
-    // values decided a size.
-    std::map<ValueId, TensorType> types;
-    std::map<ValueId, std::string> settings;
-    Analysis analysis;
-    std::unique_ptr<Engine> engine;
-    std::vector<OpenEnded> open_ended;
-  };
-
-  StagedEngine(const Graph& graph, Options options)
-      : graph_(graph), options_(std::move(options)) {}
-
-  // `inputs` are those that are not fixed. If there is a `step_ms`, it receives
-  // the time of each stage's steps and then of its open-ended layers.
+  // `inputs` are those that are not fixed, in either layout. If there are
+  // `outputs`, it fills those and returns none; then a run of one stage
+  // allocates nothing, once that is planned and the frame has grown.
   absl::StatusOr<std::vector<Tensor>> Run(
-      Context& context, absl::Span<const ConstTensorView> inputs,
-      std::vector<double>* step_ms = nullptr);
-
-  // These three describe the last run, which has succeeded.
-  const std::vector<Stage>& stages() const { return stages_; }
-  Analysis Resolved() const;  // With the shapes and the cost of every layer.
-  Cost TotalCost() const;
+      Context& context, Frame& frame, absl::Span<const ConstTensorView> inputs,
+      std::optional<absl::Span<const TensorView>> outputs = std::nullopt,
+      RunRecord* record = nullptr) const;
 
  private:
   class Tensors;
 
-  absl::Status Plan(const Context& context, size_t index,
-                    const Tensors& tensors);
-  absl::Status RunOpenEnded(Context& context, const Analysis& analysis,
-                            OpenEnded& open, Tensors& tensors) const;
+  // `previous` is null for the first.
+  absl::StatusOr<std::shared_ptr<const Stage>> StageFor(
+      const Context& context, const Stage* previous,
+      absl::Span<const ValueId> ids,
+      absl::Span<const ConstTensorView> views) const;
+  absl::StatusOr<Analysis> Analyze(absl::Span<const ValueId> ids,
+                                   absl::Span<const ConstTensorView> views,
+                                   const Stage* previous, Stage& stage) const;
+  void AddOpenEnded(Stage& stage) const;
+  absl::Status RunOpenEnded(Context& context, Frame& frame, const Stage& stage,
+                            const Stage::OpenEnded& open, Tensors& tensors,
+                            RunRecord::OpenEnded* record) const;
 
   const Graph& graph_;
   const Options options_;
-  std::vector<Stage> stages_;
+  std::vector<ValueId> inputs_;  // Those that are not fixed.
+  mutable StageCache stages_;
 };
 
 }  // namespace strider::model

@@ -123,6 +123,7 @@ strider_library(
         ":kernel_table",
         ":planning",
         ":tensor_maps",
+        "//core:transpose",
         "//core/simd:dispatch",
         "//ops:conv_backend",
         "//ops:packing_cache",

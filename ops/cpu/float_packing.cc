@@ -4,8 +4,10 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "strider/core/status_macros.h"
+#include "strider/core/transpose.h"
 
 namespace strider::internal {
 namespace {
@@ -19,12 +21,27 @@ auto Reader(const ConvFilter& filter, const T* weights) {
 
 // Of the bfloat16s that add up to `weight`, each the nearest to what is left.
 uint16_t Bfloat16Part(float weight, int plane) {
-  uint32_t part = 0;
-  for (int i = 0; i <= plane; ++i) {
-    part = (std::bit_cast<uint32_t>(weight) + 0x8000) & 0xffff0000;
-    weight -= std::bit_cast<float>(part);
+  const auto nearest = [](float x) {
+    return std::bit_cast<float>((std::bit_cast<uint32_t>(x) + 0x8000) &
+                                0xffff0000);
+  };
+  if (plane > 0) weight -= nearest(weight);
+  if (plane > 1) weight -= nearest(weight);
+  return static_cast<uint16_t>(std::bit_cast<uint32_t>(nearest(weight)) >> 16);
+}
+
+// With one float a step, a panel is its channels' weights, transposed.
+absl::StatusOr<PackedFilter> PackTransposed(const ConvFilter& filter,
+                                            PanelLayout layout,
+                                            const float* weights) {
+  STRIDER_ASSIGN_OR_RETURN(PackedFilter packed,
+                           PackedFilter::Zeros(std::move(layout)));
+  for (const Panel& panel : packed.layout.panels) {
+    Transpose(sizeof(float), panel.channels, filter.depth(),
+              weights + panel.first_channel * filter.depth(), filter.depth(),
+              packed.PanelWeights<float>(panel), panel.width);
   }
-  return static_cast<uint16_t>(part >> 16);
+  return packed;
 }
 
 // Returns what an integer stands for. No weight becomes zero, so that an
@@ -99,8 +116,14 @@ absl::StatusOr<PackedFilter> PackFloats(const ConvFilter& filter,
                                         const GemmMethod& method,
                                         const float* weights) {
   if (method.kernels->scaled) return PackScaled(filter, method, weights);
-  if (method.kernels->planes == 1)
+  if (method.kernels->planes == 1) {
+    PanelLayout layout = PanelLayout::ForGemm(filter, method);
+    if (layout.depth.step_bytes == sizeof(float) && layout.strip_bytes == 0 &&
+        layout.depth.k_steps() == filter.depth() && !method.banded) {
+      return PackTransposed(filter, std::move(layout), weights);
+    }
     return PackGemm<float>(filter, method, Reader(filter, weights));
+  }
   return PackGemm<uint16_t>(
       filter, method, Reader(filter, weights),
       [](float weight, int plane) { return Bfloat16Part(weight, plane); },

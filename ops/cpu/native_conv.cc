@@ -162,12 +162,15 @@ class NativeFloatConv final : public FloatConv {
   }
 
   absl::StatusOr<const Form*> Get(const Method& method) const {
-    return forms_.Get(method, [&] { return Pack(method); });
+    return forms_.Get(method, [&] {
+      return weights_.WithValues([&](const Tensor& values) {
+        return Pack(method, values.data<float>());
+      });
+    });
   }
 
-  absl::StatusOr<Form> Pack(const Method& method) const {
+  absl::StatusOr<Form> Pack(const Method& method, const float* values) const {
     const ConvFilter& filter = weights_.filter;
-    const float* values = weights_.values.data<float>();
     const Isa isa = method.kernels->gemm.isa;
     if (method.scheme != nullptr) {
       STRIDER_ASSIGN_OR_RETURN(
@@ -205,7 +208,8 @@ absl::StatusOr<bool> MayCut(const FloatWeights& weights) {
   const bool fast = weights.precision == Precision::kFast;
   if (weights.algorithm != ConvAlgorithm::kInt16) {
     return weights.filter.group_outputs >= kMinCutOutputs &&
-           (fast || SupportedIsas().back() == Isa::kAmx) &&
+           (fast || (weights.algorithm == ConvAlgorithm::kAuto &&
+                     SupportedIsas().back() == Isa::kAmx)) &&
            CanBeCut(weights.values.elements<float>());
   }
   if (!fast) return Invalid("algorithm is int16, which needs precision fast");
@@ -230,8 +234,10 @@ absl::StatusOr<std::unique_ptr<FloatConv>> MakeWhole(
 
 absl::StatusOr<FloatWeights> CropWeights(const FloatWeights& whole,
                                          const Crop& crop) {
-  STRIDER_ASSIGN_OR_RETURN(Tensor values,
-                           Cropped(whole.filter, whole.values, crop));
+  const auto cut = [&](const Tensor& all) {
+    return Cropped(whole.filter, all, crop);
+  };
+  STRIDER_ASSIGN_OR_RETURN(Tensor values, whole.WithValues(cut));
   STRIDER_ASSIGN_OR_RETURN(
       Buffer bias,
       MakeChannelArray<float>(whole.filter.out_channels(), [&](int64_t c) {

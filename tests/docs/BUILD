@@ -25,6 +25,7 @@ strider_test(
     deps = [
         "//core",
         "//model",
+        "//model:session",
         "//model/onnx",
         "//model/onnx:save",
         "//model/quantize",

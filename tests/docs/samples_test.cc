@@ -7,11 +7,14 @@
 // which makes the block's own line harmless inside a function.
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <cstdint>
 #include <filesystem>
 #include <iostream>
+#include <optional>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "observers/cuda/gpu_observer.h"
@@ -21,6 +24,7 @@
 #include "strider/model/profile.h"
 #include "strider/model/quantize/quantize.h"
 #include "strider/model/quantize/sample_files.h"
+#include "strider/model/session.h"
 #include "strider/observers/observer.h"
 #include "strider/ops/conv2d.h"
 #include "strider/ops/nn/nn.h"
@@ -173,11 +177,39 @@ TEST_F(Sample, Models) {
   EXPECT_EQ(outputs.at(0).shape(), profile.total.out_shapes.at(0));
 }
 
+TEST_F(Sample, Serving) {
+  struct Request {
+    void Reply(
+        const absl::StatusOr<std::vector<strider::Tensor>>& outputs) const {
+      *rows += outputs.value().at(0).shape()[0];
+    }
+    strider::Tensor image;
+    std::atomic<int64_t>* rows;
+  };
+  struct {
+    std::optional<Request> Pop() {
+      const int batch = left--;
+      if (batch < 1) return std::nullopt;
+      return Request{Filled({batch, 3, 9, 8}, 1.0F), &rows};
+    }
+    std::atomic<int> left = 4;
+    std::atomic<int64_t> rows = 0;
+  } queue;
+  {
+#define SAMPLE_SERVING_1
+#include "tests/docs/samples.inc"
+  } EXPECT_EQ(queue.rows, 4 + 3 + 2 + 1);
+}
+
 TEST_F(Sample, QuantizingModels) {
+  const auto MyRecall = [](const strider::model::Model& model) {
+    return static_cast<double>(model.output_names().size());
+  };
 #define SAMPLE_QUANTIZING_MODELS_1
 #include "tests/docs/samples.inc"
   ASSERT_OK(status);
   EXPECT_GE(int8.report.output_sqnr_db, 32);
+  EXPECT_EQ(int8.report.scores->int8_score, 1);
   EXPECT_OK(LoadOnnx("int8.onnx"));
 }
 

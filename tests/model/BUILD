@@ -60,6 +60,22 @@ strider_test(
 )
 
 strider_test(
+    name = "session_test",
+    data = [":fixtures"],
+    tags = ["threads"],
+    deps = [
+        ":graph_writer",
+        "//core:npy",
+        "//model:session",
+        "//model/graph",
+        "//reference",
+        "//tests/support:conv_cases",
+        "//tests/support:heap_counter",
+        "//tests/support:status_matchers",
+    ],
+)
+
+strider_test(
     name = "onnx_test",
     srcs = [
         "conformance_test.cc",

@@ -70,8 +70,10 @@ class FusionTest : public testing::Test, protected GraphWriter {
         ValuesOf(RunModel(model, plain, views, {.fuse = false}).value()[0]);
     for (const Isa isa : SupportedIsas()) {
       Context context = Context::Create({.threads = 2, .isa = isa}).value();
-      const std::vector<float> actual = ValuesOf(
-          RunModel(model, context, views, {.precision = precision}).value()[0]);
+      const std::vector<float> actual =
+          ValuesOf(RunModel(model, context, views,
+                            {.precision = precision, .prepack = true})
+                       .value()[0]);
       double errors = 0;
       double squares = 0;
       for (size_t i = 0; i < expected.size(); ++i) {
@@ -81,10 +83,10 @@ class FusionTest : public testing::Test, protected GraphWriter {
       EXPECT_GT(squares, 0);
       EXPECT_LE(std::sqrt(errors / squares), tolerance) << IsaName(isa);
     }
-    const auto engine =
-        Engine::Create(Analyze(graph, shapes).value(), plain,
-                       Layout::kChannelsLast, /*fuse=*/true, precision)
-            .value();
+    const auto engine = Engine::Create(Analyze(graph, shapes).value(), plain,
+                                       {.layout = Layout::kChannelsLast,
+                                        .precision = precision})
+                            .value();
     Names names;
     kernels.clear();
     for (int i = 0; const Step& step : engine->plan().program.steps) {
@@ -110,7 +112,8 @@ TEST_F(FusionTest, EveryCpuBackendRunsAnInt8ProductWithAnActivation) {
   for (const Backend backend : LinkedBackends()) {
     if (backend == Backend::kCuda) continue;
     Context context = Context::Create({.backend = backend}).value();
-    ASSERT_OK_AND_ASSIGN(const auto fused, RunModel(model, context, {input}));
+    ASSERT_OK_AND_ASSIGN(const auto fused,
+                         RunModel(model, context, {input}, {.prepack = true}));
     ASSERT_OK_AND_ASSIGN(const auto plain,
                          RunModel(model, context, {input}, {.fuse = false}));
     EXPECT_THAT(

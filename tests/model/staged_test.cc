@@ -61,34 +61,42 @@ class StagedTest : public testing::Test, protected GraphWriter {
   }
 
   Context context = Context::Create({.threads = 2}).value();
+  Frame frame;
 };
 
 TEST_F(StagedTest, AStageIsPlannedAnewWhenItsSizesChange) {
   const Graph& whole = Giving({Op("Sqrt", {Positives(Input({4}))})});
-  StagedEngine engine(whole, {});
+  const StagedEngine engine(whole, {.records = true});
+  RunRecord record;
   const auto roots = [&](const std::vector<float>& values) {
-    return ValuesOf(engine.Run(context, {TensorOf({4}, values)}).value()[0]);
+    record = {};
+    return ValuesOf(
+        engine
+            .Run(context, frame, {TensorOf({4}, values)}, std::nullopt, &record)
+            .value()[0]);
   };
   EXPECT_THAT(roots({4, -1, 9, 0}), ElementsAre(2, 3));
-  const Engine* first = engine.stages()[0].engine.get();
-  const Engine* second = engine.stages()[1].engine.get();
+  const RunRecord first = record;
   EXPECT_THAT(roots({-1, 1, -1, 16}), ElementsAre(1, 4));
-  EXPECT_EQ(engine.stages()[1].engine.get(), second);
+  EXPECT_EQ(record.parts[1].stage, first.parts[1].stage);
   EXPECT_THAT(roots({-1}), ElementsAre());
   EXPECT_THAT(roots({1, 4, 9, 16}), ElementsAre(1, 2, 3, 4));
-  EXPECT_EQ(engine.stages()[0].engine.get(), first);
+  EXPECT_EQ(record.parts[0].stage, first.parts[0].stage);
+  EXPECT_NE(record.parts[1].stage, first.parts[1].stage);
 }
 
 TEST_F(StagedTest, AndWhenAValueThatDecidedASizeChanges) {
   const ValueId k = Op("Abs", {Input({1}, DType::kInt64)});
   const Graph& whole = Giving({Op("TopK", {Fixed({4}, {3, 9, 1, 7}), k})});
-  StagedEngine engine(whole, {});
+  const StagedEngine engine(whole, {.max_plans = 4});
   const auto best = [&](int64_t count) {
     return ValuesOf(
-        engine.Run(context, {TensorOf<int64_t>({1}, {count})}).value()[0]);
+        engine.Run(context, frame, {TensorOf<int64_t>({1}, {count})})
+            .value()[0]);
   };
   EXPECT_THAT(best(-1), ElementsAre(9));
   EXPECT_THAT(best(3), ElementsAre(9, 7, 3));
+  EXPECT_THAT(best(1), ElementsAre(9));
 }
 
 TEST_F(StagedTest, ASizeFromTheDataHasToFitTheMemory) {

@@ -9,5 +9,8 @@ strider_library(
         "//model/graph",
         "//model/quantize/pixels",
     ],
-    visibility = ["//model/quantize:__pkg__"],
+    visibility = [
+        "//cli:__pkg__",
+        "//model/quantize:__pkg__",
+    ],
 )

@@ -19,6 +19,7 @@ class Classes {
 
   const std::string& path() const { return path_; }
   int64_t size() const { return std::ssize(lines_); }
+  const std::string& name(int64_t index) const { return lines_[index]; }
 
   // The class of a name, or of its number unless the names are numbers too. A
   // whole line wins over a part of one, such as "n01440764" or "tench" of

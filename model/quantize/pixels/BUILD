@@ -12,6 +12,7 @@ strider_library(
         "@stb",
     ],
     visibility = [
+        "//cli:__pkg__",
         "//model/quantize:__subpackages__",
     ],
     deps = ["//core"],

@@ -68,15 +68,17 @@ void PackStrip(const ConvFilter& filter, const PanelLayout& layout,
         packed += width * kPerLane;
         continue;
       }
-      for (int64_t i = 0; i < per_step; ++i) {
-        const int64_t source = sources[step * per_step + i];
-        T* lane = packed + i / kPerLane * kPerLane * width + i % kPerLane;
-        for (int64_t c = 0; source >= 0 && c < channels; ++c) {
+      // In this order it reads along the weights, and writes within one step.
+      for (int64_t c = 0; c < channels; ++c) {
+        for (int64_t i = 0; i < per_step; ++i) {
+          const int64_t source = sources[step * per_step + i];
           const int64_t index = source + shifts[c];
-          if (index < 0 || index >= run) continue;
+          if (source < 0 || index < 0 || index >= run) continue;
           const auto value = weight(first + c, start + index);
+          T* lane =
+              packed + (i / kPerLane * width + c) * kPerLane + i % kPerLane;
           for (int plane = 0; plane < planes; ++plane)
-            lane[plane * per_step * width + c * kPerLane] = part(value, plane);
+            lane[plane * per_step * width] = part(value, plane);
         }
       }
       packed += planes * per_step * width;

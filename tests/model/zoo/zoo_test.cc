@@ -102,7 +102,7 @@ void ExpectMatchesPyTorch(const std::string& name, const Shape& shape,
   FillUniform("input", -1, 1, input.elements<float>());
   ASSERT_OK_AND_ASSIGN(Context context, Context::Create({.threads = 2}));
   ASSERT_OK_AND_ASSIGN(const std::vector<Tensor> outputs,
-                       RunModel(model, context, {input}));
+                       RunModel(model, context, {input}, {.prepack = true}));
   ASSERT_OK_AND_ASSIGN(const Tensor expected, ReadNpy(kData + name + ".npy"));
   ASSERT_EQ(outputs.at(0).shape(), expected.shape());
   double error = 0;
