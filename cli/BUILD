@@ -34,15 +34,19 @@ strider_library(
         "//core:npy",
         "//core/io:atomic_file",
         "//core/io:npy",
+        "//core/io:npz",
         "//core/text",
         "//model",
         "//model/analysis",
+        "//model/cpu",
         "//model/onnx:reader",
         "//model/onnx:save",
         "//model/passes",
         "//model/program",
         "//model/quantize",
         "//model/quantize:sample_files",
+        "//model/quantize/labels",
+        "//model/quantize/pixels",
         "//model/zoo",
         "//observers",
         "//observers:catalog",
@@ -61,6 +65,7 @@ strider_library(
 strider_library(
     name = "version",
     hdrs = ["version.h"],
+    visibility = ["//python:__pkg__"],
 )
 
 genrule(

@@ -40,7 +40,7 @@ constexpr Subcommand kSubcommands[] = {
     // As for diff, 1 is an answer.
     {"compare", "Tell whether a model got slower between two profiles",
      DefineCompare, kUsageError},
-    {"run", "Run a model on the tensors in .npy files", DefineRun},
+    {"run", "Run a model on arrays or images", DefineRun},
     {"quantize", "Make an int8 model, and show what each layer gained and cost",
      DefineQuantize},
     {"info", "Describe a model, and say what of it Strider cannot run",
@@ -57,7 +57,8 @@ absl::StatusOr<int> Print(const Output& output) {
   const std::string& text = output.text;
   if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() &&
       std::fflush(stdout) == 0) {
-    return output.exit_code;
+    return output.complaint.empty() ? output.exit_code
+                                    : Fail(output.exit_code, output.complaint);
   }
   if (errno == EPIPE) return kAbandonedExitCode;
   return absl::ErrnoToStatus(errno, "cannot write to standard output");

@@ -3,8 +3,8 @@
 
     tools/check_networks.py [--only CHECK] [--keep DIR] [NAME...]
 
-  run       Each output is within 1e-4 of ONNX Runtime's in relative L2 error; a
-            detector's boxes and scores are judged apart.
+  run       Each output is within 1e-4 of ONNX Runtime's in relative L2 error, with
+            and without --prepack; a detector's boxes and scores are judged apart.
   profile   No row is unknown.
   quantize  At least 90% of the convolutions' MACs run on int8 kernels. The file passes
             onnx.checker, and the two runtimes differ on it by no more than twice what

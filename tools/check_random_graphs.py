@@ -85,7 +85,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     args = parse_arguments()
-    modes = [()] if args.fused_only else [(), ("--no-fuse",)]
+    modes = [("--prepack",)] + ([] if args.fused_only else [("--no-fuse",)])
     judge = Judge(Strider(args.strider, TIMEOUT_SECONDS), modes, args.strict)
     with ProcessPoolExecutor(args.jobs) as pool:
         indices = range(args.first, args.first + args.count)

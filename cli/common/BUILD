@@ -21,6 +21,7 @@ strider_library(
     visibility = ["//cli:__pkg__"],
     deps = [
         ":process",
+        ":shape_flag",
         "//core",
         "//core/text",
         "//measure:roofs",
@@ -58,6 +59,7 @@ strider_library(
     srcs = ["shape_flag.cc"],
     hdrs = ["shape_flag.h"],
     visibility = [
+        "//benchmarks:__pkg__",
         "//cli:__pkg__",
         "//tests/fuzz:__pkg__",
     ],

@@ -2,6 +2,7 @@
 
 #include "CLI/CLI.hpp"
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_join.h"
 
 namespace strider::cli {
 
@@ -34,6 +35,15 @@ void AddFlag(CLI::App& app, const char* name, std::optional<bool>& value,
 void AddThreads(CLI::App& app, Destination threads) {
   AddOption(app, "--threads", threads, "N",
             "Threads (default one for each CPU)");
+}
+
+void RequireAnyOf(CLI::App& app, std::vector<std::string> names) {
+  app.callback([&app, names = std::move(names)] {
+    for (const std::string& name : names) {
+      if (app.count(name) > 0) return;
+    }
+    throw CLI::RequiredError(absl::StrJoin(names, " or "));
+  });
 }
 
 void SetFooter(CLI::App& app, const char* text) { app.footer(text); }

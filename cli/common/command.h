@@ -27,6 +27,7 @@ struct Output {
 
   std::string text;  // For standard output.
   int exit_code;
+  std::string complaint;  // If any, a line for standard error, after the text.
 };
 
 // Runs once the flags are parsed.
@@ -56,6 +57,9 @@ void AddFlag(CLI::App& app, const char* name, std::optional<bool>& value,
              const char* help);
 
 void AddThreads(CLI::App& app, Destination threads);
+
+// Makes it a usage error to give none of these options.
+void RequireAnyOf(CLI::App& app, std::vector<std::string> names);
 
 // The last line of --help.
 void SetFooter(CLI::App& app, const char* text);

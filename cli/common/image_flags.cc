@@ -2,6 +2,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
+#include "strider/cli/common/shape_flag.h"
 #include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
 
@@ -32,9 +33,19 @@ absl::StatusOr<model::ImageFit> ParseFit(const std::string& name) {
                  "' but must be crop, letterbox or stretch");
 }
 
+absl::StatusOr<Size2d> ParseSize(const std::string& text) {
+  const absl::StatusOr<Shape> sides = ParseShape(text);
+  if (sides.ok() && (sides->rank() == 1 || sides->rank() == 2))
+    return Size2d{sides->dims().front(), sides->dims().back()};
+  return Invalid("--size is '", text,
+                 "' but must be a height and a width, like 480x640");
+}
+
 }  // namespace
 
 void AddImageFlags(CLI::App& app, ImageFlags& flags) {
+  AddOption(app, "--size", &flags.size, "HxW",
+            "The size of images, if the model leaves it open");
   AddOption(app, "--fit", &flags.fit, "HOW",
             "crop|letterbox|stretch an image to the input (default crop)",
             {.any_case = true});
@@ -51,12 +62,21 @@ void AddImageFlags(CLI::App& app, ImageFlags& flags) {
 
 absl::StatusOr<model::ImageOptions> ImageOptionsOf(const ImageFlags& flags) {
   model::ImageOptions options = {.resize = flags.resize, .bgr = flags.bgr};
+  if (!flags.size.empty()) {
+    STRIDER_ASSIGN_OR_RETURN(options.size, ParseSize(flags.size));
+  }
   if (!flags.fit.empty()) {
     STRIDER_ASSIGN_OR_RETURN(options.fit, ParseFit(flags.fit));
   }
   STRIDER_ASSIGN_OR_RETURN(options.mean, ParseNumbers("--mean", flags.mean));
   STRIDER_ASSIGN_OR_RETURN(options.std, ParseNumbers("--std", flags.std));
   return options;
+}
+
+std::vector<Shape> ShapesForBuiltIn(const model::ImageOptions& options) {
+  if (options.size) return {{1, 3, options.size->height, options.size->width}};
+  if (options.shape) return {*options.shape};
+  return {};
 }
 
 }  // namespace strider::cli

@@ -15,6 +15,12 @@ namespace strider::cli {
 
 // As typed. A string is empty if its flag was not given.
 struct ImageFlags {
+  bool any() const {
+    return !size.empty() || !fit.empty() || resize || !mean.empty() ||
+           !std.empty() || bgr;
+  }
+
+  std::string size;
   std::string fit;
   std::optional<int> resize;
   std::vector<std::string> mean;  // Each a list with commas.
@@ -26,6 +32,9 @@ void AddImageFlags(CLI::App& app, ImageFlags& flags);
 
 // All but the shape, which each command takes in its own way.
 absl::StatusOr<model::ImageOptions> ImageOptionsOf(const ImageFlags& flags);
+
+// What OpenModel() takes for such images.
+std::vector<Shape> ShapesForBuiltIn(const model::ImageOptions& options);
 
 }  // namespace strider::cli
 

@@ -12,7 +12,7 @@
 #include "absl/strings/strip.h"
 #include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
-#include "strider/model/onnx/model_file.h"
+#include "strider/model/onnx/data_files.h"
 #include "strider/model/onnx/onnx.h"
 #include "strider/model/zoo/zoo.h"
 

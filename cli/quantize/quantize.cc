@@ -127,13 +127,11 @@ absl::StatusOr<model::QuantizedModel> Quantized(const QuantizeFlags& flags,
   STRIDER_ASSIGN_OR_RETURN(model::QuantizeOptions options, OptionsOf(flags));
   STRIDER_ASSIGN_OR_RETURN(model::ImageOptions images,
                            ImageOptionsOf(flags.images));
-  std::vector<Shape> shapes;
   if (!flags.input.empty()) {
     STRIDER_ASSIGN_OR_RETURN(images.shape, ParseShape(flags.input));
-    shapes.push_back(*images.shape);
   }
   STRIDER_ASSIGN_OR_RETURN(const model::Model model,
-                           OpenModel(flags.model, shapes));
+                           OpenModel(flags.model, ShapesForBuiltIn(images)));
   STRIDER_ASSIGN_OR_RETURN(model::SampleFiles data,
                            OpenSamples(flags.data, model, images));
   const auto add_notices = [&](const std::vector<std::string>& notices) {
@@ -248,7 +246,7 @@ Command DefineQuantize(CLI::App& app) {
   AddOption(app, "-o,--output", &flags->output, "OUT.onnx", "The int8 model",
             {.required = true});
   AddOption(app, "-i,--input", &flags->input, "SHAPE",
-            "The size of images, if the model leaves it open");
+            "The whole shape of images, in place of --size");
   AddImageFlags(app, flags->images);
   AddOption(app, "--observer", &flags->observer, "NAME",
             "minmax|moving_average|histogram|percentile (default histogram)");

@@ -25,8 +25,14 @@ strider_library(
 
 strider_library(
     name = "npz",
-    srcs = ["npz.cc"],
-    hdrs = ["npz.h"],
+    srcs = [
+        "npz.cc",
+        "npz_writer.cc",
+    ],
+    hdrs = [
+        "npz.h",
+        "npz_writer.h",
+    ],
     implementation_deps = ["@minizip"],
     deps = [
         ":npy",

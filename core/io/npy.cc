@@ -137,34 +137,36 @@ void WriteHalves(const float* values, int64_t count, std::ostream& out) {
   }
 }
 
-absl::Status Write(const std::string& path, const ConstTensorView& tensor,
-                   bool as_float16) {
+absl::Status WriteFile(const std::string& path, const ConstTensorView& tensor,
+                       bool as_float16) {
   STRIDER_RETURN_IF_ERROR(CheckView("tensor", tensor));
-  const Shape& shape = tensor.shape();
-  if (tensor.layout() != Layout::kContiguous) {
-    STRIDER_ASSIGN_OR_RETURN(const Tensor contiguous,
-                             Tensor::CopyOf(tensor, Layout::kContiguous));
-    return Write(path, contiguous, as_float16);
-  }
-  const absl::StatusOr<std::string> header = npy::FormatHeader(
-      as_float16 ? npy::kFloat16 : npy::StoredTypeOf(tensor.dtype()), shape);
-  if (!header.ok()) {
-    return Invalid("cannot write ", path, ": ", header.status().message());
-  }
   return WriteFileAtomically(path, [&](std::ostream& out) {
-    out << *header;
-    if (as_float16) {
-      WriteHalves(static_cast<const float*>(tensor.raw_data()),
-                  shape.num_elements(), out);
-    } else {
-      out.write(static_cast<const char*>(tensor.raw_data()),
-                shape.num_elements() * SizeOf(tensor.dtype()));
-    }
-    return absl::OkStatus();
+    return At("cannot write " + path, npy::Write(out, tensor, as_float16));
   });
 }
 
 }  // namespace
+
+absl::Status npy::Write(std::ostream& out, const ConstTensorView& tensor,
+                        bool as_float16) {
+  if (tensor.layout() != Layout::kContiguous) {
+    STRIDER_ASSIGN_OR_RETURN(const Tensor contiguous,
+                             Tensor::CopyOf(tensor, Layout::kContiguous));
+    return Write(out, contiguous, as_float16);
+  }
+  as_float16 &= tensor.dtype() == DType::kFloat32;
+  STRIDER_ASSIGN_OR_RETURN(
+      const std::string header,
+      FormatHeader(as_float16 ? kFloat16 : StoredTypeOf(tensor.dtype()),
+                   tensor.shape()));
+  out << header;
+  if (as_float16) {
+    WriteHalves(tensor.data<float>(), tensor.shape().num_elements(), out);
+  } else {
+    out.write(static_cast<const char*>(tensor.raw_data()), BytesOf(tensor));
+  }
+  return absl::OkStatus();
+}
 
 absl::StatusOr<Tensor> npy::ReadData(std::FILE* file, const Header& header) {
   const Shape& shape = header.shape;
@@ -211,12 +213,12 @@ absl::StatusOr<Tensor> internal::ReadNpyRow(const std::string& path,
 }
 
 absl::Status WriteNpy(const std::string& path, const ConstTensorView& tensor) {
-  return Write(path, tensor, /*as_float16=*/false);
+  return WriteFile(path, tensor, /*as_float16=*/false);
 }
 
 absl::Status internal::WriteNpyAsFloat16(const std::string& path,
                                          const ConstTensorView& tensor) {
-  return Write(path, tensor, tensor.dtype() == DType::kFloat32);
+  return WriteFile(path, tensor, /*as_float16=*/true);
 }
 
 }  // namespace strider

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <cstdio>
+#include <iosfwd>
 
 #include "absl/status/statusor.h"
 #include "strider/core/io/npy_header.h"
@@ -14,6 +15,10 @@ namespace strider::npy {
 
 // The array that `header` describes, from where `file` stands.
 absl::StatusOr<Tensor> ReadData(std::FILE* file, const Header& header);
+
+// A whole file. With `as_float16`, float32 is rounded to that.
+absl::Status Write(std::ostream& out, const ConstTensorView& tensor,
+                   bool as_float16);
 
 absl::Status CheckRow(const Shape& shape, int64_t row);
 

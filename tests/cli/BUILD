@@ -27,6 +27,7 @@ strider_test(
         "onnx_files_test.cc",
         "profile_test.cc",
         "quantize_test.cc",
+        "run_test.cc",
     ],
     # tools/make_cli_fixtures.py writes the ONNX files.
     data = [
@@ -41,6 +42,7 @@ strider_test(
     deps = [
         "//core",
         "//core:npy",
+        "//core/io:npz",
         "//model",
         "//profiler:scope",
         "//tests/model:onnx_schema",

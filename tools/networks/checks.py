@@ -82,8 +82,8 @@ class Trial:
     def parts(self, outputs: Sequence[np.ndarray]) -> Parts:
         return parts_of(self.files.network, outputs)
 
-    def run(self, model: Path, folder: str) -> Parts:
-        work, flags = self.work / folder, (f"--threads={self.threads}",)
+    def run(self, model: Path, folder: str, *more: str) -> Parts:
+        work, flags = self.work / folder, (f"--threads={self.threads}", *more)
         work.mkdir(exist_ok=True)
         count = len(self.expected)
         return self.parts(self.strider.run(model, [self.input], count, work, flags))
@@ -101,7 +101,10 @@ def require(passed: bool, measured: str) -> str:
 
 
 def check_run(trial: Trial) -> str:
-    found = errors(trial.run(trial.files.model, "float"), trial.parts(trial.expected))
+    model, expected = trial.files.model, trial.parts(trial.expected)
+    once = errors(trial.run(model, "float"), expected)
+    served = errors(trial.run(model, "prepacked", "--prepack"), expected)
+    found = {name: max(once[name], served[name]) for name in expected}
     return require(max(found.values()) <= TOLERANCE, f"error {listed(found)}")
 
 
