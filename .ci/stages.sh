@@ -14,30 +14,11 @@ bazel_on() {
     "${@:3}" -- "${patterns[@]}"
 }
 
-# python_with "REQUIREMENTS" SCRIPT ARGUMENT...: runs a script, in a cached environment
-# with the packages of those files.
-python_with() {
-  local file files flags venv
-  read -ra files <<<"$1"
-  venv=$cache/python-$(cat "${files[@]}" | sha256sum | cut -c-8)
-  if [[ ! -e $venv/installed ]]; then
-    say "installing $1 in $venv"
-    debian_install python3-venv && python3 -m venv --clear "$venv" || return
-    for file in "${files[@]}"; do
-      flags=(-q --disable-pip-version-check)
-      [[ $file != *no-deps* ]] || flags+=(--no-deps)
-      "$venv/bin/pip" install "${flags[@]}" -r "$file" || return
-    done
-    touch "$venv/installed"
-  fi
-  "$venv/bin/python" "${@:2}"
-}
-
 # Every folder of tests but those of the programs, so a new library needs no entry.
 libraries=
 for folder in tests/*/; do
   case $folder in
-    tests/benchmarks/ | tests/cli/ | tests/docs/ | tests/support/ | tests/tools/) ;;
+    tests/benchmarks/ | tests/cli/ | tests/docs/ | tests/python/ | tests/support/ | tests/tools/) ;;
     *) libraries+=" //$folder..." ;;
   esac
 done
@@ -97,6 +78,11 @@ stage_random_graphs() {
 }
 stage_quantized_graphs() {
   ./bazelw build //cli:strider && python_with "$outside $openvino" tools/check_quantized_graphs.py
+}
+stage_python() {
+  local own=tools/networks/requirements
+  tools/check_python "$(python_with "$outside $own.txt $own-no-deps.txt" \
+    -c 'import sys; print(sys.executable)')"
 }
 # Runs only when named: it installs PyTorch, and downloads trained weights.
 stage_networks() {

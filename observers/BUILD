@@ -54,6 +54,7 @@ strider_library(
         "//benchmarks:__pkg__",
         "//cli:__subpackages__",
         "//model/quantize:__pkg__",
+        "//python:__pkg__",
         "//tests:__subpackages__",
     ],
     deps = [":state"],

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Installation steps that bazelw and tools/lint share. Each does nothing when
+# Installation steps that bazelw and the tools share. Each does nothing when
 # its work is done, and keeps standard output for the command that follows.
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/strider
@@ -43,4 +43,23 @@ conda_install() {
     "$tool" create -q -y -p "$prefix" --override-channels -c conda-forge "$1=$2" >&2 && return
   done
   return 1
+}
+
+# python_with "REQUIREMENTS" SCRIPT ARGUMENT...: runs a script, in a cached environment
+# with the packages of those files.
+python_with() {
+  local file files flags venv
+  read -ra files <<<"$1"
+  venv=$cache/python-$(cat "${files[@]}" | sha256sum | cut -c-8)
+  if [[ ! -e $venv/installed ]]; then
+    say "installing $1 in $venv"
+    debian_install python3-venv && python3 -m venv --clear "$venv" || return
+    for file in "${files[@]}"; do
+      flags=(-q --disable-pip-version-check)
+      [[ $file != *no-deps* ]] || flags+=(--no-deps)
+      "$venv/bin/pip" install "${flags[@]}" -r "$file" >&2 || return
+    done
+    touch "$venv/installed"
+  fi
+  "$venv/bin/python" "${@:2}"
 }

@@ -19,6 +19,7 @@ strider_library(
     ],
     visibility = [
         "//cli:__subpackages__",
+        "//python:__pkg__",
         "//tests:__subpackages__",
     ],
     deps = [

@@ -14,6 +14,7 @@ strider_library(
     ],
     visibility = [
         "//cli:__subpackages__",
+        "//python:__pkg__",
         "//report:__subpackages__",
         "//tests:__subpackages__",
     ],

@@ -7,7 +7,10 @@ strider_library(
         "tables.cc",
     ],
     hdrs = ["report.h"],
-    visibility = ["//cli:__subpackages__"],
+    visibility = [
+        "//cli:__subpackages__",
+        "//python:__pkg__",
+    ],
     deps = [
         "//model/quantize:report",
         "//report:table",

@@ -1,0 +1,5 @@
+filegroup(
+    name = "python",
+    srcs = glob(["*.py"]),
+    visibility = ["//tests/python:__pkg__"],
+)
