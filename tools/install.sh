@@ -48,13 +48,13 @@ conda_install() {
 # python_with "REQUIREMENTS" SCRIPT ARGUMENT...: runs a script, in a cached environment
 # with the packages of those files.
 python_with() {
-  local file files flags venv
-  read -ra files <<<"$1"
-  venv=$cache/python-$(cat "${files[@]}" | sha256sum | cut -c-8)
+  local file lists flags venv
+  read -ra lists <<<"$1"
+  venv=$cache/python-$(cat "${lists[@]}" | sha256sum | cut -c-8)
   if [[ ! -e $venv/installed ]]; then
     say "installing $1 in $venv"
     debian_install python3-venv && python3 -m venv --clear "$venv" || return
-    for file in "${files[@]}"; do
+    for file in "${lists[@]}"; do
       flags=(-q --disable-pip-version-check)
       [[ $file != *no-deps* ]] || flags+=(--no-deps)
       "$venv/bin/pip" install "${flags[@]}" -r "$file" >&2 || return

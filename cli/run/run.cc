@@ -22,6 +22,7 @@
 #include "strider/model/executor.h"
 #include "strider/model/graph/errors.h"
 #include "strider/model/graph/graph.h"
+#include "strider/model/quantize/pixels/image_file.h"
 #include "strider/ops/nn/movement.h"
 
 namespace strider::cli {
@@ -60,6 +61,9 @@ absl::Status CheckOutputFiles(const RunFlags& flags) {
       return Invalid("--output is ", path,
                      " but must name an array, not a model");
     }
+    if (model::IsNamedAsImage(path))
+      return Invalid("--output is ", path,
+                     " but must name an array, not an image");
     std::error_code error;
     if (fs::is_other(path, error)) continue;
     for (const std::string& input : read) {

@@ -137,8 +137,8 @@ std::vector<size_t> Ranked(const Network& network, const Exclusions& excluded,
   for (size_t i = 0; i < damages.size(); ++i) {
     if (damages[i] && excluded[i].empty()) ranked.push_back(i);
   }
-  std::ranges::stable_sort(ranked, std::greater(), [&](size_t i) {
-    return *damages[i] / std::max(savings[i], least);
+  std::ranges::sort(ranked, {}, [&](size_t i) {
+    return std::pair(-*damages[i] / std::max(savings[i], least), i);
   });
   return ranked;
 }

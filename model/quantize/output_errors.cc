@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <map>
+#include <tuple>
 #include <utility>
 
 #include "strider/model/cpu/elements.h"
@@ -71,16 +72,16 @@ void OutputErrors::AddNumbers(const Tensor& exact, const Tensor& rounded,
     if (axis >= shape.rank() || shape[axis] != std::ssize(channels))
       channels.clear();
     if (channels.empty()) continue;
-    ForEachElement(exact, axis,
-                   [&, tallies = channels.data()](int64_t c, int64_t i) {
-                     Tally& tally = tallies[c];
-                     tally.sqnr.Add(x[i], y[i]);
-                     ++tally.count;
-                     tally.least = std::min<float>(tally.least, x[i]);
-                     tally.most = std::max<float>(tally.most, x[i]);
-                     tally.most_rounded =
-                         std::max<float>(tally.most_rounded, std::abs(y[i]));
-                   });
+    ForEachElement(
+        exact, axis, [&, tallies = channels.data()](int64_t c, int64_t i) {
+          Tally& tally = tallies[c];
+          tally.sqnr.Add(x[i], y[i]);
+          ++tally.count;
+          tally.least = std::min<float>(tally.least, x[i]);
+          tally.most = std::max<float>(tally.most, x[i]);
+          tally.most_rounded =
+              std::max(tally.most_rounded, std::abs(static_cast<float>(y[i])));
+        });
   }
 }
 
@@ -140,7 +141,9 @@ std::vector<OutputErrors::Channel> OutputErrors::Channels() const {
       }
     }
   }
-  std::ranges::stable_sort(judged, {}, &Channel::sqnr_db);
+  std::ranges::sort(judged, {}, [](const Channel& c) {
+    return std::tie(c.sqnr_db, c.output, c.axis, c.index);
+  });
   return judged;
 }
 

@@ -255,6 +255,7 @@ class Writer {
           continue;
         }
         std::vector<float> bias;
+        bias.reserve(weights.bias.size());
         for (const double value : weights.bias)
           bias.push_back(static_cast<float>(value * factors[std::ssize(bias)]));
         node.inputs[i] =

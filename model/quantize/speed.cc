@@ -45,6 +45,7 @@ class TimedModel {
     report.times.*field = Median(whole_ms_);
     for (size_t i = 0; i < units_; ++i) {
       std::vector<double> times;
+      times.reserve(unit_ms_.size());
       for (const std::vector<double>& run : unit_ms_) times.push_back(run[i]);
       report.layers[i].times.*field = Median(times);
     }

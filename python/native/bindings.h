@@ -40,11 +40,23 @@ T OrRaise(absl::StatusOr<T> result) {
   return *std::move(result);
 }
 
-// OrRaise(work()), while other threads may run Python.
+// Lets other threads run Python while it lives.
+class ReleasedGil {
+ public:
+  ReleasedGil() = default;
+  ReleasedGil(const ReleasedGil&) = delete;
+  ReleasedGil& operator=(const ReleasedGil&) = delete;
+  ~ReleasedGil();
+
+ private:
+  PyThreadState* const thread_ = PyEval_SaveThread();
+};
+
+// OrRaise(work()), without the GIL.
 template <typename Work>
 auto WithoutGil(const Work& work) {
   return OrRaise([&] {
-    const nb::gil_scoped_release release;
+    const ReleasedGil released;
     return work();
   }());
 }

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdint>
 
@@ -83,9 +85,20 @@ void OrRaise(const absl::Status& status) {
   throw nb::python_error();
 }
 
+ReleasedGil::~ReleasedGil() {
+  try {
+    PyEval_RestoreThread(thread_);
+  } catch (...) {
+    // As Python exits, it ends a daemon thread by unwinding it from here, which
+    // would abort the process.
+    while (true) pause();
+  }
+}
+
 nb::str TextOf(std::string_view text) {
+  const char* bytes = text.data();
   PyObject* decoded =
-      PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape");
+      PyUnicode_DecodeUTF8(bytes, std::ssize(text), "surrogateescape");
   if (decoded == nullptr) throw nb::python_error();
   return nb::steal<nb::str>(decoded);
 }

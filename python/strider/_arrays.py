@@ -15,8 +15,11 @@ Path: TypeAlias = str | os.PathLike[str]
 def as_array(value: ArrayLike) -> Array:
     """Shares the memory of an array, whatever its library."""
     if hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray):
-        # PyTorch lends no tensor that has a gradient.
-        return np.from_dlpack(value.detach() if hasattr(value, "detach") else value)
+        if hasattr(value, "resolve_neg"):
+            # PyTorch lends none with a gradient, and would drop a pending negation.
+            value = value.detach().resolve_neg()
+            value = value.float() if type_name(value.dtype) == "bfloat16" else value
+        return np.from_dlpack(value)
     return np.asarray(value)
 
 
@@ -40,6 +43,14 @@ def floats(value: ArrayLike, role: str) -> Array:
     if array.dtype.kind != "f":
         raise ValueError(f"{role} is {array.dtype.name} but must be float32")
     return dense(array.astype(np.float32, copy=False))
+
+
+def integer(value: ArrayLike, role: str) -> int:
+    """It may be an array of one element."""
+    number = as_array(value)
+    if number.size != 1 or number.dtype.kind not in "iu":
+        raise TypeError(f"{role} is {value!r} but must be an integer")
+    return int(number.item())
 
 
 def type_name(dtype: object) -> str:

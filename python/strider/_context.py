@@ -1,10 +1,12 @@
 """The threads and the device that operators run on."""
 
 import functools
+import os
 import re
 from typing import Any
 
 from . import _native
+from ._arrays import integer
 
 
 class Context:
@@ -21,7 +23,9 @@ class Context:
         if not gpu and device != "cpu":
             raise ValueError(f"device is '{device}' but must be cpu, cuda or cuda:N")
         self.device = device
-        self._native = _native.Context(threads, int(gpu[1] or 0) if gpu else -1)
+        self._native = _native.Context(
+            integer(threads, "threads"), int(gpu[1] or 0) if gpu else -1
+        )
 
     @property
     def threads(self) -> int:
@@ -48,6 +52,10 @@ def cuda_is_available() -> bool:
 @functools.cache
 def _default() -> Context:
     return Context()
+
+
+# Another thread may have been using it, whose turn would then never end.
+os.register_at_fork(after_in_child=_default.cache_clear)
 
 
 def native_context(context: Context | None = None) -> _native.Context:

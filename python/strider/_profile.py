@@ -120,7 +120,12 @@ def profile(
     given: Any = list(input_shapes)
     if given and isinstance(given[0], numbers.Integral):
         given = [given]
-    shapes = [[operator.index(size) for size in shape] for shape in given]
+    try:
+        shapes = [[operator.index(size) for size in shape] for shape in given]
+    except TypeError:
+        raise TypeError(
+            "input_shapes must be a list of shapes, such as [(1, 3, 224, 224)]"
+        ) from None
     context = Context(threads, device)._native
 
     def measure(source: _models.ModelLike) -> Profile:

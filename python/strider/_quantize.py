@@ -14,7 +14,7 @@ from . import _models, _native
 from ._arrays import ArrayLike, Path
 from ._context import Context
 from ._reports import Report, data_frame
-from ._samples import Item, collected, samples_for
+from ._samples import Sample, collected, one_by_one
 from ._session import Session
 
 
@@ -75,7 +75,8 @@ def quantize(
 
     The other options are the flags of `strider quantize`.
     """
-    items, judged = collected(samples), collected(eval_data)
+    names = _input_names(model)
+    items, judged = collected(samples, names), collected(eval_data, names)
     if not items:
         raise ValueError("there are no samples, but there must be at least one")
     settings = {
@@ -101,8 +102,8 @@ def quantize(
         reports = _native.quantize(
             opened,
             Context(threads)._native,
-            samples_for(inputs, items),
-            samples_for(inputs, judged),
+            one_by_one(inputs, items),
+            one_by_one(inputs, judged),
             score if metric else None,
             name if name.isidentifier() else "metric",
             settings,
@@ -111,19 +112,24 @@ def quantize(
         return QuantizedModel(*reports, output.read_bytes())
 
 
-@contextlib.contextmanager
-def _opened(model: _models.ModelLike, items: Sequence[Item]) -> Iterator[_native.Model]:
+def _input_names(model: _models.ModelLike) -> list[str]:
     if not _models.is_module(model):
-        first = items[0] if isinstance(items[0], list) else list(items[0].values())
-        shapes = [(1, *array.shape[-3:]) for array in first[:1] if array.ndim >= 3]
+        session = Session(_models.open_model(model, ()), threads=1)
+        return [info.name for info in session.get_inputs()]
+    parameters = inspect.signature(model.forward).parameters.values()
+    named = [p for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD]
+    needed = [p for p in named if p.default is p.empty] or named[:1]
+    return [p.name for p in needed] or ["input"]
+
+
+@contextlib.contextmanager
+def _opened(
+    model: _models.ModelLike, batches: Sequence[Sample]
+) -> Iterator[_native.Model]:
+    if not _models.is_module(model):
+        shapes = [(1, *x.shape[-3:]) for x in batches[0][:1] if x.ndim >= 3]
         yield _models.open_model(model, shapes)
         return
-    parameters = inspect.signature(model.forward).parameters.values()
-    needed = [p.name for p in parameters if p.default is p.empty]
-    batches = [
-        item[: len(needed)] if isinstance(item, list) else [item[n] for n in needed]
-        for item in items
-    ]
     # A module does not say whether it is given a batch, but its first filter does.
     rank = next((p.ndim for p in model.parameters() if p.ndim > 2), 0)
     batches = [[x[None] for x in b] if b[0].ndim == rank - 1 else b for b in batches]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from . import _native
-from ._arrays import Array, ArrayLike, as_array, dense, floats, type_name
+from ._arrays import Array, ArrayLike, as_array, dense, floats, integer, type_name
 from ._context import native_context
 
 
@@ -49,7 +49,7 @@ class QuantizedTensor:
 
 def qparams(scale: ArrayLike, zero_point: ArrayLike) -> _native.QParams:
     """Each may be an array of one element, as an observer gives."""
-    return _native.QParams(as_array(scale).item(), as_array(zero_point).item())
+    return _native.QParams(as_array(scale).item(), integer(zero_point, "zero_point"))
 
 
 def _quantization(

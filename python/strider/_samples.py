@@ -1,5 +1,6 @@
 """From any iterable of arrays to the samples that the quantizer takes."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TypeAlias
 
@@ -9,51 +10,50 @@ from ._arrays import Array, ArrayLike, as_array, dense
 from ._session import TensorInfo
 
 Sample: TypeAlias = list[Array]  # One for each input.
-Item: TypeAlias = Sample | dict[str, Array]
 
 
-def collected(items: Iterable[ArrayLike]) -> list[Item]:
-    """The items in memory, since the quantizer reads them more than once."""
-    if isinstance(items, str | bytes):
-        raise TypeError("the samples must be arrays; `strider quantize` reads files")
-    if isinstance(items, Mapping) or hasattr(items, "__dlpack__"):
+def collected(items: Iterable[ArrayLike], names: Sequence[str]) -> list[Sample]:
+    """The items' inputs in memory, since the quantizer reads them more than once."""
+    if isinstance(items, Mapping | str) or hasattr(items, "__dlpack__"):
         items = [items]
-    # A generator may yield each in the memory of the last.
-    copies = not isinstance(items, Sequence)
-
-    def kept(value: ArrayLike) -> Array:
-        return as_array(value).copy(order="K") if copies else as_array(value)
-
-    def item_of(item: ArrayLike) -> Item:
-        if isinstance(item, Mapping):
-            return {name: kept(value) for name, value in item.items()}
-        return [kept(x) for x in (item if isinstance(item, list | tuple) else [item])]
-
-    return [item_of(item) for item in items]
+    samples = []
+    for number, item in enumerate(items):
+        arrays = [as_array(value) for value in _inputs(item, names, number)]
+        # A generator may yield each in the memory of the last.
+        copies = not isinstance(items, Sequence)
+        samples.append([x.copy(order="K") if copies else x for x in arrays])
+    return samples
 
 
-def samples_for(inputs: Sequence[TensorInfo], items: Sequence[Item]) -> list[Sample]:
+def _inputs(item: ArrayLike, names: Sequence[str], number: int) -> Sequence[ArrayLike]:
+    if isinstance(item, str | os.PathLike):
+        raise TypeError("the samples must be arrays; `strider quantize` reads files")
+    if isinstance(item, Mapping):
+        for name in names:
+            if name not in item:
+                raise ValueError(f"sample {number} has no input '{name}'")
+        return [item[name] for name in names]
+    values = item if isinstance(item, list | tuple) else [item]
+    if len(values) < len(names):
+        raise ValueError(
+            f"sample {number} has {len(values)} array(s) "
+            f"but the model takes {len(names)}"
+        )
+    return values[: len(names)]  # The rest are labels.
+
+
+def one_by_one(inputs: Sequence[TensorInfo], items: Sequence[Sample]) -> list[Sample]:
     """Takes batches apart, and gives a sample without one its batch axis."""
     return [
         [dense(array) for array in sample]
         for number, item in enumerate(items)
-        for sample in _rows(inputs, _in_order(inputs, item, number))
+        for sample in _rows(inputs, _as_declared(inputs, item, number))
     ]
 
 
-def _in_order(inputs: Sequence[TensorInfo], item: Item, number: int) -> Sample:
-    if isinstance(item, dict):
-        for info in inputs:
-            if info.name not in item:
-                raise ValueError(f"sample {number} has no input '{info.name}'")
-        item = [item[info.name] for info in inputs]
-    if len(item) < len(inputs):
-        raise ValueError(
-            f"sample {number} has {len(item)} array(s) "
-            f"but the model takes {len(inputs)}"
-        )
+def _as_declared(inputs: Sequence[TensorInfo], item: Sample, number: int) -> Sample:
     sample = []
-    for info, array in zip(inputs, item, strict=False):  # The rest are labels.
+    for info, array in zip(inputs, item, strict=True):
         dtype = "float32" if info.dtype.kind == "f" else info.dtype.name
         given = "float32" if array.dtype.kind == "f" else array.dtype.name
         if given != dtype:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from . import _models, _native
-from ._arrays import Array, ArrayLike, as_array, dense
+from ._arrays import Array, ArrayLike, as_array, dense, integer
 
 
 @dataclasses.dataclass(frozen=True)
@@ -63,7 +63,11 @@ class Session:
         }
         self._source: str | _native.Files | _native.Model = model
         self._native = _native.Session(
-            self._open(model), threads, precision, max_plans, prepack
+            self._open(model),
+            integer(threads, "threads"),
+            str(precision),
+            integer(max_plans, "max_plans"),
+            bool(prepack),
         )
         self._inputs = _described(self._native.inputs())
         self._outputs = _described(self._native.outputs())
@@ -97,13 +101,18 @@ class Session:
         return ModelMetadata(self._native.metadata())
 
     def run(
-        self, output_names: Sequence[str] | None, input_feed: Mapping[str, ArrayLike]
+        self,
+        output_names: Sequence[str] | None,
+        input_feed: Mapping[str, ArrayLike],
+        run_options: None = None,
     ) -> list[Array]:
         """Returns the outputs of those names, or for None all, as new arrays.
 
         An input that is contiguous or channels-last is read where it is. Other threads
         run Python meanwhile, and Ctrl-C stops the run between two layers.
         """
+        if run_options is not None:
+            raise TypeError("run_options must be None: Strider has none")
         if not hasattr(input_feed, "keys") or input_feed.keys() != self._input_names:
             self._refuse(input_feed)
         inputs = [_input(info, input_feed[info.name]) for info in self._inputs]

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -27,9 +28,9 @@ Cell Fixed(std::optional<double> value, int decimals, double factor = 1) {
 
 // Those that harm the output most, or failing that measure, their own.
 std::vector<QuantizedLayer> WorstLayers(std::vector<QuantizedLayer> layers) {
-  std::ranges::stable_sort(layers, {}, [](const QuantizedLayer& layer) {
-    return std::pair(layer.damage_sqnr_db.value_or(INFINITY),
-                     layer.own_sqnr_db.value_or(INFINITY));
+  std::ranges::sort(layers, {}, [](const QuantizedLayer& layer) {
+    return std::tuple(layer.damage_sqnr_db.value_or(INFINITY),
+                      layer.own_sqnr_db.value_or(INFINITY), layer.name);
   });
   layers.resize(kFewLayers);
   return layers;

@@ -152,6 +152,7 @@ TEST_F(RunCommandTest, TakesImages) {
   ExpectRefusal(run + "-i images/rgb.png --size 5x7 --top 1", "is 1x3x5x7");
   ExpectRefusal(run + "-i images/rgb.png --size 1x2x3 --top 1", "like 480x640");
   ExpectRefusal(run + "-i missing.jpg --top 1", "missing.jpg");
+  ExpectRefusal(run + "-i images/rgb.png -o cat.JPG", "not an image");
   ExpectRefusal(pair + "--bgr --top 1", "are for images");
 }
 

@@ -37,6 +37,7 @@ class QuantizerTest : public testing::Test, protected GraphWriter {
   Samples SamplesOf(int64_t count, int64_t first = 0) const {
     return {count, [=, this](int64_t index) {
               std::vector<Tensor> sample;
+              sample.reserve(shapes.size());
               for (const Shape& shape : shapes)
                 sample.push_back(draw(shape, first + index));
               return sample;

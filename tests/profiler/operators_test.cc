@@ -166,11 +166,14 @@ TEST_F(OperatorsTest, PackingIsASpanOfItsOwn) {
   const Trace trace = RecordAll([&] {
     {
       const Scope scope("float");
-      EXPECT_OK(Conv2d::Create(kOptions, Zeros(DType::kFloat32, weights_)));
+      EXPECT_OK(Conv2d::Create(kOptions, Zeros(DType::kFloat32, weights_))
+                    ->Prepare(context_, input_));
     }
+    // With AMX, the input's shape decides how.
     const Scope scope("int8");
     EXPECT_OK(QuantizedConv2d::Create(kOptions, Zeros(DType::kInt8, weights_),
-                                      Quantization::PerTensor({})));
+                                      Quantization::PerTensor({}))
+                  ->Prepare(context_, input_));
   });
   const std::vector<std::string> paths = Paths(trace);
   EXPECT_EQ(

@@ -45,6 +45,8 @@ def test_profile_names_what_is_wrong():
         strider.profile(MODEL)
     with pytest.raises(ValueError, match="view is 'tree'"):
         strider.profile("resnet18", view="tree")
+    with pytest.raises(TypeError, match="a list of shapes"):
+        strider.profile(MODEL, {"x": (1, 3, 8, 8)})
 
 
 @pytest.fixture
@@ -80,7 +82,10 @@ def test_samples_come_from_any_iterable(images):
             [images[:5].astype(np.float64), images[5:]],
             ({"x": image} for image in images),
             {"x": images},
-            [(Foreign(batch), np.zeros(8, int)) for batch in np.split(images, 2)],
+            [
+                (Foreign(batch), [np.zeros(1), np.zeros(3)])
+                for batch in np.split(images, 2)
+            ],
         ]:
             assert bytes(strider.quantize(model, samples, runs=0)) == expected
 
@@ -107,6 +112,8 @@ def test_searches_to_a_bound_on_a_metric(images):
 def test_quantize_names_what_is_wrong(images):
     with pytest.raises(ZeroDivisionError):
         strider.quantize(MODEL, images, metric=lambda session: 1 / 0)
+    with pytest.raises(TypeError, match="must be arrays"):
+        strider.quantize(MODEL, ["cat.jpg"])
     for samples, options, message in [
         ([], {}, "no samples"),
         ([{"y": images}], {}, "sample 0 has no input 'x'"),

@@ -4,6 +4,8 @@ import pathlib
 import pickle
 import shutil
 import signal
+import subprocess
+import sys
 import threading
 import tracemalloc
 
@@ -158,6 +160,40 @@ def test_a_forked_child_runs_and_exits(random):
     assert child.exitcode == 0
 
 
+def test_a_program_exits_while_a_daemon_thread_runs():
+    program = """
+import threading, time, numpy, strider
+conv = strider.Conv2d(numpy.ones((8, 8, 3, 3)))
+def work():
+    while True:
+        conv(numpy.ones((1, 8, 64, 64), "f"))
+threading.Thread(target=work, daemon=True).start()
+time.sleep(0.1)
+"""
+    subprocess.run([sys.executable, "-c", program], check=True, timeout=60)
+
+
+def test_a_child_that_was_forked_in_mid_call_has_a_context():
+    conv = strider.Conv2d(np.ones((8, 8, 3, 3)))
+    x = np.ones((8, 8, 128, 128), np.float32)
+    conv(x)
+    children = [
+        multiprocessing.get_context("fork").Process(target=conv, args=[x], daemon=True)
+        for _ in range(4)
+    ]
+
+    def work():
+        while any(child.pid is None for child in children):
+            conv(x)
+
+    threading.Thread(target=work).start()
+    for child in children:
+        child.start()
+    for child in children:
+        child.join(20)
+        assert child.exitcode == 0
+
+
 def test_other_threads_run_meanwhile_and_ctrl_c_stops_it():
     session = strider.Session(endless_loop())
     # It can send the signal only if the run has let go of the GIL.
@@ -204,6 +240,7 @@ def test_names_what_is_wrong_with_a_model():
         (b"", {}, ValueError, "ONNX"),
         (7, {}, TypeError, "must be a path"),
         (det.SerializeToString(), {}, NotImplementedError, "operators: Det"),
+        (MODEL, {"threads": None}, TypeError, "threads is None"),
         (MODEL, {"threads": -2}, ValueError, "threads is -2"),
         (MODEL, {"precision": "half"}, ValueError, "precision is 'half'"),
     ]:

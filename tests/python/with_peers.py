@@ -47,6 +47,8 @@ def a_module_is_quantized_from_a_loader():
         torch.nn.AdaptiveAvgPool2d(1),
         torch.nn.Flatten(),
     )
+    forward = module.forward
+    module.forward = lambda x, **options: forward(x)
     images = torch.randn(10, 3, 16, 16)
     data = torch.utils.data.TensorDataset(images, torch.zeros(10))
     for samples in torch.utils.data.DataLoader(data, batch_size=4), data, images:
@@ -67,6 +69,8 @@ def convolutions_and_observers_take_pytorchs_things():
         dtype=torch.qint8, qscheme=torch.per_tensor_symmetric
     )
     assert observer(x) is x
+    observer(torch.zeros(2, dtype=torch.bfloat16))
+    np.testing.assert_array_equal(conv(torch.complex(x, x).conj().imag), conv(-x))
     assert observer.calculate_qparams()[0] == (x.abs().max() / 127.5).numpy()
 
 

@@ -162,8 +162,8 @@ class Trial {
     ASSERT_OK(reference::ComputeReals(conv, reals));
     const auto at = [](const Tensor& tensor, int64_t i) -> float {
       if (tensor.dtype() == DType::kFloat32) return tensor.data<float>()[i];
-      return tensor.dtype() == DType::kInt8 ? float(tensor.data<int8_t>()[i])
-                                            : float(tensor.data<uint8_t>()[i]);
+      if (tensor.dtype() == DType::kInt8) return tensor.data<int8_t>()[i];
+      return tensor.data<uint8_t>()[i];
     };
     std::optional<Tensor> terms;
     if (residual_)

@@ -159,10 +159,14 @@ TEST(ZooTest, ModelsQuantizeAndStillTakeAnyBatch) {
         const QuantizedModel int8,
         QuantizeModel(model, context, {2, noise},
                       {.observer = ObserverKind::kMinMax, .timed_runs = 0}));
+    // Every convolution has an int8 kernel, but the noisiest few go without.
+    int in_float = 0;
     for (const QuantizedLayer& layer : int8.report.layers) {
-      EXPECT_TRUE(layer.quantized || !layer.type.starts_with("Conv"))
-          << layer.name;
+      if (layer.quantized || !layer.type.starts_with("Conv")) continue;
+      EXPECT_EQ(layer.why_float, "noisy") << layer.name;
+      ++in_float;
     }
+    EXPECT_LE(in_float, 5);
     const ProfileOptions batch = {.input_shapes = {{3, 3, 32, 32}}};
     ASSERT_OK_AND_ASSIGN(const Profile before, CountModel(model, batch));
     ASSERT_OK_AND_ASSIGN(const Profile after, CountModel(int8.model, batch));
