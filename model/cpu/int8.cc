@@ -64,8 +64,8 @@ absl::Status ApplyInPlace(Context& context,
 // convolution's may be.
 constexpr int64_t kMostRowsOfLinear = 2;
 
-absl::StatusOr<Kernel> LowerFewRows(const Step& step, int64_t features,
-                                    WeightStore& store) {
+absl::StatusOr<Kernel> LowerRowByRow(const Step& step, int64_t features,
+                                     WeightStore& store) {
   const auto create = [&]() -> absl::StatusOr<int8::Linear> {
     STRIDER_ASSIGN_OR_RETURN(const Int8Constants given,
                              Int8Constants::Of(step));
@@ -139,9 +139,11 @@ absl::StatusOr<Kernel> LowerInt8Product(const Step& step, TensorType input,
   Shape result = step.output_types[0].shape;
   if (image == nullptr) {
     const int axis = WeightsOf(step)->channel_axis;
+    // Only the native backend's convolutions give floats.
     if (!step.epilogue.requantization && !step.epilogue.residual &&
-        input.shape[0] <= kMostRowsOfLinear) {
-      return LowerFewRows(step, filter[axis], store);
+        (input.shape[0] <= kMostRowsOfLinear ||
+         context.backend() != Backend::kNative)) {
+      return LowerRowByRow(step, filter[axis], store);
     }
     // A matrix is an image of one column, and its product a 1x1 convolution.
     filter = {filter[axis], filter[1 - axis], 1, 1};

@@ -9,8 +9,8 @@ std::shared_ptr<WeightStore::Slot> WeightStore::SlotFor(std::string recipe) {
                    [](const auto& entry) { return entry.second.expired(); });
     sweep_at_ = 2 * slots_.size() + 1;
   }
-  std::weak_ptr<Slot>& known =
-      slots_.emplace(std::move(recipe), std::weak_ptr<Slot>()).first->second;
+  std::pair entry(std::move(recipe), std::weak_ptr<Slot>());
+  std::weak_ptr<Slot>& known = slots_.insert(std::move(entry)).first->second;
   std::shared_ptr<Slot> slot = known.lock();
   if (slot == nullptr) known = slot = std::make_shared<Slot>();
   return slot;
