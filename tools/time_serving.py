@@ -3,7 +3,8 @@
 
     ./bazelw build //cli:strider && ./bazelw run //python -- tools/time_serving.py
 
-It wants an idle machine, and the networks that `.ci/full networks` leaves behind.
+It wants an idle machine, GNU time (the Debian package `time`), and the networks that
+`.ci/full networks` leaves behind.
 """
 
 import concurrent.futures
