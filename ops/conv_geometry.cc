@@ -176,8 +176,8 @@ absl::Status CheckExtras(Backend backend, const Extras* extras) {
 
 const char* NameOf(ConvAlgorithm algorithm) {
   // In the order of the enumerators.
-  constexpr const char* kNames[] = {"auto", "direct", "Winograd", "Strassen",
-                                    "int16"};
+  constexpr const char* kNames[] = {"auto",     "direct", "Winograd",
+                                    "Strassen", "int16",  "inner_product"};
   const auto index = static_cast<size_t>(algorithm);
   return index < std::size(kNames) ? kNames[index] : "unknown";
 }

@@ -53,6 +53,9 @@ enum class ConvAlgorithm {
   kStrassen,
   // For Precision::kFast: direct, in int16s, even where that gains nothing.
   kInt16,
+  // Direct, with a third of the multiplications traded for additions, and the
+  // same bounds. kAuto never takes it. See docs/kernels.md.
+  kInnerProduct,
 };
 
 // How exactly floats are multiplied. Inputs and outputs are float32 either way.

@@ -127,8 +127,8 @@ bool RunsJoined(const ConvolutionGeometry& whole, const FilterAxis& y,
   const ConvFilter& filter = whole.filter;
   if (filter.groups > 1) return false;
   if (whole.algorithm != ConvAlgorithm::kAuto)
-    return whole.algorithm == ConvAlgorithm::kDirect ||
-           whole.algorithm == ConvAlgorithm::kInt16;
+    return whole.algorithm != ConvAlgorithm::kWinograd &&
+           whole.algorithm != ConvAlgorithm::kStrassen;
   return y.kernel != 3 || x.kernel != 3 ||
          std::min(filter.group_inputs, filter.group_outputs) <
              kWinogradChannels;

@@ -83,6 +83,15 @@ strider_simd_library(
     ],
 )
 
+strider_simd_library(
+    name = "inner_product_kernels",
+    srcs = ["inner_product_kernels.cc"],
+    deps = [
+        ":kernel_table",
+        "//ops/cpu/gemm",
+    ],
+)
+
 strider_amx_library(
     name = "amx_kernels",
     srcs = ["amx_kernels.cc"],
@@ -119,6 +128,7 @@ strider_library(
         ":amx_kernels",
         ":cropped_conv",
         ":float_kernels",
+        ":inner_product_kernels",
         ":int16_kernels",
         ":kernel_table",
         ":planning",

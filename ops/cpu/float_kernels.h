@@ -20,6 +20,11 @@ struct Int16Kernels {
   GemmKernels scaled;
 };
 
+// For ConvAlgorithm::kInnerProduct: KernelsFor<InnerProductKernels>(isa).
+struct InnerProductKernels {
+  GemmKernels gemm;
+};
+
 // AmxKernelsFor<FloatAmxKernels>(isa).
 struct FloatAmxKernels {
   GemmKernels six_products;    // Of three bfloat16s, which hold a whole float.

@@ -1,13 +1,16 @@
 #include "strider/ops/cpu/float_packing.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <numbers>
 #include <utility>
 
 #include "strider/core/status_macros.h"
 #include "strider/core/transpose.h"
+#include "strider/ops/cpu/fast_conv/float_accuracy.h"
 
 namespace strider::internal {
 namespace {
@@ -44,17 +47,22 @@ absl::StatusOr<PackedFilter> PackTransposed(const ConvFilter& filter,
   return packed;
 }
 
-// Returns what an integer stands for. No weight becomes zero, so that an
-// infinite input meets the same signs as in float32.
-float ScaleBlock(absl::Span<const float> weights, int16_t* to) {
+double NormOf(absl::Span<const float> weights) {
   double squares = 0;
+  for (const float weight : weights) squares += double{weight} * weight;
+  return std::sqrt(squares);
+}
+
+// These two write one block, and return its trailer.
+
+// No weight becomes zero, so that an infinite input meets the same signs as in
+// float32.
+std::array<float, 1> ScaleBlock(absl::Span<const float> weights, int16_t* to) {
   float largest = 0;
-  for (const float weight : weights) {
-    squares += double{weight} * weight;
+  for (const float weight : weights)
     largest = std::max(largest, std::abs(weight));
-  }
   const float scale =
-      std::max({static_cast<float>(std::sqrt(squares)) / kWeightNorm,
+      std::max({static_cast<float>(NormOf(weights)) / kWeightNorm,
                 largest / kInputNorm, std::numeric_limits<float>::min()});
   for (const float weight : weights) {
     const auto size =
@@ -62,60 +70,77 @@ float ScaleBlock(absl::Span<const float> weights, int16_t* to) {
     const int32_t kept = std::max(size, weight != 0 ? 1 : 0);
     *to++ = static_cast<int16_t>(weight < 0 ? -kept : kept);
   }
-  return scale;
+  return {scale};
 }
 
+// See gemm/inner_product_tile.h.
+std::array<float, 2> ScaleBlock(absl::Span<const float> weights, float* to) {
+  const double norm = NormOf(weights);
+  const double least = kLargeWeight * norm / std::sqrt(weights.size());
+  const int64_t small = std::ranges::count_if(
+      weights, [&](float weight) { return std::abs(weight) < least; });
+  const bool suits = norm >= 0x1p-40 && norm <= 0x1p40 &&
+                     small * kSmallWeightsOneIn <= std::ssize(weights);
+  const float scale =
+      suits ? std::ldexp(1.0F, std::ilogb(norm * std::numbers::sqrt2)) : 1;
+  double terms = 0;
+  for (size_t i = 0; i < weights.size(); ++i) {
+    to[i] = (i % 6 == 4 ? -weights[i] : weights[i]) / scale;
+    if (i % 3 == 1) terms += double{to[i - 1]} * to[i];
+  }
+  return {scale, suits ? static_cast<float>(terms) : NAN};
+}
+
+// Each weight is a T, or its planes are Parts.
+template <typename T, typename Part = T>
 absl::StatusOr<PackedFilter> PackScaled(const ConvFilter& filter,
                                         const GemmMethod& method,
                                         const float* weights) {
   const Depth depth(filter, method);
   const int64_t count = filter.out_channels() * filter.depth();
-  const int64_t blocks = filter.taps() * depth.blocks;  // Of a channel.
-  STRIDER_ASSIGN_OR_RETURN(Buffer integers,
-                           Buffer::Allocate(count * sizeof(int16_t)));
+  // Of a channel.
+  const int64_t trailing = filter.taps() * depth.blocks * depth.trailer_steps;
+  STRIDER_ASSIGN_OR_RETURN(Buffer values, Buffer::Allocate(count * sizeof(T)));
   STRIDER_ASSIGN_OR_RETURN(
-      Buffer scales,
-      Buffer::Allocate(filter.out_channels() * blocks * sizeof(float)));
-  auto* next = scales.data<float>();
+      Buffer trailers,
+      Buffer::Allocate(filter.out_channels() * trailing * sizeof(float)));
+  auto* next = trailers.data<float>();
   for (int64_t tap = 0; tap < count; tap += depth.inputs) {
     for (int64_t c = 0; c < depth.inputs; c += depth.block_elements) {
       const size_t size = std::min(depth.block_elements, depth.inputs - c);
-      *next++ = ScaleBlock({weights + tap + c, size},
-                           integers.data<int16_t>() + tap + c);
+      for (const float value :
+           ScaleBlock({weights + tap + c, size}, values.data<T>() + tap + c))
+        *next++ = value;
     }
   }
-  const auto weight = Reader(filter, integers.data<int16_t>());
-  const auto scale = [&](int64_t channel, int64_t block) {
-    return scales.data<float>()[channel * blocks + block];
-  };
-  if (method.kernels->planes == 1) {
-    return PackGemm<int16_t>(
-        filter, method, weight,
-        [](int16_t value, int /*plane*/) { return value; }, scale);
-  }
-  return PackGemm<uint8_t>(
-      filter, method, weight,
-      [](int16_t value, int plane) {
-        return static_cast<uint8_t>(value >> 8 * plane);
+  return PackGemm<Part>(
+      filter, method, Reader(filter, values.data<T>()),
+      [](T value, int plane) {
+        return std::bit_cast<std::array<Part, sizeof(T) / sizeof(Part)>>(
+            value)[plane];
       },
-      scale);
+      [&](int64_t channel, int64_t i) {
+        return trailers.data<float>()[channel * trailing + i];
+      });
 }
 
 }  // namespace
 
 bool CanBeCut(absl::Span<const float> weights) {
-  // As integers, the sizes keep their order, and NaN is above them all.
-  int32_t largest = 0;
-  for (const float weight : weights)
-    largest = std::max(largest, std::bit_cast<int32_t>(weight) & 0x7fffffff);
-  const auto size = std::bit_cast<float>(largest);
+  const float size = LargestSize(weights.data(), std::ssize(weights));
   return size >= 0x1p-40F && size <= 0x1p40F;
 }
 
 absl::StatusOr<PackedFilter> PackFloats(const ConvFilter& filter,
                                         const GemmMethod& method,
                                         const float* weights) {
-  if (method.kernels->scaled) return PackScaled(filter, method, weights);
+  if (method.kernels->scaled) {
+    const auto pack =
+        method.kernels->element_bytes == sizeof(float) ? PackScaled<float>
+        : method.kernels->planes == 1                  ? PackScaled<int16_t>
+                                      : PackScaled<int16_t, uint8_t>;
+    return pack(filter, method, weights);
+  }
   if (method.kernels->planes == 1) {
     PanelLayout layout = PanelLayout::ForGemm(filter, method);
     if (layout.depth.step_bytes == sizeof(float) && layout.strip_bytes == 0 &&
@@ -127,7 +152,7 @@ absl::StatusOr<PackedFilter> PackFloats(const ConvFilter& filter,
   return PackGemm<uint16_t>(
       filter, method, Reader(filter, weights),
       [](float weight, int plane) { return Bfloat16Part(weight, plane); },
-      [](int64_t /*channel*/, int64_t /*block*/) { return 1.0F; });
+      [](int64_t /*channel*/, int64_t /*i*/) { return 1.0F; });
 }
 
 absl::StatusOr<PackedFilter> PackFloats(const ConvFilter& filter,

@@ -94,10 +94,12 @@ class NativeFloatConv final : public FloatConv {
   }
 
  private:
-  // The fastest way to multiply floats directly, whatever the shape.
+  // The way to multiply whole floats directly, whatever the shape.
   Method PlainDirect(Isa isa) const {
     const ConvFilter& filter = weights_.filter;
     const auto& kernels = KernelsFor<FloatKernels>(isa);
+    if (weights_.algorithm == ConvAlgorithm::kInnerProduct)
+      return {&kernels, {&KernelsFor<InnerProductKernels>(isa).gemm}};
     const bool fits = FitsLanewise(filter, kernels.lanewise);
     if (fits &&
         (filter.group_inputs == 1 || IsDiagonal(filter, kernels.lanewise)))
@@ -205,6 +207,7 @@ class NativeFloatConv final : public FloatConv {
 
 // Whether the factors may be cut into int16s or bfloat16s.
 absl::StatusOr<bool> MayCut(const FloatWeights& weights) {
+  if (weights.algorithm == ConvAlgorithm::kInnerProduct) return false;
   const bool fast = weights.precision == Precision::kFast;
   if (weights.algorithm != ConvAlgorithm::kInt16) {
     return weights.filter.group_outputs >= kMinCutOutputs &&

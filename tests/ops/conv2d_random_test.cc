@@ -125,6 +125,18 @@ TEST_F(Conv2dRandomTest, Int16KernelsKeepTheirBoundOnAnyLayer) {
   }
 }
 
+TEST_F(Conv2dRandomTest, TheInnerProductKeepsTheBoundOnAnyLayer) {
+  Random random(10);
+  std::vector<ConvCase> cases = WideConvCases();
+  for (int i = 0; i < RandomCaseCount() / 8; ++i)
+    cases.push_back(ConvCase::Draw(random));
+  for (ConvCase& shapes : cases) {
+    shapes.options.algorithm = ConvAlgorithm::kInnerProduct;
+    ASSERT_THAT(Check(shapes, random),
+                Each(Pair(_, testing::EndsWith("_inner_product"))));
+  }
+}
+
 TEST_F(Conv2dRandomTest, WideLayersMatchTheReferenceAtEachPrecision) {
   Random random(8);
   std::map<Isa, std::set<std::string>> kernels;
@@ -209,6 +221,16 @@ TEST_F(ConvolutionRandomTest, Int16KernelsKeepTheirBound) {
     shapes.options.algorithm = ConvAlgorithm::kInt16;
     EXPECT_THAT(Check(shapes, random),
                 Each(Pair(_, testing::EndsWith("_i16"))));
+  }
+}
+
+TEST_F(ConvolutionRandomTest, TheInnerProductKeepsTheBound) {
+  Random random(11);
+  for (int i = 0; i < RandomCaseCount() / 20 && !HasFailure(); ++i) {
+    ConvolutionCase shapes = ConvolutionCase::Draw(random);
+    shapes.options.algorithm = ConvAlgorithm::kInnerProduct;
+    EXPECT_THAT(Check(shapes, random),
+                Each(Pair(_, testing::EndsWith("_inner_product"))));
   }
 }
 

@@ -27,7 +27,8 @@ int64_t ChannelUnit(const GemmKernels& kernels, int64_t inputs) {
   if (kernels.scaled && kernels.family == kAmx)
     return inputs > kernels.step_bytes / 2 ? kernels.step_bytes
                                            : kernels.step_bytes / 2;
-  if (kernels.scaled) return 4;  // Two k-steps a turn.
+  if (kernels.scaled)
+    return kernels.turn_steps * kLaneBytes / kernels.element_bytes;
   if (kernels.planes > 1) return kLaneBytes / kernels.element_bytes;
   return kernels.element_bytes == sizeof(float)
              ? kernels.step_bytes / kLaneBytes
@@ -59,11 +60,13 @@ Depth::Depth(const ConvFilter& filter, const GemmMethod& method) {
   if (kernels.scaled) {
     step_bytes = std::min<int64_t>(kernels.step_bytes, block_bytes);
     block_steps = block_bytes / step_bytes;
+    trailer_steps = kernels.trailer_steps;
     // A tile's rows load fastest from whole cache lines.
     block_bytes = block_bytes * kernels.planes +
-                  (kernels.family == kAmx ? Buffer::kAlignment : kLaneBytes);
+                  (kernels.family == kAmx ? Buffer::kAlignment
+                                          : trailer_steps * kLaneBytes);
     run_bytes = blocks * block_bytes;
-    run_steps = blocks * (block_steps + 1);
+    run_steps = blocks * (block_steps + trailer_steps);
     return;
   }
   run_bytes = RoundUp(
@@ -80,9 +83,14 @@ std::vector<int32_t> Depth::Offsets() const {
   for (int64_t step = 0; step < run_steps; ++step) {
     int64_t offset = std::min(step * step_bytes, run_bytes - step_bytes);
     if (block_steps != 0) {
-      offset = step / (block_steps + 1) * block_bytes +
-               (IsScales(step) ? block_elements * int64_t{sizeof(int16_t)}
-                               : step % (block_steps + 1) * step_bytes);
+      const int64_t period = block_steps + trailer_steps;
+      // AMX's int16s are two planes of bytes.
+      const int64_t values =
+          block_elements * std::max<int64_t>(element_bytes, sizeof(int16_t));
+      offset =
+          step / period * block_bytes +
+          (IsTrailer(step) ? values + (step % period - block_steps) * kLaneBytes
+                           : step % period * step_bytes);
     }
     offsets[step] = static_cast<int32_t>(offset);
   }
@@ -95,7 +103,7 @@ std::vector<int32_t> Depth::Sources() const {
   const std::vector<int32_t> offsets = Offsets();
   std::vector<int32_t> sources(run_steps * per_step, -1);
   for (int64_t step = 0, next = 0; step < run_steps; ++step) {
-    if (IsScales(step)) continue;
+    if (IsTrailer(step)) continue;
     const int64_t first =
         block_steps != 0 ? next : offsets[step] / element_bytes;
     for (; next < first + per_step; ++next) {

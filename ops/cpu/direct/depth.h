@@ -39,8 +39,9 @@ struct Depth {
   // channels, or -1 if its weight is to be zero.
   std::vector<int32_t> Sources() const;
 
-  bool IsScales(int64_t step) const {
-    return block_steps != 0 && step % (block_steps + 1) == block_steps;
+  bool IsTrailer(int64_t step) const {
+    return block_steps != 0 &&
+           step % (block_steps + trailer_steps) >= block_steps;
   }
 
   int64_t k_steps() const { return runs * run_steps; }
@@ -58,7 +59,9 @@ struct Depth {
   int64_t blocks = 0;
   int64_t block_elements = 0;
   int64_t block_bytes = 0;
-  int64_t block_steps = 0;  // Only if they are scaled; see KernelArgs.
+  // These two only if they are scaled; see GemmKernels.
+  int64_t block_steps = 0;
+  int64_t trailer_steps = 0;
 };
 
 }  // namespace strider::internal

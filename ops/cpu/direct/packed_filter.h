@@ -41,12 +41,13 @@ struct PackedFilter {
 // channel].
 
 // One strip, from output channel `first`. `part(weight, plane)` is what a plane
-// holds of a weight, and `scale(out_channel, block)` is for scaled kernels.
-template <typename T, typename Source, typename Part, typename Scale>
+// holds of a weight. For scaled kernels, `trailer(out_channel, i)` is float i
+// of all that channel's trailers.
+template <typename T, typename Source, typename Part, typename Trailer>
 void PackStrip(const ConvFilter& filter, const PanelLayout& layout,
                const Panel& panel, int64_t first, int64_t width,
                const std::vector<int32_t>& sources, const Source& weight,
-               const Part& part, const Scale& scale, T* packed) {
+               const Part& part, const Trailer& trailer, T* packed) {
   constexpr int64_t kPerLane = kLaneBytes / sizeof(T);
   const Depth& depth = layout.depth;
   const int planes = layout.gemm.kernels->planes;
@@ -57,14 +58,14 @@ void PackStrip(const ConvFilter& filter, const PanelLayout& layout,
   int64_t shifts[kMaxPanelVectors * kMaxLanes] = {};
   for (int64_t c = 0; layout.gemm.banded && c < channels; ++c)
     shifts[c] = panel.first_input - InputsOf(filter, {first + c, 1}).begin;
-  for (int64_t start = 0, block = 0; start < filter.depth(); start += run) {
+  for (int64_t start = 0, trailed = 0; start < filter.depth(); start += run) {
     for (int64_t step = 0; step < depth.run_steps; ++step) {
-      if (depth.IsScales(step)) {
+      if (depth.IsTrailer(step)) {
         for (int64_t c = 0; c < channels; ++c) {
-          const float value = scale(first + c, block);
+          const float value = trailer(first + c, trailed);
           std::memcpy(packed + c * kPerLane, &value, sizeof(value));
         }
-        ++block;
+        ++trailed;
         packed += width * kPerLane;
         continue;
       }
@@ -87,11 +88,11 @@ void PackStrip(const ConvFilter& filter, const PanelLayout& layout,
 }
 
 // T is the kernels' element.
-template <typename T, typename Source, typename Part, typename Scale>
+template <typename T, typename Source, typename Part, typename Trailer>
 absl::StatusOr<PackedFilter> PackGemm(const ConvFilter& filter,
                                       const GemmMethod& method,
                                       const Source& weight, const Part& part,
-                                      const Scale& scale) {
+                                      const Trailer& trailer) {
   STRIDER_ASSIGN_OR_RETURN(
       PackedFilter packed,
       PackedFilter::Zeros(PanelLayout::ForGemm(filter, method)));
@@ -104,7 +105,7 @@ absl::StatusOr<PackedFilter> PackGemm(const ConvFilter& filter,
     T* to = packed.PanelWeights<T>(panel);
     for (int64_t c = 0; c < panel.channels; c += width, to += strip) {
       PackStrip(filter, layout, panel, panel.first_channel + c, width, sources,
-                weight, part, scale, to);
+                weight, part, trailer, to);
     }
   }
   return packed;
@@ -118,7 +119,7 @@ absl::StatusOr<PackedFilter> PackGemm(const ConvFilter& filter,
   return PackGemm<T>(
       filter, method, weight,
       [](auto value, int /*plane*/) { return static_cast<T>(value); },
-      [](int64_t /*channel*/, int64_t /*block*/) { return 1.0F; });
+      [](int64_t /*channel*/, int64_t /*i*/) { return 1.0F; });
 }
 
 template <typename T, typename Source>

@@ -83,11 +83,11 @@ PanelLayout PanelLayout::ForGemm(const ConvFilter& filter,
                          ? depth.blocks * depth.block_bytes
                          : filter.in_channels() / slices * depth.element_bytes,
       .patch_planes = kernels.scaled ? 1 : kernels.planes};
-  const int64_t scales = kernels.scaled ? depth.runs * depth.blocks : 0;
+  const int64_t trailers = depth.runs * depth.blocks * depth.trailer_steps;
   const int64_t vector_bytes =
       kernels.lanes *
-      ((layout.k_steps - scales) * depth.step_bytes * kernels.planes +
-       scales * kLaneBytes);
+      ((layout.k_steps - trailers) * depth.step_bytes * kernels.planes +
+       trailers * kLaneBytes);
   if (kernels.family != kRegisters) layout.strip_bytes = vector_bytes;
   // Joined phases of different rows lie apart in the output. Where no lane is
   // lost by it, no panel spans two.

@@ -151,8 +151,10 @@ absl::StatusOr<SchemeChoice> SchemeChoice::ForIntegers(const ConvFilter& filter,
                                                        ConvAlgorithm algorithm,
                                                        int64_t max_weight,
                                                        int64_t max_sum) {
-  if (algorithm == ConvAlgorithm::kInt16)
-    return Invalid("algorithm is int16, which is only for floats");
+  if (algorithm == ConvAlgorithm::kInt16 ||
+      algorithm == ConvAlgorithm::kInnerProduct)
+    return Invalid("algorithm is ", NameOf(algorithm),
+                   ", which is only for floats");
   return Create(filter, algorithm, [&](const Scheme& scheme) {
     return scheme.Serves(/*integers=*/true) &&
                    IntegerFormFits(scheme, max_weight, max_sum)

@@ -209,10 +209,16 @@ absl::StatusOr<FastConvFilter> FastConvFilter::Pack(
   const int64_t inputs = filter.group_inputs;
   const int64_t depth = filter.depth();
   if (scheme.parts() == 1) {
-    return PackAs<float>(filter, scheme, kernels,
-                         [=](int64_t c, int64_t tap, int64_t k) {
-                           return weights[c * depth + tap * inputs + k];
-                         });
+    const float scale = WinogradWeightScale(
+        LargestSize(weights, filter.out_channels() * depth));
+    STRIDER_ASSIGN_OR_RETURN(
+        FastConvFilter packed,
+        PackAs<float>(filter, scheme, kernels,
+                      [=](int64_t c, int64_t tap, int64_t k) {
+                        return weights[c * depth + tap * inputs + k] * scale;
+                      }));
+    packed.weight_scale = scale;
+    return packed;
   }
   const Balance balance = *Balance::Of(weights, filter.out_channels(), inputs);
   const std::vector<double> by_input = Balance::Reciprocals(balance.of_input);

@@ -70,6 +70,7 @@ struct FastConvFilter {
   Buffer weights;          // For each group, as in BatchedGemmArgs.
   std::array<uint8_t, kMaxTileSize> weight_positions;
 
+  float weight_scale = 1;  // For float Winograd: see float_accuracy.h.
   // For float Strassen: the Balance, by which inputs and sums are multiplied.
   Buffer input_scales;
   Buffer output_scales;

@@ -81,6 +81,20 @@ bool HasShortEnoughSums(const Scheme& scheme, const ConvFilter& filter) {
   return ErrorOf(scheme, filter, RunningSumLength(scheme, filter)) <= kMaxError;
 }
 
+float WinogradInputScale(float largest) {
+  constexpr float kRoom = 0x1p-10F;
+  return largest > 0 && largest < kLeastUsualSize
+             ? kRoom / PowerOfTwoNear(largest)
+             : kRoom;
+}
+
+// Tiny weights may meet the largest inputs, whose sums then need room.
+float WinogradWeightScale(float largest) {
+  return largest > 0 && largest < kLeastUsualSize
+             ? 0x1p-20F / PowerOfTwoNear(largest)
+             : 1;
+}
+
 std::optional<Balance> Balance::Of(const float* weights, int64_t outputs,
                                    int64_t inputs) {
   if (!std::all_of(weights, weights + outputs * inputs,

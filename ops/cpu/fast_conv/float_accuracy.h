@@ -3,6 +3,8 @@
 #ifndef STRIDER_OPS_CPU_FAST_CONV_FLOAT_ACCURACY_H_
 #define STRIDER_OPS_CPU_FAST_CONV_FLOAT_ACCURACY_H_
 
+#include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -18,6 +20,24 @@ int64_t RunningSumLength(const Scheme& scheme, const ConvFilter& filter);
 
 // Whether that leaves the scheme's rounding errors small enough.
 bool HasShortEnoughSums(const Scheme& scheme, const ConvFilter& filter);
+
+// Winograd's transforms make values up to 2^10 times as large, and others far
+// smaller. So that none overflows or loses bits, a tile's inputs and a layer's
+// weights are multiplied by these powers of two, given the size of their
+// largest. From kLeastUsualSize on, that size makes no difference.
+inline constexpr float kLeastUsualSize = 0x1p-40F;
+float WinogradInputScale(float largest);
+float WinogradWeightScale(float largest);
+
+// Of `count` floats that are `step` apart. NaN counts as the largest.
+inline float LargestSize(const float* values, int64_t count, int64_t step = 1) {
+  // As integers, the sizes keep their order.
+  int32_t largest = 0;
+  for (int64_t i = 0; i < count; ++i)
+    largest = std::max(largest,
+                       std::bit_cast<int32_t>(values[i * step]) & 0x7fffffff);
+  return std::bit_cast<float>(largest);
+}
 
 // Strassen adds different channels, so a large one would drown a small one.
 // Divided by these powers of two, every row and column of the weights has a

@@ -7,7 +7,7 @@ namespace strider::STRIDER_ISA_NAMESPACE {
 namespace {
 
 template <int kScheme>
-constexpr bool kScaled = kSchemes[kScheme].parts() > 1;
+constexpr bool kStrassen = kSchemes[kScheme].parts() > 1;
 
 struct Floats {
   static constexpr bool kInteger = false;
@@ -21,20 +21,16 @@ struct Floats {
   static STRIDER_INLINE F32 Read(const InputTransformArgs& args,
                                  const std::byte* input, int64_t vector,
                                  int part) {
-    const F32 x =
-        InRegister(LoadAs<F32>(input + (args.shift + vector * kVectorBytes)));
-    if constexpr (!kScaled<kScheme>) return x;
+    const auto x = LoadAs<F32>(input + (args.shift + vector * kVectorBytes));
+    if constexpr (!kStrassen<kScheme>) return x * args.scale;
     return x * Load(args.scales + part * args.part_channels + vector * kLanes);
   }
 
   template <int kScheme>
-  static STRIDER_INLINE auto Unscale(const OutputTransformArgs& args, F32 sums,
-                                     int64_t channel) {
-    if constexpr (kScaled<kScheme>) {
-      return ScaledSums{sums, Load(args.scales + channel)};
-    } else {
-      return sums;
-    }
+  static STRIDER_INLINE ScaledSums Unscale(const OutputTransformArgs& args,
+                                           F32 sums, int64_t channel) {
+    if constexpr (!kStrassen<kScheme>) return {sums, Splat(args.scale)};
+    return {sums, Load(args.scales + channel)};
   }
 };
 

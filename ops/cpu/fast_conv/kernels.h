@@ -33,6 +33,7 @@ struct InputTransformArgs {
 
   const float* scales;    // For float Strassen: see FastConvFilter.
   int64_t part_channels;  // Likewise.
+  float scale;            // For float Winograd: see float_accuracy.h.
   uint8_t flip;           // For bytes: XORed to make them unsigned.
 };
 
@@ -84,6 +85,7 @@ struct OutputTransformArgs {
   int64_t first_channel;
   const float* scales;  // For float Strassen: see FastConvFilter.
   int64_t part_channels;
+  float scale;  // For float Winograd: undoes those of the inputs and weights.
 };
 
 struct Transforms {

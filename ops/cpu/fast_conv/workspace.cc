@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "strider/core/arithmetic.h"
+#include "strider/ops/cpu/fast_conv/float_accuracy.h"
 
 namespace strider::internal {
 namespace {
@@ -47,6 +48,7 @@ Workspace::Workspace(const ConvArgs& args, const FastConvFilter& packed,
       output_bytes_(SizeOf(args.output.dtype())),
       input_channel_step_(Volume(args.input).channel_step),
       output_channel_step_(Volume(args.output).channel_step),
+      scales_tiles_(!packed.kernels->integer && scheme_.parts() == 1),
       stages_input_(input_channel_step_ != input_bytes_ ||
                     shape_.inputs % shape_.input_lanes != 0),
       stages_output_(output_channel_step_ != output_bytes_ ||
@@ -68,6 +70,7 @@ Workspace::Workspace(const ConvArgs& args, const FastConvFilter& packed,
   products_at_ = reserve(tasks.tiles.max_size() * product_steps_.tile);
   offsets_at_ = reserve(tasks.tiles.max_size() * scheme_.outputs() *
                         int64_t{sizeof(int64_t)});
+  scales_at_ = reserve(tasks.tiles.max_size() * int64_t{sizeof(float)});
   padding_at_ = reserve(pixel_bytes);
   stage_at_ = reserve(
       std::max(stages_input_ ? scheme_.inputs() * pixel_bytes : 0,
@@ -94,6 +97,10 @@ void Workspace::TransformSlice(Range tiles, Range groups, int64_t tap,
       static_cast<const std::byte*>(args_.input.raw_data()) +
       groups.begin * shape_.inputs * input_channel_step_;
   auto* outputs = reinterpret_cast<int64_t*>(scratch + offsets_at_);
+  auto* scales = reinterpret_cast<float*>(scratch + scales_at_);
+  // Under the usual padding, this input is never in it.
+  const int second = std::min(scheme_.y.inputs() - 1, 1) * scheme_.x.inputs() +
+                     std::min(scheme_.x.inputs() - 1, 1);
   int64_t offsets[kMaxTileSize];
   const std::byte* inputs[kMaxTileSize];
   InputTransformArgs call = {.inputs = inputs,
@@ -122,6 +129,14 @@ void Workspace::TransformSlice(Range tiles, Range groups, int64_t tap,
       for (int i = 0; i < size; ++i)
         inputs[i] = offsets[i] < 0 ? padding : first + offsets[i];
     }
+    if (scales_tiles_) {
+      if (tap == 0) {
+        scales[tile] = ScaleOf(
+            tiles.begin + tile,
+            offsets[second] < 0 ? nullptr : inputs[second] + call.shift);
+      }
+      call.scale = scales[tile];
+    }
     for (int i = 0; stages_input_ && i < size; ++i) {
       if (offsets[i] < 0) continue;
       std::byte* stage = scratch + stage_at_ + i * bytes;
@@ -132,6 +147,30 @@ void Workspace::TransformSlice(Range tiles, Range groups, int64_t tap,
                        tap * shape_.slice_vectors * shape_.vector_bytes;
     transforms_.input(call);
   }
+}
+
+float Workspace::ScaleOf(int64_t tile, const std::byte* pixel) const {
+  const auto largest_of = [&](const std::byte* first, int64_t channels) {
+    return LargestSize(reinterpret_cast<const float*>(first), channels,
+                       input_channel_step_ / input_bytes_);
+  };
+  // A glance nearly always settles it.
+  if (pixel != nullptr &&
+      largest_of(pixel, std::min<int64_t>(shape_.inputs, 8)) >= kLeastUsualSize)
+    return WinogradInputScale(1);
+  const auto* input = static_cast<const std::byte*>(args_.input.raw_data());
+  float largest = 0;
+  for (int64_t tap = 0; tap < args_.filter.z.kernel; ++tap) {
+    int64_t inputs[kMaxTileSize];
+    int64_t outputs[kMaxTileSize];
+    grid_.Locate(tile, tap, inputs, outputs);
+    for (int i = 0; i < scheme_.inputs() && largest < kLeastUsualSize; ++i) {
+      if (inputs[i] < 0) continue;
+      largest = std::max(
+          largest_of(input + inputs[i], args_.filter.in_channels()), largest);
+    }
+  }
+  return WinogradInputScale(largest);
 }
 
 void Workspace::StageInput(const std::byte* input, int64_t groups,
@@ -167,6 +206,7 @@ void Workspace::TransformOutputs(int64_t tiles, Range block,
   const int64_t channel = shape_.FirstChannel(block.begin);
 
   const auto* offsets = reinterpret_cast<const int64_t*>(scratch + offsets_at_);
+  const auto* scales = reinterpret_cast<const float*>(scratch + scales_at_);
   OutputTransformArgs call = {
       .position_step = product_steps_.position,
       .vectors = block.size,
@@ -180,6 +220,7 @@ void Workspace::TransformOutputs(int64_t tiles, Range block,
   for (int64_t tile = 0; tile < tiles; ++tile) {
     call.products = scratch + products_at_ + tile * product_steps_.tile;
     call.offsets = offsets + tile * scheme_.outputs();
+    if (scales_tiles_) call.scale = 1 / scales[tile] / packed_.weight_scale;
     stages_output_ ? TransformStaged(call, channels, scratch + stage_at_)
                    : transforms_.output(call);
   }

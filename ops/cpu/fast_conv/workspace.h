@@ -41,6 +41,8 @@ class Workspace {
   // Of the slices that one tap along the depth reads.
   void TransformSlice(Range tiles, Range groups, int64_t tap,
                       std::byte* scratch) const;
+  // For float Winograd. `pixel` is null, or some channels of one of its inputs.
+  float ScaleOf(int64_t tile, const std::byte* pixel) const;
   // Pixels that are not whole vectors of adjacent channels pass through a copy.
   void StageInput(const std::byte* input, int64_t groups,
                   std::byte* stage) const;
@@ -57,6 +59,7 @@ class Workspace {
   const int64_t output_bytes_;
   const int64_t input_channel_step_;
   const int64_t output_channel_step_;
+  const bool scales_tiles_;
   const bool stages_input_;
   const bool stages_output_;
   const int64_t group_input_bytes_;  // Of a slice, in whole vectors.
@@ -66,6 +69,7 @@ class Workspace {
   int64_t transformed_at_ = 0;
   int64_t products_at_ = 0;
   int64_t offsets_at_ = 0;
+  int64_t scales_at_ = 0;
   int64_t padding_at_ = 0;
   int64_t stage_at_ = 0;
   int64_t scratch_bytes_ = 0;

@@ -22,6 +22,8 @@ strider_library(
         "dot_tile.h",
         "float_epilogue.h",
         "float_math.h",
+        "inner_product_tile.h",
+        "long_sums.h",
         "microkernel.h",
         "pair_math.h",
         "register_tile.h",

@@ -9,6 +9,33 @@
 
 namespace strider::STRIDER_ISA_NAMESPACE {
 
+STRIDER_INLINE float SumOfLanes(F32 v) {
+  return CombineLanes(v, [](F32 a, F32 b) { return a + b; })[0];
+}
+
+// Zeros from `count` on.
+STRIDER_INLINE F32 ReadPadded(const float* from, int64_t i, int64_t count) {
+  return i < count ? LoadFirst(from + i, Min(kLanes, count - i)) : F32{};
+}
+
+STRIDER_INLINE float SumOfSquares(const float* from, int64_t count) {
+  constexpr int64_t kTurn = int64_t{4} * kLanes;
+  F32 sums[4] = {};
+  int64_t i = 0;
+  for (; i + kTurn <= count; i += kTurn) {
+    STRIDER_UNROLL
+    for (int64_t v = 0; v < 4; ++v) {
+      const F32 x = InRegister(Load(from + i + v * kLanes));
+      sums[v] = MulAdd(x, x, sums[v]);
+    }
+  }
+  for (; i < count; i += kLanes) {
+    const F32 x = ReadPadded(from, i, count);
+    sums[0] = MulAdd(x, x, sums[0]);
+  }
+  return SumOfLanes((sums[0] + sums[1]) + (sums[2] + sums[3]));
+}
+
 // `Format` has:
 //   Write(args, row, index, a, b)   stores two vectors of integers, or as many
 //                                   of them as are below args.padded_count
@@ -36,29 +63,6 @@ class BlockScaler {
  private:
   static constexpr int64_t kPair = int64_t{2} * kLanes;
 
-  // Zeros from `count` on.
-  static STRIDER_INLINE F32 Read(const float* from, int64_t i, int64_t count) {
-    return i < count ? LoadFirst(from + i, Min(kLanes, count - i)) : F32{};
-  }
-
-  static STRIDER_INLINE float SumOfSquares(const float* from, int64_t count) {
-    F32 sums[4] = {};
-    int64_t i = 0;
-    for (; i + 2 * kPair <= count; i += 2 * kPair) {
-      STRIDER_UNROLL
-      for (int64_t v = 0; v < 4; ++v) {
-        const F32 x = InRegister(Load(from + i + v * kLanes));
-        sums[v] = MulAdd(x, x, sums[v]);
-      }
-    }
-    for (; i < count; i += kLanes) {
-      const F32 x = Read(from, i, count);
-      sums[0] = MulAdd(x, x, sums[0]);
-    }
-    return CombineLanes((sums[0] + sums[1]) + (sums[2] + sums[3]),
-                        [](F32 a, F32 b) { return a + b; })[0];
-  }
-
   // Returns what an integer stands for.
   static STRIDER_INLINE float Scale(const internal::ConvertArgs& args,
                                     const float* from, float squares,
@@ -71,8 +75,9 @@ class BlockScaler {
                     RoundToInt(Load(from + i + kLanes) * factor));
     }
     for (; i < args.padded_count; i += kPair) {
-      Format::Write(args, to, i, RoundToInt(Read(from, i, args.count) * factor),
-                    RoundToInt(Read(from, i + kLanes, args.count) * factor));
+      Format::Write(
+          args, to, i, RoundToInt(ReadPadded(from, i, args.count) * factor),
+          RoundToInt(ReadPadded(from, i + kLanes, args.count) * factor));
     }
     return scale;
   }

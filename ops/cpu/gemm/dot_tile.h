@@ -5,6 +5,7 @@
 #define STRIDER_OPS_CPU_GEMM_DOT_TILE_H_
 
 #include "strider/core/simd/simd.h"
+#include "strider/ops/cpu/gemm/long_sums.h"
 #include "strider/ops/cpu/gemm/register_tile.h"
 #include "strider/ops/cpu/gemm/tile_loop.h"
 
@@ -30,17 +31,21 @@ struct DotTile {
     for (int r = 0; r < kRows; ++r) rows[r] = Opaque(args.input + offsets[r]);
     RegisterTile<Math, kRows, kColumns> tile;
     PanelReader<kColumns> weights = {args.weights, args.strip_step};
-    for (int64_t k = 0; k < args.k_steps; ++k) {
-      Vector w[kColumns];
-      weights.Read(w);
-      STRIDER_UNROLL
-      for (int r = 0; r < kRows; ++r) {
-        const auto x = InRegister(LoadAs<Vector>(rows[r] + args.k_offsets[k]));
-        STRIDER_UNROLL
-        for (int c = 0; c < kColumns; ++c)
-          tile.sums[r][c] = Math::Accumulate(tile.sums[r][c], x, w[c]);
-      }
-    }
+    SumInParts(tile.sums, args.k_offsets, args.k_offsets + args.k_steps,
+               [&](const int32_t* k, const int32_t* end) STRIDER_INLINE_LAMBDA {
+                 for (; k != end; ++k) {
+                   Vector w[kColumns];
+                   weights.Read(w);
+                   STRIDER_UNROLL
+                   for (int r = 0; r < kRows; ++r) {
+                     const auto x = InRegister(LoadAs<Vector>(rows[r] + *k));
+                     STRIDER_UNROLL
+                     for (int c = 0; c < kColumns; ++c)
+                       tile.sums[r][c] =
+                           Math::Accumulate(tile.sums[r][c], x, w[c]);
+                   }
+                 }
+               });
     Vector totals[kRows][1];
     STRIDER_UNROLL
     for (int r = 0; r < kRows; ++r) totals[r][0] = AddUp(tile.sums[r]);

@@ -52,7 +52,7 @@ struct KernelArgs {
   // Only for kernels that are not plain; see GemmKernels.
   int64_t step_bytes;   // Of a row, in one k-step.
   int64_t plane_step;   // From one plane of the input to the next.
-  int64_t block_steps;  // In a scaled block, without that of its scales.
+  int64_t block_steps;  // In a scaled block, without those of its trailer.
   // AMX reads 16 rows that are this far apart, whether or not they are wanted,
   // but none beyond the offset `last_row`.
   int64_t row_step;
@@ -102,6 +102,14 @@ inline constexpr float kWeightNorm = 65000;
 static_assert((kInputNorm + 40) * (kWeightNorm + 40) < 0x1p31 &&
               kMaxBlockDepth <= int64_t{32} * 32);
 
+// The inner-product identity rounds in proportion to a block's norms, not to
+// its products. So it needs an eighth of the products to be of two large
+// factors: large against the root of their block's mean square.
+inline constexpr float kLargeInput = 1.0F / 4;
+inline constexpr int64_t kLargeInputsOneIn = 4;  // At least.
+inline constexpr float kLargeWeight = 1.0F / 32;
+inline constexpr int64_t kSmallWeightsOneIn = 8;  // At most.
+
 inline constexpr int64_t kMaxAmxStrips = 16;  // In a panel.
 
 // One arithmetic of direct convolution, and how it wants its operands.
@@ -124,10 +132,12 @@ struct GemmKernels {
   int element_bytes;
   int step_bytes = kLaneBytes;  // At most.
   int planes = 1;               // The parts into which each value is cut.
-  // If so, each pixel's channels are in blocks, and after a block's integers
-  // comes the float that they are multiples of. Weights have theirs likewise,
-  // so the two are a k-step of their own.
+  // If so, each pixel's channels are in blocks, and after a block's values
+  // comes a trailer of floats, the first of which they are multiples of.
+  // Weights have theirs likewise, so each is a k-step of its own.
   bool scaled = false;
+  int trailer_steps = 1;
+  int turn_steps = 2;  // A scaled block is whole turns of the kernel's loop.
 
   Converter convert;
   double convert_cycles = 0;  // For each vector of floats, beyond a copy's.

@@ -1,11 +1,12 @@
 // The microkernel of direct convolution, MatMul and Linear, in any arithmetic;
-// see KernelArgs. A sum stays in its register from the first product to the
+// see KernelArgs. One call takes a sum from its first product to the
 // epilogue, so its order is the same however the work is divided.
 
 #ifndef STRIDER_OPS_CPU_GEMM_MICROKERNEL_H_
 #define STRIDER_OPS_CPU_GEMM_MICROKERNEL_H_
 
 #include "strider/core/simd/simd.h"
+#include "strider/ops/cpu/gemm/long_sums.h"
 #include "strider/ops/cpu/gemm/register_tile.h"
 #include "strider/ops/cpu/gemm/tile_loop.h"
 
@@ -38,18 +39,20 @@ struct Microkernel {
     RegisterTile<Math, kRows, kVectors> tile;
     PanelReader<kPanels, kPrefetchBytes> weights = {args.weights,
                                                     args.strip_step};
-    const int32_t* k = args.k_offsets;
-    const int32_t* const end = k + args.k_steps;
+    const int32_t* first = args.k_offsets;
     const std::byte* ahead = args.ahead.start + (offsets - args.row_offsets) *
                                                     args.ahead.bytes_per_row;
     const int64_t ahead_step = 2 * args.ahead.bytes_per_k_step;
     // Two steps a turn: a core that is shared, or only four wide, runs short of
     // issue slots before it runs short of multipliers.
-    if (args.k_steps % 2 != 0) tile.Step(rows, *k++, weights);
-    for (; k != end; k += 2, ahead += ahead_step) {
-      __builtin_prefetch(ahead, /*rw=*/0, /*locality=*/2);
-      tile.TwoSteps(rows, k, weights);
-    }
+    if (args.k_steps % 2 != 0) tile.Step(rows, *first++, weights);
+    SumInParts(tile.sums, first, args.k_offsets + args.k_steps,
+               [&](const int32_t* k, const int32_t* end) STRIDER_INLINE_LAMBDA {
+                 for (; k != end; k += 2, ahead += ahead_step) {
+                   __builtin_prefetch(ahead, /*rw=*/0, /*locality=*/2);
+                   tile.TwoSteps(rows, k, weights);
+                 }
+               });
     if constexpr (Math::kTakesExtraSteps) {
       for (int64_t i = 0; i < args.extra_step_count; ++i)
         tile.Step(rows, args.k_offsets[args.extra_steps[i]], weights);
