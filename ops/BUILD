@@ -105,6 +105,11 @@ strider_library(
     name = "convolution_geometry",
     srcs = ["convolution_geometry.cc"],
     hdrs = ["convolution_geometry.h"],
+    visibility = [
+        "//model/cuda:__pkg__",
+        "//ops:__subpackages__",
+        "//quant:__subpackages__",
+    ],
     deps = [
         ":conv_geometry",
         ":conv_options",

@@ -1,5 +1,6 @@
 #include "strider/core/cuda/gpu.h"
 
+#include <bit>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -109,8 +110,7 @@ absl::Status Gpu::Open() {
         properties.major, ".", properties.minor, " but must have at least ",
         kOldestMajor, ".0"));
   }
-  full_grid_ = int64_t{properties.multiProcessorCount} *
-               (properties.maxThreadsPerMultiProcessor / kBlockThreads);
+  multiprocessors_ = properties.multiProcessorCount;
   return Use([&]() -> absl::Status {
     if (options_.stream == nullptr) {
       return STRIDER_CUDA(cudaStreamCreateWithFlags, &stream_,
@@ -179,12 +179,37 @@ absl::Status Gpu::Fill(void* memory, uint8_t byte, int64_t bytes) {
   });
 }
 
+absl::StatusOr<int64_t> Gpu::FullGridOf(const void* entry) {
+  const std::lock_guard lock(grids_mutex_);
+  int64_t& grid = full_grids_[entry];
+  if (grid != 0) return grid;
+  int blocks = 0;
+  STRIDER_RETURN_IF_ERROR(Use([&] {
+    return STRIDER_CUDA(cudaOccupancyMaxActiveBlocksPerMultiprocessor, &blocks,
+                        entry, kBlockThreads, 0);
+  }));
+  // With none, it is the launch that says why.
+  grid = multiprocessors_ * std::max(blocks, 1);
+  return grid;
+}
+
 absl::Status Gpu::LaunchEntry(const void* entry, void* kernel, int64_t blocks) {
   return Use([&] {
     return STRIDER_CUDA(cudaLaunchKernel, entry,
                         dim3(static_cast<unsigned>(blocks)),
                         dim3(kBlockThreads), &kernel, 0, stream_);
   });
+}
+
+int LanesToReduce(int64_t count, int64_t terms, bool totals_are_adjacent) {
+  constexpr int64_t kWarp = 32;
+  // Fewer would cost a thread more in adding up than in reading.
+  constexpr int64_t kTermsPerThread = 8;
+  const int64_t rows =
+      std::clamp<int64_t>(terms / kTermsPerThread, 1, kBlockThreads);
+  const int64_t lanes = std::max(
+      kBlockThreads / rows, totals_are_adjacent ? std::min(count, kWarp) : 1);
+  return static_cast<int>(std::bit_ceil(static_cast<uint64_t>(lanes)));
 }
 
 }  // namespace strider::cuda

@@ -5,7 +5,9 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <type_traits>
 
@@ -14,6 +16,7 @@
 #include "strider/core/arithmetic.h"
 #include "strider/core/backend_state.h"
 #include "strider/core/cuda/kernel.h"
+#include "strider/core/status_macros.h"
 
 struct CUstream_st;
 
@@ -46,8 +49,12 @@ class Gpu final : public internal::BackendState {
 
   bool allow_tf32() const { return options_.allow_tf32; }
   CUstream_st* stream() const { return stream_; }
-  // Enough blocks to keep the whole device busy.
-  int64_t full_grid() const { return full_grid_; }
+
+  // As many of the kernel's blocks as the device can run at once.
+  template <typename Kernel>
+  absl::StatusOr<int64_t> FullGrid() {
+    return FullGridOf(EntryOf<Kernel>());
+  }
 
   // Calls `work` with this as the thread's current device.
   absl::Status Use(absl::FunctionRef<absl::Status()> work) const;
@@ -66,25 +73,35 @@ class Gpu final : public internal::BackendState {
     return LaunchEntry(EntryOf<Kernel>(), &kernel, blocks);
   }
 
-  // For a kernel that calls ForEachIndex() with `count`.
+  // For a kernel that calls ForEachIndex() with `count`, or ReduceByLane() with
+  // `lanes` too.
   template <typename Kernel>
-  absl::Status LaunchForEach(const Kernel& kernel, int64_t count) {
+  absl::Status LaunchForEach(const Kernel& kernel, int64_t count,
+                             int lanes = kBlockThreads) {
     if (count == 0) return absl::OkStatus();
-    return Launch(kernel, std::min(CeilDiv(count, kBlockThreads), full_grid_));
+    STRIDER_ASSIGN_OR_RETURN(const int64_t full_grid, FullGrid<Kernel>());
+    return Launch(kernel, std::min(CeilDiv(count, lanes), full_grid));
   }
 
  private:
   explicit Gpu(const CudaOptions& options);
 
   absl::Status Open();
+  absl::StatusOr<int64_t> FullGridOf(const void* entry);
   absl::Status LaunchEntry(const void* entry, void* kernel, int64_t blocks);
 
   const CudaOptions options_;
   const std::shared_ptr<CachingAllocator> allocator_;
   std::string name_;
-  int64_t full_grid_ = 0;
+  int64_t multiprocessors_ = 0;
   CUstream_st* stream_ = nullptr;
+  std::mutex grids_mutex_;
+  std::map<const void*, int64_t> full_grids_;  // By entry.
 };
+
+// For ReduceByLane(), with `count` totals of so many `terms` each. If the terms
+// of neighbouring totals are neighbours in memory, a warp reads across them.
+int LanesToReduce(int64_t count, int64_t terms, bool totals_are_adjacent);
 
 // Of a view of rank 4.
 inline ImageStrides StridesOf(const ConstTensorView& view) {

@@ -61,6 +61,38 @@ STRIDER_DEVICE int64_t TakeDigit(Index& index, int64_t size) {
   return digit;
 }
 
+// Gathers `count` totals, on any number of blocks. A block's threads stand in
+// rows of `lanes`, a power of two, and each lane serves one total at a time.
+// Each of its threads makes a part with `gather(total's index, row)`, and then
+// sees them all added up in `finish(index, row, total)`. A T has Empty() and
+// Add(T), and no constructor, which shared memory could not run.
+template <typename T, typename Block, typename Gather, typename Finish>
+STRIDER_DEVICE void ReduceByLane(Block& block, int lanes, int64_t count,
+                                 Gather gather, Finish finish) {
+  struct Parts {
+    T of[kBlockThreads];
+  };
+  Parts& parts = block.template Shared<Parts>();
+  for (int64_t first = block.index() * lanes; first < count;
+       first += block.count() * lanes) {
+    block.EachThread([&](int thread) {
+      const int64_t index = first + thread % lanes;
+      parts.of[thread] =
+          index < count ? gather(index, thread / lanes) : T::Empty();
+    });
+    for (int half = kBlockThreads / 2; half >= lanes; half /= 2) {
+      block.EachThread([&](int thread) {
+        if (thread < half) parts.of[thread].Add(parts.of[thread + half]);
+      });
+    }
+    block.EachThread([&](int thread) {
+      const int64_t index = first + thread % lanes;
+      if (index < count)
+        finish(index, thread / lanes, parts.of[thread % lanes]);
+    });
+  }
+}
+
 // The steps, in elements, between neighbours in a batch of images.
 struct ImageStrides {
   STRIDER_DEVICE int64_t At(int64_t n, int64_t c, int64_t y, int64_t x) const {

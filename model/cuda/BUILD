@@ -7,6 +7,7 @@ strider_library(
         [
             "lowering.cc",
             "products.cc",
+            "resize.cc",
         ],
         otherwise = ["no_lowering.cc"],
     ),
@@ -14,6 +15,9 @@ strider_library(
     implementation_deps = if_cuda([
         "//core:transfer",
         "//ops",
+        "//core:transpose",
+        "//ops:convolution_geometry",
+        "//ops/cuda:float_math",
         "//ops/cuda:map",
         "//ops/nn/cpu",
     ]),

@@ -12,6 +12,7 @@
 #include "strider/model/program/weights.h"
 #include "strider/ops/cuda/map.h"
 #include "strider/ops/cuda/pool_kernel.h"
+#include "strider/ops/cuda/softmax_kernel.h"
 #include "strider/ops/nn/cpu/checks.h"
 
 namespace strider::model {
@@ -66,7 +67,12 @@ Lowered Pool(bool is_max, const absl::StatusOr<internal::PoolGeometry>& windows,
   const internal::PoolGeometry geometry = *windows;
   const Shape output = {input[0], input[1], geometry.y.output,
                         geometry.x.output};
+  const auto taps_of = [](const internal::PoolAxis& axis) {
+    return axis.output > 0 ? axis.Window(axis.output / 2, 1).taps : 0;
+  };
+  const int64_t taps = taps_of(geometry.y) * taps_of(geometry.x);
   const auto run = [=](Args args) {
+    const bool adjacent = args.in[0].layout() == Layout::kChannelsLast;
     const TensorView to = Reshaped(args.out[0], output, args.out[0].layout());
     const cuda::PoolKernel kernel = {
         .is_max = is_max,
@@ -74,11 +80,13 @@ Lowered Pool(bool is_max, const absl::StatusOr<internal::PoolGeometry>& windows,
         .x = geometry.x,
         .channels = output[1],
         .count = output.num_elements(),
+        .lanes = cuda::LanesToReduce(output.num_elements(), taps, adjacent),
         .input = args.in[0].data<float>(),
         .input_strides = cuda::StridesOf(args.in[0]),
         .output = to.data<float>(),
         .output_strides = cuda::StridesOf(to)};
-    return Gpu::Of(args.context).LaunchForEach(kernel, kernel.count);
+    return Gpu::Of(args.context)
+        .LaunchForEach(kernel, kernel.count, kernel.lanes);
   };
   return Ready(run, "pool/cuda");
 }
@@ -96,6 +104,49 @@ absl::Status RunConcat(Args args) {
   return absl::OkStatus();
 }
 
+absl::Status RunSlice(Args args, absl::Span<const nn::SliceRange> ranges,
+                      const TensorView& output) {
+  const Shape& shape = args.in[0].shape();
+  Strided part = args.in[0];
+  for (const auto& [given, start, stop, step] : ranges) {
+    STRIDER_ASSIGN_OR_RETURN(const int axis,
+                             internal::ResolveAxis(given, shape));
+    const auto [first, count] =
+        internal::PositionsOf(start, stop, step, shape[axis]);
+    part = part.Narrowed(axis, first, count, step);
+  }
+  return Map(args, {}, {part}, output);
+}
+
+absl::Status RunSplit(Args args) {
+  const std::vector<nn::SliceRange>& parts = args.step.As<op::Split>()->parts;
+  for (size_t i = 0; i < parts.size(); ++i)
+    STRIDER_RETURN_IF_ERROR(RunSlice(args, {&parts[i], 1}, args.out[i]));
+  return absl::OkStatus();
+}
+
+absl::Status RunSoftmax(Args args) {
+  const auto [axis, flattens] = *args.step.As<op::Softmax>();
+  const TensorView& output = args.out[0];
+  const Shape& shape = output.shape();
+  STRIDER_ASSIGN_OR_RETURN(
+      const ConstTensorView input,
+      LaidOutAs(args.context, args.in[0], output, CopyOnGpu));
+  // One that flattens has a contiguous output.
+  const int64_t length =
+      flattens ? Shape(shape.dims().subspan(axis)).num_elements() : shape[axis];
+  const int64_t inner = flattens ? 1 : shape.Stride(axis, output.layout());
+  const int64_t lines = shape.num_elements() / length;
+  const cuda::SoftmaxKernel kernel = {
+      .input = input.data<float>(),
+      .output = output.data<float>(),
+      .lines = lines,
+      .length = length,
+      .inner = inner,
+      .lanes = cuda::LanesToReduce(lines, length, inner > 1)};
+  return Gpu::Of(args.context).LaunchForEach(kernel, lines, kernel.lanes);
+}
+
 Lowered Lower(const Step& step, const Program& program) {
   for (const auto* ids : {&step.inputs, &step.outputs}) {
     for (const TensorType& type : program.TypesOf(*ids)) {
@@ -110,9 +161,10 @@ Lowered Lower(const Step& step, const Program& program) {
       step.op,
       [&](const op::Conv& op) -> Lowered {
         if (!op.weights.values) return varying;
-        if (op.options.transposed) return Unsupported("");
         if (input.rank() > 4) return Unsupported("3-D");
-        return std::bind_front(LowerGpuConv, std::cref(step), input);
+        return std::bind_front(
+            op.options.transposed ? LowerGpuConvTranspose : LowerGpuConv,
+            std::cref(step), input);
       },
       [&](const op::Linear&) -> Lowered {
         return std::bind_front(LowerGpuLinear, std::cref(step), input);
@@ -150,7 +202,16 @@ Lowered Lower(const Step& step, const Program& program) {
         return Pool(false, internal::AdaptiveGeometry(input, {1, 1, 1, 1}),
                     input);
       },
+      [](const op::Softmax&) { return Ready(RunSoftmax, "softmax/cuda"); },
+      [&](const op::Resize&) -> Lowered {
+        return std::bind_front(LowerGpuResize, std::cref(step), input);
+      },
       [](const op::Concat&) { return Ready(RunConcat); },
+      [](const op::Split&) { return Ready(RunSplit); },
+      [](const op::Slice& op) {
+        return Ready(
+            [op](Args args) { return RunSlice(args, op.ranges, args.out[0]); });
+      },
       [](const op::Transpose& op) {
         return Ready([op](Args args) {
           return Map(args, {}, {Strided(args.in[0]).Permuted(op.order)},
@@ -177,6 +238,11 @@ Lowered Lower(const Step& step, const Program& program) {
 }
 
 }  // namespace
+
+absl::Status CopyOnGpu(Context& context, const ConstTensorView& from,
+                       const TensorView& to) {
+  return cuda::Map(Gpu::Of(context), {}, {from}, to);
+}
 
 absl::StatusOr<std::vector<KernelMaker>> LowerToGpu(const Analysis& analysis,
                                                     const Program& program) {

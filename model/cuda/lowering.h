@@ -1,5 +1,5 @@
-// Gives steps their kernels on a GPU, all for float32. Shapes, costs, fusion
-// and the plan stay the CPU's. Without the CUDA backend no context has a GPU,
+// Gives steps their kernels on a GPU, all for float32. Shapes, costs and the
+// planner are the CPU's. Without the CUDA backend no context has a GPU,
 // and no_lowering.cc stands in.
 
 #ifndef STRIDER_MODEL_CUDA_LOWERING_H_
@@ -21,7 +21,19 @@ using KernelMaker = std::function<absl::StatusOr<Kernel>(const Context&)>;
 absl::StatusOr<std::vector<KernelMaker>> LowerToGpu(const Analysis& analysis,
                                                     const Program& program);
 
-// Its kernels for steps with constant weights. Both run on Conv2d.
+// The layout in which its convolutions need no copies.
+Layout GpuImageLayout(const Context& context, Precision precision);
+
+absl::Status CopyOnGpu(Context& context, const ConstTensorView& from,
+                       const TensorView& to);
+
+absl::StatusOr<Kernel> LowerGpuResize(const Step& step, const Shape& input,
+                                      const Context& context);
+
+// Its kernels for steps with constant weights. All run on Conv2d.
+absl::StatusOr<Kernel> LowerGpuConvTranspose(const Step& step,
+                                             const Shape& input,
+                                             const Context& context);
 absl::StatusOr<Kernel> LowerGpuConv(const Step& step, const Shape& input,
                                     const Context& context);
 absl::StatusOr<Kernel> LowerGpuLinear(const Step& step, const Shape& input,

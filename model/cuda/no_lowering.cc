@@ -7,4 +7,8 @@ absl::StatusOr<std::vector<KernelMaker>> LowerToGpu(
   return LinkedBackendNamed(BackendName(Backend::kCuda)).status();
 }
 
+Layout GpuImageLayout(const Context& /*context*/, Precision /*precision*/) {
+  return Layout::kChannelsLast;
+}
+
 }  // namespace strider::model

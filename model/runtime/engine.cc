@@ -145,8 +145,9 @@ Kernel PackingAsItRuns(std::vector<TensorType> inputs) {
   }};
 }
 
-absl::StatusOr<Plan> PlanOf(const Analysis& analysis, Backend backend,
+absl::StatusOr<Plan> PlanOf(const Analysis& analysis, const Context& context,
                             const EngineOptions& options) {
+  const Backend backend = context.backend();
   STRIDER_ASSIGN_OR_RETURN(Program program, ProgramOf(analysis));
   program = Inline(std::move(program));
   const size_t outputs = program.outputs.size();
@@ -158,7 +159,10 @@ absl::StatusOr<Plan> PlanOf(const Analysis& analysis, Backend backend,
   for (Step& step : program.steps) ChooseArithmetic(options, backend, step);
   return Plan::Of(std::move(program), options.layout,
                   /*nests=*/options.fuse && backend == Backend::kNative,
-                  options.input_layouts);
+                  options.input_layouts,
+                  context.device().is_gpu()
+                      ? GpuImageLayout(context, options.precision)
+                      : Layout::kChannelsLast);
 }
 
 }  // namespace
@@ -173,8 +177,7 @@ Engine::Engine(const Graph& graph, Plan plan, Device device)
 absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(
     const Analysis& analysis, const Context& context,
     const EngineOptions& options) {
-  STRIDER_ASSIGN_OR_RETURN(Plan plan,
-                           PlanOf(analysis, context.backend(), options));
+  STRIDER_ASSIGN_OR_RETURN(Plan plan, PlanOf(analysis, context, options));
   std::unique_ptr<Engine> engine(
       new Engine(*analysis.graph, std::move(plan), context.device()));
   const Program& program = engine->plan_.program;

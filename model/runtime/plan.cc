@@ -31,8 +31,9 @@ double ConstantBytes(const Program& program) {
 
 class Planner {
  public:
-  Planner(Plan& plan, bool nests)
+  Planner(Plan& plan, bool nests, Layout images)
       : plan_(plan),
+        images_(images),
         program_(plan.program),
         uses_(program_.CountUses()),
         nests_(nests ? FindNests(program_) : std::vector<Nest>()) {
@@ -99,7 +100,10 @@ class Planner {
 
   // Channels-last wins, but an input whose layouts agree has the least say.
   Layout ChooseLayout(const Step& step) const {
-    if (const auto preferred = TraitsOf(step).layout) return *preferred;
+    const std::optional<Layout> preferred = TraitsOf(step).layout;
+    if (preferred == Layout::kChannelsLast && !step.As<op::Copy>())
+      return images_;
+    if (preferred) return *preferred;
     const int rank = step.output_types[0].shape.rank();
     Layout layout = Layout::kContiguous;
     bool decided = false;
@@ -219,6 +223,7 @@ class Planner {
   }
 
   Plan& plan_;
+  const Layout images_;
   Program& program_;
   std::vector<int> uses_;     // By value.
   std::vector<Nest> nests_;   // By value, or empty.
@@ -243,9 +248,10 @@ void LayOutArena(Plan& plan) {
 }  // namespace
 
 absl::StatusOr<Plan> Plan::Of(Program program, Layout layout, bool nests,
-                              absl::Span<const Layout> input_layouts) {
+                              absl::Span<const Layout> input_layouts,
+                              Layout images) {
   Plan plan = {.program = std::move(program), .layout = layout};
-  Planner(plan, nests).PlaceAll(input_layouts);
+  Planner(plan, nests, images).PlaceAll(input_layouts);
   double outside = ConstantBytes(plan.program);
   double largest = 0;
   for (const Storage& storage : plan.storages) {

@@ -39,9 +39,11 @@ struct Plan {
   // `input_layouts` for each. Fails if the machine has too little memory for
   // them, the arena and the weights.
   // With `nests`, tensors may lie inside others; see nesting.h.
+  // `images` is what the steps get that are best channels-last on a CPU.
   static absl::StatusOr<Plan> Of(Program program, Layout layout,
                                  bool nests = false,
-                                 absl::Span<const Layout> input_layouts = {});
+                                 absl::Span<const Layout> input_layouts = {},
+                                 Layout images = Layout::kChannelsLast);
 
   int64_t BytesOf(const std::vector<int>& storage_list) const;
 

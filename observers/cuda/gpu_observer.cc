@@ -39,8 +39,9 @@ absl::StatusOr<Buffer> Scan(Gpu& gpu, const float* values,
   const int64_t inner = geometry.inner / kWidth;
   const int lanes = LanesFor(geometry.channels, inner);
   const int64_t tiles = CeilDiv(geometry.channels, lanes);
+  STRIDER_ASSIGN_OR_RETURN(const int64_t full_grid, gpu.FullGrid<Kernel>());
   const int64_t parts =
-      std::min(std::max<int64_t>(gpu.full_grid() / tiles, 1),
+      std::min(std::max<int64_t>(full_grid / tiles, 1),
                CeilDiv(geometry.outer * inner,
                        kPacketsPerThread * (kBlockThreads / lanes)));
   STRIDER_ASSIGN_OR_RETURN(

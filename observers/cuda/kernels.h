@@ -12,7 +12,7 @@
 
 namespace strider::cuda {
 
-// It has no constructor, which shared memory could not run.
+// For ReduceByLane().
 struct Tally {
   struct Range {
     float min;
@@ -39,37 +39,9 @@ struct Tally {
   int64_t inf;
 };
 
-// A block's threads stand in rows of `lanes`, a power of two, and each lane
-// serves one channel of the block's tile. Every thread tallies `gather(channel,
-// row)`, and `deliver(channel, total)` is called once for each channel.
-template <typename Block, typename Gather, typename Deliver>
-STRIDER_DEVICE void TallyByLane(Block& block, int64_t tile, int lanes,
-                                int64_t channels, Gather gather,
-                                Deliver deliver) {
-  struct Tallies {
-    Tally of[kBlockThreads];
-  };
-  Tallies& shared = block.template Shared<Tallies>();
-  block.EachThread([&](int thread) {
-    const int64_t channel = tile * lanes + thread % lanes;
-    shared.of[thread] =
-        channel < channels ? gather(channel, thread / lanes) : Tally::Empty();
-  });
-  for (int half = kBlockThreads / 2; half >= lanes; half /= 2) {
-    block.EachThread([&](int thread) {
-      if (thread < half) shared.of[thread].Add(shared.of[thread + half]);
-    });
-  }
-  block.EachThread([&](int thread) {
-    const int64_t channel = tile * lanes + thread;
-    if (thread < lanes && channel < channels) {
-      deliver(channel, shared.of[thread]);
-    }
-  });
-}
-
 // The batch is {outer, channels, inner} packets of kWidth floats, which one
-// instruction loads. There is a block for each part of each tile.
+// instruction loads. Each part of each channel is a total, and
+// those of a part are rounded up to whole rows of lanes.
 template <int kWidth>
 struct ScanKernel {
   struct alignas(kWidth * sizeof(float)) Packet {
@@ -78,15 +50,19 @@ struct ScanKernel {
 
   template <typename Block>
   STRIDER_DEVICE void Run(Block& block) const {
-    const int64_t part = block.index() % parts;
     const int64_t rows = kBlockThreads / lanes;
-    TallyByLane(
-        block, block.index() / parts, lanes, channels,
-        [&](int64_t channel, int row) {
-          return Scan(block, channel, part * rows + row, parts * rows);
+    const int64_t padded = (channels + lanes - 1) / lanes * lanes;
+    ReduceByLane<Tally>(
+        block, lanes, parts * padded,
+        [&](int64_t i, int row) {
+          return i % padded < channels
+                     ? Scan(block, i % padded, i / padded * rows + row,
+                            parts * rows)
+                     : Tally::Empty();
         },
-        [&](int64_t channel, const Tally& total) {
-          block.Store(partials + part * channels + channel, total);
+        [&](int64_t i, int row, const Tally& total) {
+          if (row == 0 && i % padded < channels)
+            block.Store(partials + i / padded * channels + i % padded, total);
         });
   }
 
@@ -120,12 +96,11 @@ struct ScanKernel {
   Tally* partials;  // {parts, channels}
 };
 
-// There is a block for each tile.
 struct FoldKernel {
   template <typename Block>
   STRIDER_DEVICE void Run(Block& block) const {
-    TallyByLane(
-        block, block.index(), lanes, channels,
+    ReduceByLane<Tally>(
+        block, lanes, channels,
         [&](int64_t channel, int row) {
           Tally tally = Tally::Empty();
           for (int64_t p = row; p < parts; p += kBlockThreads / lanes) {
@@ -133,7 +108,8 @@ struct FoldKernel {
           }
           return tally;
         },
-        [&](int64_t channel, const Tally& batch) {
+        [&](int64_t channel, int row, const Tally& batch) {
+          if (row != 0) return;
           const Tally before =
               is_first ? Tally::Empty() : block.Load(state + channel);
           block.Store(state + channel, Updated(before, batch));

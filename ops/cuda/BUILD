@@ -10,10 +10,7 @@ package(default_visibility = [
 strider_cuda_kernels(
     name = "kernels",
     src = "kernels.cu",
-    hdrs = [
-        "map_kernel.h",
-        "pool_kernel.h",
-    ],
+    hdrs = glob(["*_kernel.h"]),
     other_hdrs = [
         "//core:arithmetic.h",
         "//ops/nn/cpu:pool_axis.h",
@@ -34,6 +31,15 @@ strider_cuda_library(
         ":kernels",
         "//core",
         "//core/cuda:gpu",
+    ],
+)
+
+strider_cuda_library(
+    name = "float_math",
+    hdrs = ["float_math.h"],
+    deps = [
+        "//core/cuda:gpu",
+        "//ops:conv_options",
     ],
 )
 
@@ -63,6 +69,7 @@ strider_cuda_library(
     srcs = ["float_conv.cc"],
     implementation_deps = [
         ":cudnn_conv",
+        ":float_math",
         ":map",
         "//ops:packing_cache",
     ],

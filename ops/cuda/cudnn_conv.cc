@@ -89,11 +89,6 @@ class Session {
   Buffer workspace_;
 };
 
-// cuDNN also calls some settings that it merely lacks "bad".
-bool IsRefusal(const absl::Status& status) {
-  return absl::IsUnimplemented(status) || absl::IsInvalidArgument(status);
-}
-
 bool Allows(ConvAlgorithm allowed, const internal::ConvFilter& filter,
             ConvAlgorithm family) {
   if (allowed != ConvAlgorithm::kAuto) return family == allowed;
@@ -116,7 +111,7 @@ absl::StatusOr<std::vector<Algorithm>> Rank(Gpu& gpu,
             conv.weights.get(), conv.conv.get(), conv.output.get(),
             static_cast<int>(advice.size()), &count, advice.data());
       });
-  if (!status.ok() && !IsRefusal(status)) return status;
+  if (!status.ok() && !absl::IsUnimplemented(status)) return status;
   advice.resize(status.ok() ? count : 0);
   const auto place = [&](const Algorithm& algorithm) {
     return std::find_if(advice.begin(), advice.end(), [&](const auto& entry) {
@@ -155,24 +150,27 @@ absl::StatusOr<CudnnConv> CudnnConv::Create(Gpu& gpu,
   STRIDER_ASSIGN_OR_RETURN(const std::vector<Algorithm> ranked,
                            Rank(gpu, conv.descriptors_));
   STRIDER_ASSIGN_OR_RETURN(Scratch scratch, conv.AllocateScratch(gpu));
-  absl::Status failure =
-      Unsupported("backend cuda finds in cuDNN no ",
-                  allowed == ConvAlgorithm::kAuto
-                      ? ""
-                      : absl::StrCat(internal::NameOf(allowed), " "),
-                  "algorithm for weights of ", problem.filter.weight_shape(),
-                  " on an input of ", problem.input);
+  absl::Status refusal;
   for (const Algorithm& algorithm : ranked) {
     if (!Allows(allowed, problem.filter, algorithm.family)) continue;
     absl::Status status = conv.Try(gpu, algorithm.id, scratch);
     if (status.ok()) return conv;
     if (absl::IsResourceExhausted(status)) {
-      failure = status;
-    } else if (!IsRefusal(status)) {
+      refusal = status;
+    } else if (absl::IsUnimplemented(status)) {
+      refusal.Update(status);
+    } else {
       return status;
     }
   }
-  return failure;
+  if (absl::IsResourceExhausted(refusal)) return refusal;
+  return Unsupported("backend cuda finds in cuDNN no ",
+                     allowed == ConvAlgorithm::kAuto
+                         ? ""
+                         : absl::StrCat(internal::NameOf(allowed), " "),
+                     "algorithm for weights of ", problem.filter.weight_shape(),
+                     " on an input of ", problem.input,
+                     refusal.ok() ? "" : ": ", refusal.message());
 }
 
 absl::StatusOr<CudnnConv::Scratch> CudnnConv::AllocateScratch(Gpu& gpu) const {
@@ -217,7 +215,8 @@ std::string CudnnConv::Name() const {
                       "/cudnn");
 }
 
-absl::StatusOr<bool> CudnnConv::CanFuse(Gpu& gpu, bool relu) const {
+absl::StatusOr<bool> CudnnConv::CanFuse(Gpu& gpu, bool relu,
+                                        Residual residual) const {
   // cuDNN documents the identity for this algorithm alone.
   if (!relu && algorithm_ != CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM) {
     return false;
@@ -225,41 +224,37 @@ absl::StatusOr<bool> CudnnConv::CanFuse(Gpu& gpu, bool relu) const {
   constexpr uint8_t kNan = 0xFF;
   constexpr uint8_t kPositive = 0x40;
   constexpr uint8_t kNegative = 0xC0;  // The larger of the two.
-  struct Probe {
-    uint8_t bias;
-    uint8_t output;  // Before the call.
-    bool adds_output;
-    float expected;
-  };
-  const Probe probes[] = {
-      // Without a residual, the output's garbage must not be read.
-      {kPositive, kNan, false, Filled(kPositive)},
-      {kNegative, kPositive, true,
-       relu ? 0 : Filled(kNegative) + Filled(kPositive)},
-      // A ReLU that is a plain maximum would turn NaN into 0.
-      {kNan, 0, false, NAN},
-  };
+  const bool adds = residual != Residual::kNone;
   STRIDER_ASSIGN_OR_RETURN(Scratch scratch, AllocateScratch(gpu));
   STRIDER_ASSIGN_OR_RETURN(
       Buffer bias, gpu.Allocate(output_shape()[1] * SizeOf(DType::kFloat32)));
+  Buffer apart;
+  if (residual == Residual::kApart) {
+    STRIDER_ASSIGN_OR_RETURN(apart, gpu.Allocate(scratch.output.size()));
+  }
   auto* output = scratch.output.data<float>();
-  for (const Probe& probe : probes) {
-    STRIDER_RETURN_IF_ERROR(gpu.Fill(bias.data(), probe.bias, bias.size()));
-    STRIDER_RETURN_IF_ERROR(
-        gpu.Fill(output, probe.output, scratch.output.size()));
-    const absl::Status status = RunFused(
-        gpu, scratch.zeros.data(),
-        {bias.data<float>(), probe.adds_output ? output : nullptr, relu},
-        output);
-    if (IsRefusal(status)) return false;
+  float* addend =
+      residual == Residual::kInOutput ? output : apart.data<float>();
+  // A ReLU that is a plain maximum would turn the NaN into 0.
+  for (const uint8_t byte : {kPositive, kNegative, kNan}) {
+    STRIDER_RETURN_IF_ERROR(gpu.Fill(bias.data(), byte, bias.size()));
+    // The output's garbage must not be read.
+    STRIDER_RETURN_IF_ERROR(gpu.Fill(output, kNan, scratch.output.size()));
+    if (adds)
+      STRIDER_RETURN_IF_ERROR(
+          gpu.Fill(addend, kPositive, scratch.output.size()));
+    const absl::Status status =
+        RunFused(gpu, scratch.zeros.data(),
+                 {bias.data<float>(), adds ? addend : nullptr, relu}, output);
+    if (absl::IsUnimplemented(status)) return false;
     STRIDER_RETURN_IF_ERROR(status);
     float first = 0;
     STRIDER_RETURN_IF_ERROR(
         gpu.Copy(output, gpu.device(), &first, Device::Cpu(), sizeof(first)));
-    if (std::isnan(probe.expected) ? !std::isnan(first)
-                                   : first != probe.expected) {
+    const float sum = Filled(byte) + (adds ? Filled(kPositive) : 0);
+    if (std::isnan(sum) ? !std::isnan(first)
+                        : first != (relu ? std::max(sum, 0.0F) : sum))
       return false;
-    }
   }
   return true;
 }

@@ -27,6 +27,8 @@ class CudnnConv {
     bool relu;
   };
 
+  enum class Residual { kNone, kInOutput, kApart };
+
   // Takes the first algorithm that works, in the order of cuDNN's heuristics.
   // Unimplemented if none does. `weights` must outlive the result.
   static absl::StatusOr<CudnnConv> Create(Gpu& gpu, const CudnnProblem& problem,
@@ -40,9 +42,9 @@ class CudnnConv {
 
   // Whether RunFused() is supported and computes just what Conv2d promises.
   // It waits for the device, so keep the answer.
-  absl::StatusOr<bool> CanFuse(Gpu& gpu, bool relu) const;
+  absl::StatusOr<bool> CanFuse(Gpu& gpu, bool relu, Residual residual) const;
 
-  // These two only queue their work.
+  // These two only queue their work. After a refusal, nothing is written.
   absl::Status Run(Gpu& gpu, const void* input, float* output) const;
   absl::Status RunFused(Gpu& gpu, const void* input, const Epilogue& epilogue,
                         float* output) const;

@@ -3,8 +3,11 @@
 #include <array>
 #include <limits>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
 
@@ -78,10 +81,39 @@ absl::Status DescribeFilter(const CudnnProblem& problem, ConvDescriptors& to) {
       CUDNN_CROSS_CORRELATION, int8 ? CUDNN_DATA_INT32 : CUDNN_DATA_FLOAT));
   STRIDER_RETURN_IF_ERROR(STRIDER_CUDA(cudnnSetConvolutionGroupCount,
                                        to.conv.get(), narrow(filter.groups)));
-  // The default math uses TF32, and the only looser one also uses float16.
+  // Only the looser ALLOW_CONVERSION would also take floats as float16.
   return STRIDER_CUDA(
       cudnnSetConvolutionMathType, to.conv.get(),
-      int8 || problem.allow_tf32 ? CUDNN_DEFAULT_MATH : CUDNN_FMA_MATH);
+      int8 || problem.allow_tf32 ? CUDNN_TENSOR_OP_MATH : CUDNN_FMA_MATH);
+}
+
+// A status's category says too little: "not supported" has missing libraries
+// too, and "bad parameter" both mistakes and settings that cuDNN merely lacks.
+absl::StatusCode CodeOf(cudnnStatus_t status) {
+  switch (status) {
+    case CUDNN_STATUS_BAD_PARAM:
+    case CUDNN_STATUS_NOT_SUPPORTED:
+    case CUDNN_STATUS_NOT_SUPPORTED_GRAPH_PATTERN:
+    case CUDNN_STATUS_NOT_SUPPORTED_SHAPE:
+    case CUDNN_STATUS_NOT_SUPPORTED_DATA_TYPE:
+    case CUDNN_STATUS_NOT_SUPPORTED_LAYOUT:
+    case CUDNN_STATUS_NOT_SUPPORTED_SHARED_MEMORY_INSUFFICIENT:
+    case CUDNN_STATUS_NOT_SUPPORTED_PADDING:
+    case CUDNN_STATUS_NOT_SUPPORTED_BAD_LAUNCH_PARAM:
+      return absl::StatusCode::kUnimplemented;
+    case CUDNN_STATUS_SUBLIBRARY_VERSION_MISMATCH:
+    case CUDNN_STATUS_NOT_SUPPORTED_INCOMPATIBLE_CUDA_DRIVER:
+    case CUDNN_STATUS_NOT_SUPPORTED_INCOMPATIBLE_CUDART:
+    case CUDNN_STATUS_NOT_SUPPORTED_ARCH_MISMATCH:
+    case CUDNN_STATUS_NOT_SUPPORTED_RUNTIME_PREREQUISITE_MISSING:
+    case CUDNN_STATUS_NOT_SUPPORTED_SUBLIBRARY_UNAVAILABLE:
+      return absl::StatusCode::kUnavailable;
+    case CUDNN_STATUS_INTERNAL_ERROR_HOST_ALLOCATION_FAILED:
+    case CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED:
+      return absl::StatusCode::kResourceExhausted;
+    default:
+      return absl::StatusCode::kInternal;
+  }
 }
 
 absl::Status CheckOutputShape(const ConvDescriptors& descriptors) {
@@ -101,16 +133,13 @@ absl::Status CheckOutputShape(const ConvDescriptors& descriptors) {
 
 absl::Status StatusOf(cudnnStatus_t status, const char* function) {
   if (status == CUDNN_STATUS_SUCCESS) return absl::OkStatus();
-  absl::StatusCode code = absl::StatusCode::kInternal;
-  if (CUDNN_STATUS_CATEGORY(status) == CUDNN_STATUS_NOT_SUPPORTED) {
-    code = absl::StatusCode::kUnimplemented;
-  } else if (CUDNN_STATUS_CATEGORY(status) == CUDNN_STATUS_BAD_PARAM) {
-    code = absl::StatusCode::kInvalidArgument;
-  } else if (status == CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED) {
-    code = absl::StatusCode::kResourceExhausted;
-  }
-  return {code,
-          absl::StrCat(function, " failed: ", cudnnGetErrorString(status))};
+  char reason[512] = {};
+  cudnnGetLastErrorString(reason, sizeof(reason));
+  const std::vector<absl::string_view> lines =
+      absl::StrSplit(reason, '\n', absl::SkipWhitespace());
+  return {CodeOf(status),
+          absl::StrCat(function, " failed: ", cudnnGetErrorString(status),
+                       lines.empty() ? "" : ": ", absl::StrJoin(lines, "; "))};
 }
 
 CudnnProblem CudnnProblem::WithPaddingInInput() const {

@@ -15,7 +15,9 @@
 
 namespace strider::cuda {
 
-// For STRIDER_CUDA(). What cuDNN does not support is Unimplemented.
+// For STRIDER_CUDA(), with cuDNN's own account of the failure. Unimplemented
+// means that it declines this problem or algorithm, and may take another.
+// Unavailable means that the machine or the installation lacks something.
 absl::Status StatusOf(cudnnStatus_t status, const char* function);
 
 template <typename Handle, cudnnStatus_t (*kDestroy)(Handle)>

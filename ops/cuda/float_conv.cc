@@ -8,6 +8,7 @@
 #include "strider/core/view_checks.h"
 #include "strider/ops/conv_backend.h"
 #include "strider/ops/cuda/cudnn_conv.h"
+#include "strider/ops/cuda/float_math.h"
 #include "strider/ops/cuda/map.h"
 #include "strider/ops/cuda/per_gpu.h"
 #include "strider/ops/packing_cache.h"
@@ -46,8 +47,8 @@ class CudaFloatConv : public internal::FloatConv {
   absl::StatusOr<std::string> KernelName(const Context& context,
                                          const Shape& input) const override {
     if (input[0] == 0) return kNothingToRun;
-    STRIDER_ASSIGN_OR_RETURN(const Plan* plan, PlanFor(Gpu::Of(context), input,
-                                                       Layout::kChannelsLast));
+    STRIDER_ASSIGN_OR_RETURN(const Plan* plan,
+                             PlanFor(Gpu::Of(context), input));
     return plan->conv.Name();
   }
 
@@ -57,21 +58,24 @@ class CudaFloatConv : public internal::FloatConv {
       return absl::OkStatus();
     }
     Gpu& gpu = Gpu::Of(context);
-    STRIDER_ASSIGN_OR_RETURN(
-        const Plan* plan, PlanFor(gpu, run.input.shape(), run.output.layout()));
+    STRIDER_ASSIGN_OR_RETURN(const Plan* plan, PlanFor(gpu, run.input.shape()));
     if (run.kernel_name != nullptr) *run.kernel_name = plan->conv.Name();
     STRIDER_ASSIGN_OR_RETURN(const bool fused, Fuses(gpu, *plan, run));
     STRIDER_ASSIGN_OR_RETURN(const std::optional<Tensor> staged,
                              Stage(context, plan->conv.problem(), run.input));
     const float* input =
         staged ? staged->data<float>() : run.input.data<float>();
-    if (!fused) return RunUnfused(context, *plan, input, run);
-    const PostOps& post = run.post;
-    return plan->conv.RunFused(
-        gpu, input,
-        {plan->bias, post.residual ? post.residual->data<float>() : nullptr,
-         post.activation.min == 0},
-        run.output.data<float>());
+    if (fused) {
+      const PostOps& post = run.post;
+      absl::Status status = plan->conv.RunFused(
+          gpu, input,
+          {plan->bias, post.residual ? post.residual->data<float>() : nullptr,
+           post.activation.min == 0},
+          run.output.data<float>());
+      // No probe can vouch for these very pointers.
+      if (!absl::IsUnimplemented(status)) return status;
+    }
+    return RunUnfused(context, *plan, input, run);
   }
 
  private:
@@ -87,10 +91,11 @@ class CudaFloatConv : public internal::FloatConv {
   };
   struct Resident {
     PackingCache<Layout, Uploaded> uploads;
-    // By batch, height, width and the output's layout.
-    PackingCache<std::tuple<int64_t, int64_t, int64_t, Layout>, Plan> plans;
-    // By whether there is a ReLU.
-    PackingCache<std::pair<const Plan*, bool>, bool> fusions;
+    // By batch, height and width.
+    PackingCache<std::tuple<int64_t, int64_t, int64_t>, Plan> plans;
+    // By whether there is a ReLU, too.
+    PackingCache<std::tuple<const Plan*, bool, CudnnConv::Residual>, bool>
+        fusions;
   };
 
   absl::StatusOr<Uploaded> Upload(Gpu& gpu, Layout layout) const {
@@ -112,12 +117,10 @@ class CudaFloatConv : public internal::FloatConv {
     STRIDER_ASSIGN_OR_RETURN(const Uploaded* uploaded,
                              resident_.On(gpu).uploads.Get(
                                  layout, [&] { return Upload(gpu, layout); }));
-    CudnnProblem problem = {
-        .filter = weights_.filter,
-        .input = input,
-        .layout = layout,
-        .allow_tf32 =
-            gpu.allow_tf32() || weights_.precision == Precision::kFast};
+    CudnnProblem problem = {.filter = weights_.filter,
+                            .input = input,
+                            .layout = layout,
+                            .allow_tf32 = AllowsTf32(gpu, weights_.precision)};
     if (!CudnnPads(problem.filter.y) || !CudnnPads(problem.filter.x)) {
       problem = problem.WithPaddingInInput();
     }
@@ -127,17 +130,16 @@ class CudaFloatConv : public internal::FloatConv {
     return Plan{std::move(conv), uploaded->bias.data<float>()};
   }
 
-  // In the other layout, if cuDNN has nothing for this one.
-  absl::StatusOr<const Plan*> PlanFor(Gpu& gpu, const Shape& input,
-                                      Layout layout) const {
-    return resident_.On(gpu).plans.Get(
-        {input[0], input[2], input[3], layout}, [&] {
-          absl::StatusOr<Plan> plan = MakePlan(gpu, input, layout);
-          if (!absl::IsUnimplemented(plan.status())) return plan;
-          return MakePlan(gpu, input,
-                          layout == Layout::kContiguous ? Layout::kChannelsLast
-                                                        : Layout::kContiguous);
-        });
+  // In the other layout, if cuDNN has nothing for its best.
+  absl::StatusOr<const Plan*> PlanFor(Gpu& gpu, const Shape& input) const {
+    const Layout layout = BestLayout(gpu, weights_.precision);
+    return resident_.On(gpu).plans.Get({input[0], input[2], input[3]}, [&] {
+      absl::StatusOr<Plan> plan = MakePlan(gpu, input, layout);
+      if (!absl::IsUnimplemented(plan.status())) return plan;
+      return MakePlan(gpu, input,
+                      layout == Layout::kContiguous ? Layout::kChannelsLast
+                                                    : Layout::kContiguous);
+    });
   }
 
   bool HasEpilogue(const PostOps& post) const {
@@ -156,10 +158,16 @@ class CudaFloatConv : public internal::FloatConv {
         !Suits(run.output, layout) || (residual && !Suits(*residual, layout))) {
       return false;
     }
-    STRIDER_ASSIGN_OR_RETURN(const bool* fuses,
-                             resident_.On(gpu).fusions.Get({&plan, relu}, [&] {
-                               return plan.conv.CanFuse(gpu, relu);
-                             }));
+    using enum CudnnConv::Residual;
+    const CudnnConv::Residual place =
+        !residual                                       ? kNone
+        : residual->raw_data() == run.output.raw_data() ? kInOutput
+                                                        : kApart;
+    STRIDER_ASSIGN_OR_RETURN(
+        const bool* fuses,
+        resident_.On(gpu).fusions.Get({&plan, relu, place}, [&] {
+          return plan.conv.CanFuse(gpu, relu, place);
+        }));
     return *fuses;
   }
 

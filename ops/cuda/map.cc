@@ -30,10 +30,12 @@ Strided Strided::PerChannel(const float* values, int64_t channels, int rank) {
   return ConstTensorView(values, Shape(dims));
 }
 
-Strided Strided::Narrowed(int axis, int64_t start, int64_t size) const {
+Strided Strided::Narrowed(int axis, int64_t start, int64_t size,
+                          int64_t step) const {
   Strided part = *this;
   if (shape.num_elements() > 0) part.data += start * strides[axis];
   part.shape[axis] = size;
+  if (size > 1) part.strides[axis] *= step;
   return part;
 }
 

@@ -29,7 +29,8 @@ struct Strided {
   // One value for each channel, to broadcast over a tensor of `rank`.
   static Strided PerChannel(const float* values, int64_t channels, int rank);
 
-  Strided Narrowed(int axis, int64_t start, int64_t size) const;
+  Strided Narrowed(int axis, int64_t start, int64_t size,
+                   int64_t step = 1) const;
   // Axis i of the result is axis order[i] of this.
   Strided Permuted(absl::Span<const int64_t> order) const;
 

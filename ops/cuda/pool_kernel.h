@@ -1,5 +1,5 @@
-// The kernel for pooling, as ops/nn/pool.h defines it: a thread for each
-// output.
+// The kernel for pooling, as ops/nn/pool.h defines it. Threads share a large
+// window.
 
 #ifndef STRIDER_OPS_CUDA_POOL_KERNEL_H_
 #define STRIDER_OPS_CUDA_POOL_KERNEL_H_
@@ -13,38 +13,69 @@
 namespace strider::cuda {
 
 struct PoolKernel {
+  struct Total {
+    STRIDER_DEVICE static Total Empty() { return {0, -INFINITY}; }
+    STRIDER_DEVICE void Add(const Total& other) {
+      sum += other.sum;
+      if (other.largest > largest || std::isnan(other.largest))
+        largest = other.largest;
+    }
+
+    double sum;  // A float would drift over a large window.
+    float largest;
+  };
+
+  struct Place {
+    const float* plane;
+    internal::PoolWindow rows;
+    internal::PoolWindow columns;
+    float* output;
+  };
+
   template <typename Block>
   STRIDER_DEVICE void Run(Block& block) const {
-    ForEachIndex(block, count, [&](auto index) {
-      const int64_t c = TakeDigit(index, channels);
-      const int64_t column = TakeDigit(index, x.output);
-      const int64_t row = TakeDigit(index, y.output);
-      block.Store(output + output_strides.At(index, c, row, column),
-                  Reduce(block, input + input_strides.At(index, c, 0, 0),
-                         y.Window(row, 1), x.Window(column, 1)));
-    });
+    ReduceByLane<Total>(
+        block, lanes, count,
+        [&](int64_t index, int share) {
+          return Gather(block, PlaceOf(index), share);
+        },
+        [&](int64_t index, int share, const Total& total) {
+          if (share != 0) return;
+          const Place place = PlaceOf(index);
+          const int64_t divisor = place.rows.counted * place.columns.counted;
+          const double mean =
+              divisor == 0 ? 0 : total.sum / static_cast<double>(divisor);
+          block.Store(place.output,
+                      is_max ? total.largest : static_cast<float>(mean));
+        });
+  }
+
+  // Outputs are counted as the input lies.
+  STRIDER_DEVICE Place PlaceOf(int64_t index) const {
+    const bool channels_last = input_strides.channel == 1;
+    int64_t c = channels_last ? TakeDigit(index, channels) : 0;
+    const int64_t column = TakeDigit(index, x.output);
+    const int64_t row = TakeDigit(index, y.output);
+    if (!channels_last) c = TakeDigit(index, channels);
+    return {input + input_strides.At(index, c, 0, 0), y.Window(row, 1),
+            x.Window(column, 1),
+            output + output_strides.At(index, c, row, column)};
   }
 
   template <typename Block>
-  STRIDER_DEVICE float Reduce(Block& block, const float* plane,
-                              internal::PoolWindow rows,
-                              internal::PoolWindow columns) const {
-    float largest = -INFINITY;
-    float sum = 0;
-    for (int64_t i = 0; i < rows.taps; ++i) {
-      const int64_t r = rows.offset + i * y.dilation;
-      float row_sum = 0;  // Summing by rows keeps a large window accurate.
-      for (int64_t j = 0; j < columns.taps; ++j) {
-        const int64_t c = columns.offset + j * x.dilation;
-        const float value = block.Load(plane + input_strides.At(0, 0, r, c));
-        if (value > largest || std::isnan(value)) largest = value;
-        row_sum += value;
-      }
-      sum += row_sum;
+  STRIDER_DEVICE Total Gather(Block& block, const Place& place,
+                              int share) const {
+    const int64_t width = place.columns.taps;
+    Total total = Total::Empty();
+    for (int64_t i = share; i < place.rows.taps * width;
+         i += kBlockThreads / lanes) {
+      const float value = block.Load(
+          place.plane +
+          input_strides.At(0, 0, place.rows.offset + i / width * y.dilation,
+                           place.columns.offset + i % width * x.dilation));
+      total.Add({value, value});
     }
-    if (is_max) return largest;
-    const int64_t divisor = rows.counted * columns.counted;
-    return divisor == 0 ? 0 : sum / static_cast<float>(divisor);
+    return total;
   }
 
   bool is_max;
@@ -52,6 +83,7 @@ struct PoolKernel {
   internal::PoolAxis x;
   int64_t channels;
   int64_t count;
+  int lanes;
   const float* input;
   ImageStrides input_strides;
   float* output;

@@ -15,6 +15,7 @@ namespace {
 
 using internal::CheckMove;
 using internal::LoopNest;
+using internal::PositionsOf;
 using internal::ResolveAxis;
 
 LoopNest LoopsOverOutput(const TensorView& output) {
@@ -35,24 +36,6 @@ absl::Status Move(Context& context, const char* name,
       context, name, size,
       static_cast<const std::byte*>(input.raw_data()) + offset * size,
       output.raw_data(), loops);
-}
-
-struct Positions {
-  int64_t first;
-  int64_t count;
-};
-
-// What `range` picks from an axis of `size`. Its step is not 0.
-Positions Resolve(const SliceRange& range, int64_t size) {
-  const int64_t lowest = range.step > 0 ? 0 : -1;
-  const auto clamped = [&](int64_t position) {
-    return std::clamp(position < 0 ? position + size : position, lowest,
-                      size + lowest);
-  };
-  const int64_t first = clamped(range.start);
-  const int64_t distance = clamped(range.stop) - first;
-  if (distance == 0 || (distance > 0) != (range.step > 0)) return {0, 0};
-  return {first, (distance + (distance > 0 ? -1 : 1)) / range.step + 1};
 }
 
 int64_t IndexAt(const ConstTensorView& indices, int64_t i) {
@@ -124,7 +107,8 @@ absl::StatusOr<Shape> SlicedShape(const Shape& input,
     if (range.step == 0) {
       return Invalid("the step along axis ", axis, " must not be 0");
     }
-    output[axis] = Resolve(range, input[axis]).count;
+    output[axis] =
+        PositionsOf(range.start, range.stop, range.step, input[axis]).count;
     axes.push_back(axis);
   }
   STRIDER_RETURN_IF_ERROR(internal::ResolveAxes(axes, input).status());
@@ -140,7 +124,8 @@ absl::Status Slice(Context& context, absl::Span<const SliceRange> ranges,
   int64_t offset = 0;
   for (const SliceRange& range : ranges) {
     const int axis = *ResolveAxis(range.axis, shape);
-    const Positions positions = Resolve(range, shape[axis]);
+    const internal::SlicePositions positions =
+        PositionsOf(range.start, range.stop, range.step, shape[axis]);
     offset += positions.first * loops[axis].step[1];
     if (positions.count > 1) loops[axis].step[1] *= range.step;
   }

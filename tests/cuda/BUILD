@@ -1,4 +1,5 @@
 load("@bazel_skylib//rules:common_settings.bzl", "bool_flag")
+load("@rules_shell//shell:sh_test.bzl", "sh_test")
 load("//bazel:backends.bzl", "NEEDS_CUDA")
 load("//bazel:cuda.bzl", "strider_cuda_library")
 load("//bazel:defs.bzl", "strider_binary", "strider_test")
@@ -49,6 +50,7 @@ strider_cuda_library(
         "//quant",
         "//reference",
         "//tests/backends:conformance",
+        "//tests/model:graph_writer",
     ],
     alwayslink = True,
 )
@@ -92,7 +94,6 @@ strider_binary(
 )
 
 # Bazel reports an incompatible test as skipped, but one that skips itself as passed.
-# buildifier: disable=native-sh-test
 sh_test(
     name = "gpu_test",
     srcs = [":gpu_suite"],

@@ -124,7 +124,8 @@ TEST_F(GpuCommandTest, BenchmarksConvolutionByTheDevicesClock) {
   const std::string layer =
       "--shape 2,8,6,6,8,3,3,1,1,1,1,1,1,2 --benchmark_min_time=0 "
       "--algorithm direct --backend cuda ";
-  const std::string out = Doubled("conv", layer + "--post add_relu --profile");
+  const std::string out =
+      Doubled("conv", layer + "--layout nchw --post add_relu --profile");
   EXPECT_THAT(out, ContainsRegex("implicit_precomp_gemm/cudnn +0.250 "));
   EXPECT_THAT(out, HasSubstr("cuda ran on Double 0"));
   EXPECT_THAT(out, HasSubstr("Self CUDA time total"));

@@ -12,7 +12,7 @@
 #include "strider/model/profile.h"
 #include "strider/observers/cuda/gpu_observer.h"
 #include "strider/ops/conv2d.h"
-#include "strider/ops/cuda/descriptors.h"
+#include "strider/ops/cuda/cudnn_conv.h"
 #include "strider/ops/cuda/map.h"
 #include "strider/profiler/profiler.h"
 #include "strider/quant/quantized_conv2d.h"
@@ -49,28 +49,41 @@ const bool kInspecting = [] {
 
 class DoubleTest : public GpuTest {
  protected:
-  // Bias, add and ReLU, on NaN too. Returns the calls of the fused function.
-  int64_t CheckConv(bool add) {
+  using enum cuda::CudnnConv::Residual;
+
+  // Bias, add and ReLU, on NaN too. Returns the calls of the fused function in
+  // a second run, which `before_second` precedes.
+  int64_t CheckConv(
+      cuda::CudnnConv::Residual place, void (*before_second)() = [] {}) {
     const ConvOptions options = {.algorithm = ConvAlgorithm::kDirect};
-    Tensor input = random_.Floats({1, 4, 5, 5}, 1, Layout::kChannelsLast);
+    Tensor input = random_.Floats({1, 4, 5, 5});
     input.data<float>()[0] = NAN;
     const Tensor weights = random_.Floats({4, 4, 1, 1});
     const Tensor bias = random_.Floats({4});
-    const Tensor residual = random_.Floats(input.shape(), 1, input.layout());
+    const Tensor residual = random_.Floats(input.shape());
+    const Tensor apart = Up(residual);
     const Conv2d conv = Conv2d::Create(options, weights, bias).value();
     reference::Conv expected = {options, input, weights, bias, {}, 0};
-    if (add) expected.residual = residual;
+    if (place != kNone) expected.residual = residual;
     int64_t calls = 0;
     for (int run = 0; run < 2; ++run) {
-      Tensor output = Up(add ? residual : input);
+      if (run == 1) before_second();
+      Tensor output = Up(place == kInOutput ? residual : input);
       PostOps post = {.activation = Activation::Relu()};
-      if (add) post.residual = output;
+      if (place != kNone) post.residual = place == kApart ? apart : output;
       calls = -TheMachine().Calls("cudnnConvolutionBiasActivationForward");
       EXPECT_OK(conv.Run(gpu(), Up(input), output, post));
       calls += TheMachine().Calls("cudnnConvolutionBiasActivationForward");
       EXPECT_TRUE(reference::Compare(expected, Down(output))->ok());
     }
     return calls;
+  }
+
+  absl::Status Convolve(Precision precision = Precision::kFloat32) {
+    Tensor output = Up(random_.Floats({1, 4, 5, 5}));
+    return Conv2d::Create({.precision = precision},
+                          random_.Floats({4, 4, 1, 1}))
+        ->Run(gpu(), Up(output), output);
   }
 };
 
@@ -150,18 +163,86 @@ TEST_F(DoubleTest, AFullDeviceGivesUpItsCache) {
 }
 
 TEST_F(DoubleTest, FusesOnlyWhereCudnnIsFaithful) {
-  for (const Fusion fusion :
-       {Fusion::kExact, Fusion::kRefused, Fusion::kLosesNan,
-        Fusion::kReadsUnscaledAddend}) {
+  // For no residual, one in the output, and one apart.
+  for (const auto& [fusion, calls] :
+       {std::pair{Fusion::kExact, std::array{1, 1, 1}},
+        {Fusion::kRefused, {0, 0, 0}},
+        {Fusion::kLosesNan, {0, 0, 0}},
+        {Fusion::kReadsUnscaledAddend, {0, 1, 1}},
+        {Fusion::kAddsOnlyTheOutput, {1, 1, 0}}}) {
     TheMachine().settings.fusion = fusion;
-    EXPECT_EQ(CheckConv(/*add=*/false), fusion == Fusion::kExact ? 1 : 0);
-    EXPECT_EQ(CheckConv(/*add=*/true), fusion == Fusion::kExact ? 1 : 0);
+    EXPECT_THAT(calls, ElementsAre(CheckConv(kNone), CheckConv(kInOutput),
+                                   CheckConv(kApart)));
   }
 }
 
+TEST_F(DoubleTest, AFusedCallThatIsRefusedAfterItsProbesRunsUnfused) {
+  for (const auto place : {kNone, kInOutput, kApart}) {
+    TheMachine().settings.fusion = Fusion::kExact;
+    EXPECT_EQ(
+        CheckConv(place,
+                  [] { TheMachine().settings.fusion = Fusion::kRefused; }),
+        1);
+  }
+}
+
+TEST_F(DoubleTest, EachMathHasItsLayout) {
+  ASSERT_OK(Convolve());
+  EXPECT_EQ(TheMachine().last.math, CUDNN_FMA_MATH);
+  EXPECT_FALSE(TheMachine().last.channels_last);
+  ASSERT_OK(Convolve(Precision::kFast));
+  EXPECT_EQ(TheMachine().last.math, CUDNN_TENSOR_OP_MATH);
+  EXPECT_TRUE(TheMachine().last.channels_last);
+}
+
 TEST_F(DoubleTest, TakesTheOtherLayoutIfCudnnLacksOne) {
-  TheMachine().settings.has_channels_last = false;
-  EXPECT_EQ(CheckConv(/*add=*/true), 0);
+  TheMachine().settings.has_planes = false;
+  EXPECT_EQ(CheckConv(kInOutput), 0);
+}
+
+TEST_F(DoubleTest, OnlyARefusalMakesItTryAnotherAlgorithm) {
+  using enum absl::StatusCode;
+  for (const auto& [status, code] :
+       {std::pair{CUDNN_STATUS_NOT_SUPPORTED, kUnimplemented},
+        {CUDNN_STATUS_NOT_SUPPORTED_PADDING, kUnimplemented},
+        {CUDNN_STATUS_BAD_PARAM, kUnimplemented},
+        {CUDNN_STATUS_NOT_SUPPORTED_SUBLIBRARY_UNAVAILABLE, kUnavailable},
+        {CUDNN_STATUS_NOT_SUPPORTED_RUNTIME_PREREQUISITE_MISSING, kUnavailable},
+        {CUDNN_STATUS_NOT_SUPPORTED_ARCH_MISMATCH, kUnavailable},
+        {CUDNN_STATUS_NOT_SUPPORTED_INCOMPATIBLE_CUDA_DRIVER, kUnavailable},
+        {CUDNN_STATUS_BAD_PARAM_NULL_POINTER, kInternal},
+        {CUDNN_STATUS_BAD_PARAM_MISALIGNED_POINTER, kInternal},
+        {CUDNN_STATUS_BAD_PARAM_STREAM_MISMATCH, kInternal}}) {
+    SCOPED_TRACE(cudnnGetErrorString(status));
+    TheMachine().settings.convolution_status = status;
+    const int64_t before = TheMachine().Calls("cudnnConvolutionForward");
+    const absl::Status result = Convolve();
+    EXPECT_EQ(result.code(), code);
+    EXPECT_TRUE(
+        Fails(result, cudnnGetErrorString(status), ": as the test; has asked"));
+    EXPECT_EQ(TheMachine().Calls("cudnnConvolutionForward") > before + 1,
+              code == kUnimplemented);
+  }
+}
+
+TEST(Grids, AreAsLargeAsTheRuntimeSaysFit) {
+  for (const int resident : {1, 5}) {
+    TheMachine().settings.resident_blocks = resident;
+    const Context context = GpuContext().value();
+    Tensor values = context.Allocate(DType::kFloat32, {10000}).value();
+    ASSERT_OK(
+        cuda::Map(cuda::Gpu::Of(context), {}, {values.view()}, values.view()));
+    EXPECT_EQ(TheMachine().last.blocks, 3 * resident);
+  }
+}
+
+TEST_F(DoubleTest, AGlobalPoolGivesEachPlaneABlock) {
+  model::ModelBuilder net("pool");
+  net.Output(
+      "y", net.AdaptiveAveragePool("", net.Input("x", {1, 5, 64, 64}), {1, 1}));
+  const Tensor input = random_.Floats({1, 5, 64, 64});
+  ASSERT_OK(RunModel(std::move(net).Build().value(), gpu(), {input.view()}));
+  EXPECT_EQ(TheMachine().last.blocks, 5);
 }
 
 TEST_F(DoubleTest, Int8IsExactWithOrWithoutCudnnsInt8) {
@@ -185,6 +266,8 @@ TEST_F(DoubleTest, Int8IsExactWithOrWithoutCudnnsInt8) {
     ASSERT_OK(conv.Run(gpu(), {there, {1, 9}}, {output, {7, -3}}));
     EXPECT_THAT(Down(output).elements<int8_t>(),
                 testing::ElementsAreArray(expected.elements<int8_t>()));
+    EXPECT_EQ(TheMachine().last.math,
+              has_int8 ? CUDNN_TENSOR_OP_MATH : CUDNN_FMA_MATH);
     EXPECT_EQ(conv.KernelName(gpu(), {there, {1, 9}}).value(),
               has_int8 ? "implicit_precomp_gemm_i8/cudnn"
                        : "implicit_precomp_gemm/cudnn");
@@ -213,6 +296,7 @@ TEST_F(DoubleTest, AWarmRunNeitherAllocatesNorWaitsNorPlans) {
     for (const char* function :
          {"cudaMalloc", "cudaStreamSynchronize", "cudaDeviceSynchronize",
           "cudaEventSynchronize", "cudaMemcpyAsync",
+          "cudaOccupancyMaxActiveBlocksPerMultiprocessor",
           "cudnnCreateTensorDescriptor",
           "cudnnGetConvolutionForwardAlgorithm_v7"}) {
       calls += TheMachine().Calls(function);
@@ -232,7 +316,8 @@ TEST_F(DoubleTest, AWarmRunNeitherAllocatesNorWaitsNorPlans) {
 TEST_F(DoubleTest, LatencyIsByTheDevicesClock) {
   ASSERT_OK_AND_ASSIGN(
       const model::Profile profile,
-      TimeModel(SmallModel(), gpu(), {}, {.warmup = 1, .runs = 2}));
+      TimeModel(SmallModel(), gpu(), {},
+                {.warmup = 1, .runs = 2, .layout = Layout::kContiguous}));
   std::vector<double> activities;
   activities.reserve(profile.layers.size());
   for (const model::Row& row : profile.layers) {
@@ -240,9 +325,9 @@ TEST_F(DoubleTest, LatencyIsByTheDevicesClock) {
                          Machine::kMillisecondsPerActivity);
   }
   // The padded one fills, copies, convolves and clamps.
-  EXPECT_THAT(activities, ElementsAre(1, 1, 0, 4, 0, 1, 1, 1));
+  EXPECT_THAT(activities, ElementsAre(1, 1, 0, 4, 0, 1, 0, 1));
   EXPECT_EQ(profile.total.measured.value().lat,
-            9 * Machine::kMillisecondsPerActivity);
+            8 * Machine::kMillisecondsPerActivity);
 }
 
 // On the second GPU, so that every call also has to select it.

@@ -135,6 +135,43 @@ TEST_F(GpuConvTest, RefusesTensorsBeyondCudnnsSize) {
                     "32x64x1024x1024", "2^31", "cuda"));
 }
 
+// The others would all pass on the slower ways.
+TEST_F(GpuConvTest, AnOrdinaryLayerIsFused) {
+  if (!profiler::kTracingCompiledIn) GTEST_SKIP() << "tracing is compiled out";
+  const Tensor input = Up(random_.Floats(input_.shape()));
+  const Tensor residual = Up(input);
+  Tensor output = Up(input);
+  const auto is_fused = [&](const PostOps& post) {
+    auto session =
+        profiler::Session::Start({.activities = {profiler::Activity::kCuda}})
+            .value();
+    EXPECT_OK(conv_.Run(gpu(), input, output, post));
+    EXPECT_OK(session.Stop());
+    const profiler::Trace& trace = session.trace();
+    EXPECT_FALSE(trace.gpu_spans.empty());
+    return std::ranges::none_of(trace.gpu_spans, [&](const auto& work) {
+      return trace.names[work.name].find("MapKernel") != std::string::npos;
+    });
+  };
+  EXPECT_TRUE(is_fused({.activation = Activation::Relu()}));
+  EXPECT_TRUE(
+      is_fused({.residual = residual, .activation = Activation::Relu()}));
+  EXPECT_FALSE(is_fused({.activation = Activation::Clamp(0, 6)}));
+}
+
+TEST_F(GpuTest, AnOrdinaryInt8LayerIsMultipliedInInt8) {
+  const std::vector<int8_t> bytes(size_t{64} * 64 * 9, 1);
+  ASSERT_OK_AND_ASSIGN(const auto conv, QuantizedConv2d::Create(
+                                            {}, {bytes.data(), {64, 64, 3, 3}},
+                                            Quantization::PerTensor({1, 0})));
+  const Tensor input = Up({bytes.data(), {1, 64, 8, 8}});
+  Tensor output = gpu().Allocate(DType::kInt8, {1, 64, 6, 6}).value();
+  ASSERT_OK(conv.Run(gpu(), {input, {1, 0}}, {output, {8, 0}}));
+  EXPECT_THAT(Down(output).elements<int8_t>(), testing::Each(72));
+  EXPECT_THAT(conv.KernelName(gpu(), {input, {1, 0}}).value(),
+              testing::EndsWith("_i8/cudnn"));
+}
+
 // Sums near 2^26 lose their last two bits in a float.
 TEST_F(GpuTest, Int8IsRefusedWhereRoundedSumsCouldShow) {
   const std::vector<int8_t> weights(size_t{4} * 4096, 127);
@@ -217,8 +254,8 @@ TEST_F(GpuTest, ObserversRefuseWhatTheyCannotTake) {
 TEST_F(GpuConvTest, TracesLinkTheDevicesWorkToItsOperator) {
   using profiler::GpuSpan;
   if (!profiler::kTracingCompiledIn) GTEST_SKIP() << "tracing is compiled out";
-  Tensor output = Up(expected_);
-  Tensor input = Up(input_);
+  Tensor input = Up(random_.Floats(input_.shape()));  // It needs no copy.
+  Tensor output = Up(input);
   ASSERT_OK(conv_.Run(gpu(), input, output));
   ASSERT_OK_AND_ASSIGN(Context other, GpuContext());
   ASSERT_OK_AND_ASSIGN(

@@ -9,6 +9,7 @@
 #include "strider/model/profile.h"
 #include "strider/model/zoo/zoo.h"
 #include "strider/tests/cuda/gpu_test.h"
+#include "strider/tests/model/graph_writer.h"
 
 namespace strider::test {
 namespace {
@@ -99,13 +100,27 @@ class GpuModelTest : public GpuTest {
     }
   }
 
+  void CheckGraph(model::GraphWriter& writer, model::ValueId output) {
+    const Model model = writer.ModelGiving({output});
+    const std::vector<Tensor> inputs = Operands(writer.shapes);
+    for (const Layout layout : {Layout::kContiguous, Layout::kChannelsLast})
+      ExpectAgreement(model, inputs, layout, 1e-5);
+  }
+
   const Shape image_ = {2, 5, 19, 23};
 };
 
 TEST_F(GpuModelTest, Activations) {
-  for (const char* op : {"Relu", "Abs", "Erf", "Exp", "Gelu", "HardSigmoid",
-                         "HardSwish", "LeakyRelu", "Neg", "Reciprocal",
-                         "Sigmoid", "Softplus", "Sqrt", "Tanh"}) {
+  for (const char* op : {"Relu",       "Abs",       "Erf",
+                         "Exp",        "Gelu",      "HardSigmoid",
+                         "HardSwish",  "LeakyRelu", "Neg",
+                         "Reciprocal", "Sigmoid",   "Softplus",
+                         "Sqrt",       "Tanh",      "Elu",
+                         "Selu",       "Celu",      "Mish",
+                         "Softsign",   "Swish",     "ThresholdedRelu",
+                         "Log",        "Sin",       "Cos",
+                         "Floor",      "Ceil",      "Round",
+                         "Sign"}) {
     CheckNode(op, {image_}, 1, {}, /*special=*/true);
   }
   CheckNode("Gelu", {image_}, 1, {{"approximate", "tanh"}}, true);
@@ -148,6 +163,108 @@ TEST_F(GpuModelTest, Pooling) {
   CheckNode("GlobalMaxPool", {image_}, 1, {}, true);
   CheckNode("ReduceMean", {image_}, 1,
             {{"axes", Ints{-1, 2}}, {"keepdims", int64_t{0}}});
+}
+
+TEST_F(GpuModelTest, ALargeAverageDoesNotDrift) {
+  std::vector<Tensor> input;
+  input.push_back(model::TensorOf<float>({1, 2, 512, 512}, {200.1F}));
+  for (const Layout layout : {Layout::kContiguous, Layout::kChannelsLast}) {
+    ASSERT_OK_AND_ASSIGN(const Tensor means,
+                         Output(OneNode("GlobalAveragePool", input, 1, {}),
+                                gpu(), input, layout, true));
+    EXPECT_THAT(means.elements<float>(), testing::Each(200.1F));
+  }
+}
+
+TEST_F(GpuModelTest, Softmax) {
+  for (int64_t axis = 0; axis < 4; ++axis) {
+    CheckNode("Softmax", {image_}, 1, {{"axis", axis}}, /*special=*/true);
+    model::GraphWriter old;
+    const model::ValueId y =
+        old.Op("Softmax", {old.Input(image_)}, {{"axis", axis}});
+    old.graph.nodes[0].opset = 11;  // It flattens.
+    CheckGraph(old, y);
+  }
+  CheckNode("Softmax", {{3, 5000}}, 1, {}, true);
+  CheckNode("Softmax", {{1, 700, 50}}, 1, {{"axis", int64_t{1}}});
+}
+
+TEST_F(GpuModelTest, SlicesAndSplits) {
+  for (int i = 0; i < 20; ++i) {
+    model::GraphWriter g;
+    const auto two = [&] {
+      return g.List({random_.Int(-25, 25), random_.Int(-25, 25)});
+    };
+    const Ints steps = {random_.OneOf({1, 2, -1, -3}),
+                        random_.OneOf({1, 5, -2})};
+    CheckGraph(g,
+               g.Op("Slice", {g.Input(image_), two(), two(),
+                              g.List({random_.Int(0, 2), -1}), g.List(steps)}));
+  }
+  for (const int64_t axis : {1, -2}) {
+    model::GraphWriter g;
+    const auto parts =
+        g.Ops("Split", {g.Input({2, 5, 5, 3}), g.List({1, 0, 4})}, 3,
+              {{"axis", axis}});
+    CheckGraph(
+        g, g.Op("Concat", {parts[2], parts[1], parts[0]}, {{"axis", axis}}));
+  }
+}
+
+TEST_F(GpuModelTest, Resize) {
+  for (int i = 0; i < 36; ++i) {
+    model::GraphWriter g;
+    const std::string coordinates =
+        std::array{"half_pixel", "align_corners", "asymmetric",
+                   "tf_crop_and_resize"}[i % 4];
+    const Ints sizes = {1, random_.OneOf({3, 3, 4}), random_.Int(1, 14),
+                        random_.Int(1, 14)};
+    CheckGraph(g,
+               g.Op("Resize",
+                    {g.Input({1, 3, 7, 9}),
+                     g.Fixed<float>({8}, {0, 0, -0.2F, 0.3F, 1, 1, 0.8F, 1.4F}),
+                     model::kNoValue, g.List(sizes)},
+                    {{"mode", std::array{"nearest", "linear", "cubic"}[i % 3]},
+                     {"coordinate_transformation_mode", coordinates},
+                     {"antialias", i % 3 == 0 ? 0 : random_.Int(0, 1)},
+                     {"extrapolation_value", 7.0F}}));
+  }
+}
+
+TEST_F(GpuModelTest, TransposedConvolution) {
+  for (int i = 0; i < 30; ++i) {
+    const int64_t rank = i % 5 == 0 ? 1 : 2;
+    const auto some = [&](int64_t count, int low, int high) {
+      Ints list(count);
+      for (int64_t& value : list) value = random_.Int(low, high);
+      return list;
+    };
+    const auto shape_of = [&](int64_t first, int64_t second, int low,
+                              int high) {
+      Ints dims = some(rank, low, high);
+      dims.insert(dims.begin(), {first, second});
+      return Shape(dims);
+    };
+    const int64_t groups = random_.Int(1, 3);
+    model::GraphWriter g;
+    std::vector inputs = {
+        g.Input(shape_of(2, 2 * groups, 4, 7)),
+        g.Fixed(random_.Floats(shape_of(2 * groups, 3, 1, 4)))};
+    if (i % 4 != 0) inputs.push_back(g.Fixed(random_.Floats({3 * groups})));
+    const model::Attributes attributes = {{"group", groups},
+                                          {"strides", some(rank, 2, 3)},
+                                          {"dilations", some(rank, 1, 2)},
+                                          {"pads", some(2 * rank, 0, 2)},
+                                          {"output_padding", some(rank, 0, 1)}};
+    model::ValueId y = g.Op("ConvTranspose", inputs, attributes);
+    if (i % 2 == 0) {
+      const model::ValueId other = g.Op("Sigmoid", {y});
+      y = g.Op(
+          "Relu",
+          {g.Op("Add", {g.Op("ConvTranspose", inputs, attributes), other})});
+    }
+    CheckGraph(g, y);
+  }
 }
 
 TEST_F(GpuModelTest, Movement) {
@@ -202,9 +319,13 @@ TEST_F(GpuModelTest, BuiltInModelsMatchTheCpu) {
 
 TEST_F(GpuModelTest, TimesAndCountsMemoryOnTheDevice) {
   const Model model = model::BuiltInModel("sep_conv_3x3", image_).value();
-  const model::TimingOptions timing = {.warmup = 1, .runs = 3};
-  ASSERT_OK_AND_ASSIGN(const auto on_gpu, TimeModel(model, gpu(), {}, timing));
-  ASSERT_OK_AND_ASSIGN(const auto on_cpu, TimeModel(model, cpu(), {}, timing));
+  // Each in the layout that its convolutions write.
+  ASSERT_OK_AND_ASSIGN(
+      const auto on_gpu,
+      TimeModel(model, gpu(), {},
+                {.warmup = 1, .runs = 3, .layout = Layout::kContiguous}));
+  ASSERT_OK_AND_ASSIGN(const auto on_cpu,
+                       TimeModel(model, cpu(), {}, {.warmup = 1, .runs = 3}));
   for (size_t i = 0; i < on_gpu.layers.size(); ++i) {
     const model::Measurement& actual = on_gpu.layers[i].measured.value();
     const model::Measurement& expected = on_cpu.layers[i].measured.value();
@@ -220,15 +341,15 @@ TEST_F(GpuModelTest, WhatTheGpuLacksIsNamed) {
     const Model model = OneNode(op, Operands(shapes), shapes.size(), {});
     return model::Executor::Create(model, gpu(), {.input_shapes = shapes});
   };
-  EXPECT_TRUE(Fails(create("Softmax", {image_}), "cuda lacks: Softmax"));
+  EXPECT_TRUE(Fails(create("Tan", {image_}), "cuda lacks: Tan"));
   EXPECT_TRUE(Fails(create("Conv", {image_, {1, 5, 1, 1}}),
                     "Conv (weights that are not constant)"));
   EXPECT_TRUE(Fails(create("MatMul", {{2, 3}, {3, 4}}), "MatMul (not a fully"));
   EXPECT_OK(create("Sum", {{2}, {2}, {2}}));
   EXPECT_TRUE(Fails(create("NonZero", {{2}}), "cuda lacks: NonZero"));
   EXPECT_TRUE(Fails(create("ReduceMax", {image_}), "cuda lacks: ReduceMax"));
-  EXPECT_TRUE(
-      Fails(create("ConvTranspose", {image_, {5, 1, 1, 1}}), "ConvTranspose"));
+  EXPECT_TRUE(Fails(create("ConvTranspose", {image_, {5, 1, 1, 1}}),
+                    "ConvTranspose (weights"));
   EXPECT_TRUE(Fails(create("ReduceMean", {image_}), "ReduceMean (axes"));
 
   std::vector<Tensor> bytes;

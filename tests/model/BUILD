@@ -1,3 +1,4 @@
+load("@rules_shell//shell:sh_test.bzl", "sh_test")
 load("//bazel:defs.bzl", "strider_binary", "strider_library", "strider_test")
 
 package(default_testonly = True)
@@ -25,6 +26,7 @@ strider_library(
 strider_library(
     name = "graph_writer",
     hdrs = ["graph_writer.h"],
+    visibility = ["//tests:__subpackages__"],
     deps = ["//model/program"],
 )
 
@@ -130,7 +132,6 @@ strider_binary(
     deps = [":onnx_schema"],
 )
 
-# buildifier: disable=native-sh-test
 sh_test(
     name = "shared_library_test",
     srcs = ["shared_library_test.sh"],

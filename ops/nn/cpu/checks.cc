@@ -1,5 +1,6 @@
 #include "strider/ops/nn/cpu/checks.h"
 
+#include <algorithm>
 #include <limits>
 #include <tuple>
 
@@ -139,6 +140,19 @@ absl::StatusOr<PoolGeometry> AdaptiveGeometry(const Shape& input,
   return PoolGeometry{
       .y = {.input = input[2], .output = output[2], .adaptive = true},
       .x = {.input = input[3], .output = output[3], .adaptive = true}};
+}
+
+SlicePositions PositionsOf(int64_t start, int64_t stop, int64_t step,
+                           int64_t size) {
+  const int64_t lowest = step > 0 ? 0 : -1;
+  const auto clamped = [&](int64_t position) {
+    return std::clamp(position < 0 ? position + size : position, lowest,
+                      size + lowest);
+  };
+  const int64_t first = clamped(start);
+  const int64_t distance = clamped(stop) - first;
+  if (distance == 0 || (distance > 0) != (step > 0)) return {0, 0};
+  return {first, (distance + (distance > 0 ? -1 : 1)) / step + 1};
 }
 
 }  // namespace strider::internal

@@ -48,6 +48,15 @@ absl::StatusOr<PoolGeometry> GeometryOf(const nn::PoolOptions& options,
 absl::StatusOr<PoolGeometry> AdaptiveGeometry(const Shape& input,
                                               const Shape& output);
 
+// What Python's start:stop:step picks from an axis of `size`. The step is not
+// 0.
+struct SlicePositions {
+  int64_t first;
+  int64_t count;
+};
+SlicePositions PositionsOf(int64_t start, int64_t stop, int64_t step,
+                           int64_t size);
+
 }  // namespace strider::internal
 
 #endif  // STRIDER_OPS_NN_CPU_CHECKS_H_

@@ -3,7 +3,9 @@
 #include <cudnn.h>
 
 #include <cmath>
+#include <cstdio>
 #include <cstring>
+#include <utility>
 
 #include "strider/tests/cuda/double/convolution.h"
 #include "strider/tests/cuda/double/machine.h"
@@ -23,6 +25,8 @@ using Fusion = strider::test::MachineSettings::Fusion;
 
 constexpr auto kPrecomputed = CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM;
 
+thread_local const char* last_error = "";
+
 cudnnStatus_t Bad(const char* rule) {
   Machine::Get().Violate(rule);
   return CUDNN_STATUS_BAD_PARAM;
@@ -32,7 +36,7 @@ bool Supports(const DescribedConv& conv, cudnnConvolutionFwdAlgo_t algorithm) {
   constexpr std::array kOnes = {1, 1};
   const auto [outputs, inputs, height, width] = conv.w.dims;
   const auto& settings = Machine::Get().settings;
-  if (conv.channels_last && !settings.has_channels_last) return false;
+  if (!conv.channels_last && !settings.has_planes) return false;
   if (conv.x.type == CUDNN_DATA_INT8) {
     return settings.has_int8 && algorithm == kPrecomputed &&
            conv.channels_last && conv.dilation == kOnes && inputs % 4 == 0 &&
@@ -85,7 +89,13 @@ struct Call {
     Machine& machine = Machine::Get();
     if (!machine.CheckStream(handle->stream)) return CUDNN_STATUS_BAD_PARAM;
     if (!conv) return Bad("the descriptors do not fit each other");
+    if (const int status = machine.settings.convolution_status) {
+      last_error = "as the test\nhas asked\n";
+      return static_cast<cudnnStatus_t>(status);
+    }
     if (!Supports(*conv, algorithm)) return CUDNN_STATUS_NOT_SUPPORTED;
+    machine.last.channels_last = conv->channels_last;
+    machine.last.math = conv->math;
     if (algorithm == CUDNN_CONVOLUTION_FWD_ALGO_FFT ||
         (algorithm == CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD_NONFUSED &&
          conv->w.dims[3] == 5)) {
@@ -126,6 +136,10 @@ float Scalar(const void* address) {
   if (machine.Fails(__func__)) return CUDNN_STATUS_EXECUTION_FAILED
 
 // NOLINTBEGIN(readability-*): the names are cuDNN's.
+
+void cudnnGetLastErrorString(char* message, size_t size) {
+  std::snprintf(message, size, "%s", std::exchange(last_error, ""));
+}
 
 cudnnStatus_t cudnnCreate(cudnnHandle_t* handle) {
   BEGIN_CALL();
@@ -236,8 +250,8 @@ cudnnStatus_t cudnnConvolutionBiasActivationForward(
       (mode != CUDNN_ACTIVATION_IDENTITY || algorithm != kPrecomputed)) {
     return Bad("the algorithm cannot fuse this activation");
   }
-  const auto* addend =
-      reinterpret_cast<float*>(call.Resolve(z, call.conv->y.bytes()));
+  const auto* addend = reinterpret_cast<float*>(call.Resolve(
+      fusion == Fusion::kAddsOnlyTheOutput ? y : z, call.conv->y.bytes()));
   const auto* shift =
       reinterpret_cast<float*>(call.Resolve(bias, biases->bytes()));
   if (addend == nullptr || shift == nullptr) return CUDNN_STATUS_BAD_PARAM;

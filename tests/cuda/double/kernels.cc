@@ -6,8 +6,11 @@
 #include <map>
 #include <typeinfo>
 
+#include "strider/ops/cuda/col2im_kernel.h"
 #include "strider/ops/cuda/map_kernel.h"
 #include "strider/ops/cuda/pool_kernel.h"
+#include "strider/ops/cuda/resize_kernel.h"
+#include "strider/ops/cuda/softmax_kernel.h"
 #include "strider/quant/cuda/kernels.h"
 #include "strider/tests/cuda/double/machine.h"
 
@@ -102,9 +105,11 @@ auto TableOf() {
 HostLaunch LaunchOnHost(const void* entry, const void* arguments, int blocks,
                         int device) {
   static const auto table =
-      TableOf<cuda::MapKernel, cuda::PoolKernel, cuda::StageKernel<int8_t>,
-              cuda::StageKernel<float>, cuda::RequantizeKernel,
-              cuda::ScanKernel<1>, cuda::ScanKernel<4>, cuda::FoldKernel>();
+      TableOf<cuda::Col2ImKernel, cuda::MapKernel, cuda::PoolKernel,
+              cuda::ResizeKernel, cuda::SoftmaxKernel,
+              cuda::StageKernel<int8_t>, cuda::StageKernel<float>,
+              cuda::RequantizeKernel, cuda::ScanKernel<1>, cuda::ScanKernel<4>,
+              cuda::FoldKernel>();
   const auto row = table.find(entry);
   return row != table.end() ? row->second(arguments, blocks, device)
                             : HostLaunch();

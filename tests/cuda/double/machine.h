@@ -37,9 +37,17 @@ struct MachineSettings {
   int64_t memory_bytes = int64_t{8} << 30;
 
   bool has_int8 = true;
-  bool has_channels_last = true;
-  enum class Fusion { kExact, kRefused, kLosesNan, kReadsUnscaledAddend };
+  bool has_planes = true;  // Of floats.
+  enum class Fusion {
+    kExact,
+    kRefused,
+    kLosesNan,
+    kReadsUnscaledAddend,
+    kAddsOnlyTheOutput
+  };
   Fusion fusion = Fusion::kExact;
+  int convolution_status = 0;  // A cudnnStatus_t for every one of them.
+  int resident_blocks = 4;     // On each of three multiprocessors.
 };
 
 // A piece of work, as CUPTI would see it.
@@ -63,6 +71,13 @@ class Machine {
   // For tests, while no other thread uses CUDA.
 
   MachineSettings settings;
+
+  // Of the last kernel of Strider's, and the last convolution.
+  struct {
+    int blocks;
+    bool channels_last;
+    int math;  // A cudnnMathType_t.
+  } last = {};
 
   // Makes a call fail, after `calls` more have not; a negative number, none.
   // Those that free something never fail.

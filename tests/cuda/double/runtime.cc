@@ -56,7 +56,17 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
   properties->totalGlobalMem = machine.settings.memory_bytes;
   // So few that small tensors already make each thread loop.
   properties->multiProcessorCount = 3;
-  properties->maxThreadsPerMultiProcessor = 1024;
+  return cudaSuccess;
+}
+
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks,
+                                                          const void*,
+                                                          int threads,
+                                                          size_t shared_bytes) {
+  BEGIN_CALL();
+  if (threads != strider::cuda::kBlockThreads || shared_bytes != 0)
+    machine.Violate("the occupancy is not that of a launch");
+  *blocks = machine.settings.resident_blocks;
   return cudaSuccess;
 }
 
@@ -168,6 +178,7 @@ cudaError_t cudaLaunchKernel(const void* entry, dim3 grid, dim3 block,
     machine.Violate("a launch has an unknown kernel or a bad size");
     return cudaErrorInvalidConfiguration;
   }
+  machine.last.blocks = blocks;
   machine.Enqueue(stream, {Activity::Kind::kKernel, name, blocks},
                   std::move(run));
   return cudaSuccess;
