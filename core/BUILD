@@ -170,10 +170,12 @@ strider_library(
     srcs = [
         "cgroup.cc",
         "cpu.cc",
+        "cpu_name.cc",
     ],
     hdrs = [
         "cgroup.h",
         "cpu.h",
+        "cpu_name.h",
     ],
 )
 

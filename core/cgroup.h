@@ -17,9 +17,9 @@ struct CgroupLimits {
   int64_t memory_bytes = kNone;
 };
 
-// The tightest limits from the process's own group up to the root (version 2),
-// or those of the mounted groups (version 1). What cannot be read limits
-// nothing. /proc and /sys are looked for under `root`.
+// The tightest limits from the process's own groups up to their roots, in
+// version 1 or 2. What cannot be read limits nothing. /proc and the mounts are
+// looked for under `root`.
 CgroupLimits ReadCgroupLimits(const std::string& root = "");
 
 }  // namespace strider

@@ -7,9 +7,8 @@
 #include <fstream>
 #include <thread>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "strider/core/cgroup.h"
+#include "strider/core/cpu_name.h"
 
 namespace strider {
 namespace {
@@ -39,8 +38,11 @@ int UsableCpus() {
 }
 
 int64_t UsableMemoryBytes() {
-  return std::min(int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGE_SIZE),
-                  ReadCgroupLimits().memory_bytes);
+  // A run may ask for each tensor whose size depends on the data.
+  static const int64_t bytes =
+      std::min(int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGE_SIZE),
+               ReadCgroupLimits().memory_bytes);
+  return bytes;
 }
 
 int64_t L2CacheBytes() {
@@ -50,14 +52,7 @@ int64_t L2CacheBytes() {
 
 std::string CpuName() {
   std::ifstream info("/proc/cpuinfo");
-  for (std::string line; std::getline(info, line);) {
-    if (absl::StartsWith(line, "model name")) {
-      line.erase(0, line.find(':') + 1);
-      absl::StripAsciiWhitespace(&line);
-      return line;
-    }
-  }
-  return "unknown processor";
+  return CpuNameIn(info);
 }
 
 }  // namespace strider

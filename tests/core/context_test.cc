@@ -14,6 +14,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <sstream>
 #include <string>
 #include <thread>
 #include <utility>
@@ -22,6 +23,7 @@
 #include "gtest/gtest.h"
 #include "strider/core/cgroup.h"
 #include "strider/core/cpu.h"
+#include "strider/core/cpu_name.h"
 #include "strider/core/hooks.h"
 #include "strider/core/memory.h"
 #include "strider/core/thread_pool.h"
@@ -324,6 +326,55 @@ TEST(CgroupTest, ReadsVersion1) {
        {"/sys/fs/cgroup/memory/memory.limit_in_bytes", "8589934592"}});
   EXPECT_EQ(limits.cpus, 1);
   EXPECT_EQ(limits.memory_bytes, int64_t{8} << 30);
+}
+
+TEST(CgroupTest, FindsTheOwnGroupOfEachControllerOfVersion1) {
+  const CgroupLimits limits = LimitsWith(
+      {{"/proc/self/cgroup",
+        "5:cpuset:/other\n4:cpu,cpuacct:/a/b\n3:memory:/m:n/job\n0::/"},
+       {"/sys/fs/cgroup/cpu/a/cpu.cfs_quota_us", "150000"},
+       {"/sys/fs/cgroup/cpu/a/cpu.cfs_period_us", "100000"},
+       {"/sys/fs/cgroup/cpu/other/cpu.cfs_quota_us", "1000"},
+       {"/sys/fs/cgroup/cpu/other/cpu.cfs_period_us", "100000"},
+       {"/sys/fs/cgroup/memory/memory.limit_in_bytes", "9223372036854771712"},
+       {"/sys/fs/cgroup/memory/a/memory.limit_in_bytes", "1"},
+       {"/sys/fs/cgroup/memory/m:n/job/memory.limit_in_bytes", "4096"}});
+  EXPECT_EQ(limits.cpus, 2);
+  EXPECT_EQ(limits.memory_bytes, 4096);
+}
+
+TEST(CgroupTest, FollowsTheMountsOfAContainer) {
+  const CgroupLimits limits = LimitsWith(
+      {{"/proc/self/cgroup", "3:memory:/docker/id/job\n0::/service"},
+       {"/proc/self/mountinfo",
+        "30 25 0:26 / /unified rw shared:4 - cgroup2 cgroup2 rw\n"
+        "31 25 0:27 /docker/id /groups/mem ro - cgroup cgroup rw,memory"},
+       {"/unified/service/cpu.max", "300000 100000"},
+       {"/groups/mem/memory.limit_in_bytes", "9000"},
+       {"/groups/mem/docker/memory.limit_in_bytes", "1"},
+       {"/groups/mem/job/memory.limit_in_bytes", "7000"}});
+  EXPECT_EQ(limits.cpus, 3);
+  EXPECT_EQ(limits.memory_bytes, 7000);
+}
+
+TEST(CpuNameTest, NamesX86AndArmProcessors) {
+  const auto name = [](const std::string& text) {
+    std::istringstream cpuinfo(text);
+    return CpuNameIn(cpuinfo);
+  };
+  const auto core = [](const std::string& maker, const std::string& part) {
+    return "CPU implementer\t: " + maker + "\nCPU part\t: " + part + "\n\n";
+  };
+  EXPECT_EQ(name("model\t: 1\nmodel name\t: AMD EPYC: 7763 \n"),
+            "AMD EPYC: 7763");
+  EXPECT_EQ(name(core("0x41", "0xd0c") + core("0x41", "0xd0c")),
+            "Arm Neoverse-N1");
+  EXPECT_EQ(name("model name\t: ARMv8 Processor rev 0 (v8l)\n" +
+                 core("0x41", "0xd05") + core("0x41", "0xd0b")),
+            "Arm Cortex-A55 + Arm Cortex-A76");
+  EXPECT_EQ(name(core("0x61", "0xd0c")), "Apple part 0xd0c");
+  EXPECT_EQ(name(core("0x99", "0x001")), "maker 0x99 part 0x001");
+  EXPECT_EQ(name(""), "unknown processor");
 }
 
 TEST(CgroupTest, WhatIsAbsentOrUnlimitedLimitsNothing) {
