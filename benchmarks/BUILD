@@ -8,10 +8,18 @@ strider_binary(
     deps = ["//benchmarks/convolution:main"],
 )
 
+strider_library(
+    name = "build_note",
+    hdrs = ["build_note.h"],
+    visibility = ["//benchmarks/convolution:__pkg__"],
+    deps = ["@google_benchmark//:benchmark"],
+)
+
 strider_binary(
     name = "nn",
     srcs = ["nn.cc"],
     deps = [
+        ":build_note",
         "//core/io:user_path",
         "//ops/nn",
         "@google_benchmark//:benchmark",
@@ -22,6 +30,7 @@ strider_binary(
     name = "profiler",
     srcs = ["profiler.cc"],
     deps = [
+        ":build_note",
         "//core/io:user_path",
         "//profiler",
         "@google_benchmark//:benchmark",
@@ -30,6 +39,7 @@ strider_binary(
 
 strider_binary(
     name = "observers",
+    visibility = ["//tests/benchmarks:__pkg__"],
     deps = [":observers_main"],
 )
 
@@ -39,6 +49,7 @@ strider_library(
     local_defines = BACKEND_DEFINES,
     visibility = ["//tests/cuda:__pkg__"],
     deps = [
+        ":build_note",
         "//core/io:user_path",
         "//core/simd:dispatch",
         "//measure:roofs",

@@ -30,6 +30,8 @@ absl::Status Serve(const std::vector<std::string>& arguments) {
         "usage: model FILE.onnx INPUT.npy OUTPUT.npy THREADS [fast]");
   }
   STRIDER_RETURN_IF_ERROR(EnterUsersDirectory());
+  STRIDER_RETURN_IF_ERROR(
+      CheckNotAnInput("OUTPUT", arguments[2], {arguments[0], arguments[1]}));
   STRIDER_ASSIGN_OR_RETURN(const model::Model model,
                            model::LoadOnnx(arguments[0]));
   STRIDER_ASSIGN_OR_RETURN(const Tensor input, ReadNpy(arguments[1]));

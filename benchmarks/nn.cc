@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "benchmark/benchmark.h"
+#include "strider/benchmarks/build_note.h"
 #include "strider/core/errors.h"
 #include "strider/core/io/user_path.h"
 #include "strider/core/status_macros.h"
@@ -272,6 +273,7 @@ absl::Status Run() {
           ->Unit(benchmark::kMicrosecond);
     }
   }
+  bench::ExplainDebugWarning();
   if (benchmark::RunSpecifiedBenchmarks() == 0) {
     return Invalid("--benchmark_filter matches no case");
   }

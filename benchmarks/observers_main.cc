@@ -11,6 +11,7 @@
 #include "CLI/CLI.hpp"
 #include "absl/strings/str_cat.h"
 #include "benchmark/benchmark.h"
+#include "strider/benchmarks/build_note.h"
 #include "strider/core/arithmetic.h"
 #include "strider/core/errors.h"
 #include "strider/core/io/user_path.h"
@@ -267,6 +268,7 @@ absl::Status Run(const std::string& tag, int threads, bool bandwidth) {
 #endif
   benchmark::AddCustomContext("isa", IsaName(context.isa()));
   benchmark::AddCustomContext("threads", absl::StrCat(context.threads()));
+  bench::ExplainDebugWarning();
   if (benchmark::RunSpecifiedBenchmarks() == 0) {
     return Invalid("--benchmark_filter matches no case of --tag ", tag);
   }

@@ -14,6 +14,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "benchmark/benchmark.h"
+#include "strider/benchmarks/build_note.h"
 #include "strider/core/io/user_path.h"
 
 namespace strider::profiler {
@@ -168,6 +169,7 @@ int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 1;
   strider::profiler::RegisterBenchmarks();
+  strider::bench::ExplainDebugWarning();
   const size_t run = benchmark::RunSpecifiedBenchmarks();
   benchmark::Shutdown();
   const bool matched_nothing = run == 0;

@@ -35,6 +35,7 @@ strider_library(
         "//core/io:atomic_file",
         "//core/io:npy",
         "//core/io:npz",
+        "//core/io:user_path",
         "//core/text",
         "//model",
         "//model/analysis",

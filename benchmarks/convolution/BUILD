@@ -43,6 +43,7 @@ strider_library(
         ":flags",
         ":results",
         ":threads",
+        "//benchmarks:build_note",
         "//cli/common:process",
         "//core:cpu",
         "//core/io:atomic_file",
@@ -68,6 +69,7 @@ strider_library(
     deps = [
         ":backend",
         "//benchmarks/workloads",
+        "//core/io:user_path",
         "@cli11",
     ],
 )

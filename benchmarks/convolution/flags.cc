@@ -14,8 +14,10 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "strider/benchmarks/workloads/random_layers.h"
 #include "strider/core/errors.h"
+#include "strider/core/io/user_path.h"
 #include "strider/core/status_macros.h"
 
 namespace strider::bench {
@@ -130,7 +132,7 @@ void Declare(CLI::App& app, const std::vector<Backend>& backends, Flags& flags,
   one_of("--dtype", choices.dtype, {"float32", "float", "int8"},
          "The arithmetic");
   one_of("--algorithm", choices.algorithm,
-         {"auto", "direct", "winograd", "strassen", "int16"},
+         {"auto", "direct", "winograd", "strassen", "int16", "inner_product"},
          "Of the native backend");
   one_of("--precision", choices.precision, {"float32", "fast"},
          "With fast, floats may be multiplied in 16 bits");
@@ -173,6 +175,8 @@ absl::Status ChooseSettings(const Choices& choices, Settings& settings) {
     settings.algorithm = ConvAlgorithm::kStrassen;
   } else if (choices.algorithm == "int16") {
     settings.algorithm = ConvAlgorithm::kInt16;
+  } else if (choices.algorithm == "inner_product") {
+    settings.algorithm = ConvAlgorithm::kInnerProduct;
   }
   if (choices.precision == "fast") {
     if (settings.int8)
@@ -268,10 +272,7 @@ absl::Status CheckCsvPath(const std::string& csv, const std::string& workload) {
   if (!folder.empty() && !fs::is_directory(folder, error)) {
     return Invalid("--csv ", csv, ": there is no folder ", folder.string());
   }
-  if (fs::equivalent(csv, workload, error)) {
-    return Invalid("--csv ", csv, " would overwrite the workload");
-  }
-  return absl::OkStatus();
+  return CheckNotAnInput("--csv", csv, {workload});
 }
 
 }  // namespace
@@ -306,6 +307,11 @@ absl::StatusOr<Flags> ParseFlags(const std::vector<std::string>& arguments,
   STRIDER_RETURN_IF_ERROR(ChooseLayers(choices, flags));
   if (flags.csv) {
     STRIDER_RETURN_IF_ERROR(CheckCsvPath(*flags.csv, flags.workload_name));
+  }
+  for (absl::string_view flag : flags.benchmark_flags) {
+    if (!absl::ConsumePrefix(&flag, "--benchmark_out=")) continue;
+    STRIDER_RETURN_IF_ERROR(CheckNotAnInput(
+        "--benchmark_out", std::string(flag), {flags.workload_name}));
   }
   if (choices.profile) flags.profile = choices.profile_flags;
   return flags;

@@ -14,6 +14,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "benchmark/benchmark.h"
+#include "strider/benchmarks/build_note.h"
 #include "strider/benchmarks/convolution/threads.h"
 #include "strider/cli/common/terminal.h"
 #include "strider/core/cpu.h"
@@ -204,6 +205,7 @@ absl::StatusOr<Outcome> RunBenchmarks(const Flags& flags, Context& context) {
   ProgressReporter progress(layers.size());
   if (!is_data && !WantsOwnReport(flags.benchmark_flags)) reporter = &progress;
   // If nothing matches, it has said so in its own words.
+  ExplainDebugWarning();
   const size_t matched = benchmark::RunSpecifiedBenchmarks(reporter);
   benchmark::ClearRegisteredBenchmarks();
   benchmark::Shutdown();

@@ -10,6 +10,7 @@
 #include "absl/strings/match.h"
 #include "strider/cli/commands.h"
 #include "strider/core/errors.h"
+#include "strider/core/io/user_path.h"
 #include "strider/core/npy.h"
 #include "strider/core/status_macros.h"
 #include "strider/observers/catalog.h"
@@ -51,7 +52,8 @@ absl::Status CheckFlags(const ObserveFlags& flags) {
     return Invalid(
         "there is nothing to observe: name .npy files or --load a state");
   }
-  return absl::OkStatus();
+  // It may replace a state that it loads.
+  return CheckNotAnInput("--save", flags.save.value_or(""), flags.files);
 }
 
 absl::StatusOr<std::string> Calibrate(Context& context,

@@ -22,8 +22,11 @@
 #include "strider/core/cpu.h"
 #include "strider/core/errors.h"
 #include "strider/core/io/atomic_file.h"
+#include "strider/core/io/user_path.h"
 #include "strider/core/status_macros.h"
 #include "strider/model/onnx/save.h"
+#include "strider/model/quantize/arrays.h"
+#include "strider/model/quantize/pixels/image_file.h"
 #include "strider/model/quantize/sample_files.h"
 #include "strider/observers/catalog.h"
 #include "strider/report/html/page.h"
@@ -98,16 +101,16 @@ absl::Status CheckOutputs(const QuantizeFlags& flags) {
                    " but must not be a file of the float model");
   }
   std::error_code ignored;
-  const std::vector<std::string> lists = {flags.labels, flags.classes};
-  for (const auto* paths : {&flags.data, &flags.eval_data, &lists}) {
-    for (const std::string& path : *paths) {
-      if (fs::equivalent(path, flags.output, ignored) ||
-          fs::equivalent(path, flags.report, ignored)) {
-        return Invalid(path,
-                       paths == &lists ? " holds labels" : " holds samples",
-                       ", and cannot be an output too");
-      }
+  for (const auto& [flag, path] :
+       {std::pair{"--output", flags.output}, {"--report", flags.report}}) {
+    // By its kind, since folders and tables of labels lead to samples too.
+    const std::string file = fs::canonical(path, ignored).string();
+    if (fs::is_regular_file(file, ignored) &&
+        (model::IsNpy(file) || model::IsNpz(file) || model::IsImage(file))) {
+      return Invalid(path, " holds samples, and cannot be an output too");
     }
+    if (!CheckNotAnInput(flag, path, {flags.labels, flags.classes}).ok())
+      return Invalid(path, " holds labels, and cannot be an output too");
   }
   STRIDER_RETURN_IF_ERROR(CheckWritable(flags.output));
   if (!IsAFile(flags.report)) return absl::OkStatus();

@@ -17,6 +17,7 @@
 #include "strider/cli/run/array_files.h"
 #include "strider/cli/run/inputs.h"
 #include "strider/cli/run/verdicts.h"
+#include "strider/core/io/user_path.h"
 #include "strider/core/status_macros.h"
 #include "strider/core/text/text.h"
 #include "strider/model/executor.h"
@@ -66,10 +67,7 @@ absl::Status CheckOutputFiles(const RunFlags& flags) {
                      " but must name an array, not an image");
     std::error_code error;
     if (fs::is_other(path, error)) continue;
-    for (const std::string& input : read) {
-      if (!fs::equivalent(input, path, error)) continue;
-      return Invalid("--output is ", path, " but must not be an input's file");
-    }
+    STRIDER_RETURN_IF_ERROR(CheckNotAnInput("--output", path, read));
     const fs::path file = fs::weakly_canonical(fs::path(".") / path, error);
     if (!error && !seen.insert(file).second) {
       return Invalid("--output names ", path, " more than once");

@@ -3,7 +3,10 @@
 #ifndef STRIDER_CORE_IO_USER_PATH_H_
 #define STRIDER_CORE_IO_USER_PATH_H_
 
+#include <string>
+
 #include "absl/status/status.h"
+#include "absl/types/span.h"
 
 namespace strider {
 
@@ -11,6 +14,11 @@ namespace strider {
 // where the user typed the command, so that relative paths mean what they
 // expect, also those that other libraries open. Otherwise it does nothing.
 absl::Status EnterUsersDirectory();
+
+// Refuses the `output` that `flag` names if it is the file of one of `inputs`,
+// under whatever name. A device or a pipe may be both.
+absl::Status CheckNotAnInput(const std::string& flag, const std::string& output,
+                             absl::Span<const std::string> inputs);
 
 }  // namespace strider
 

@@ -1,3 +1,4 @@
+load("@rules_shell//shell:sh_test.bzl", "sh_test")
 load("//bazel:defs.bzl", "strider_test")
 
 strider_test(
@@ -32,4 +33,10 @@ strider_test(
         "//tests/support:guarded_tensor",
         "//tests/support:status_matchers",
     ],
+)
+
+sh_test(
+    name = "observers_test",
+    srcs = ["observers_test.sh"],
+    data = ["//benchmarks:observers"],
 )

@@ -1,5 +1,8 @@
 #include "strider/benchmarks/convolution/flags.h"
 
+#include <fstream>
+
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "strider/tests/support/status_matchers.h"
 
@@ -29,6 +32,16 @@ TEST(Flags, DefaultToATourOfResNeXt) {
   EXPECT_FALSE(flags.settings.int8 || flags.settings.add ||
                flags.settings.relu);
   EXPECT_FALSE(flags.csv || flags.profile);
+}
+
+TEST(Flags, RefuseToWriteOverTheWorkload) {
+  const std::string path = testing::TempDir() + "kept.csv";
+  std::ofstream(path) << "c,h,w,k,kh,kw\n1,1,1,1,1,1\n";
+  for (const char* flag :
+       {" --csv ", " --benchmark_out=", " --benchmark-out "}) {
+    EXPECT_TRUE(Fails(Parse(absl::StrCat("--workload ", path, flag, path)),
+                      "an input's file"));
+  }
 }
 
 TEST(Flags, TakeDashesAndUnderscoresInNamesButLeaveValuesAlone) {

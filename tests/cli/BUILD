@@ -1,3 +1,4 @@
+load("@rules_shell//shell:sh_test.bzl", "sh_test")
 load("//bazel:defs.bzl", "strider_library", "strider_test")
 
 strider_library(
@@ -51,7 +52,6 @@ strider_test(
     ],
 )
 
-# buildifier: disable=native-sh-test
 sh_test(
     name = "exhaustion_test",
     srcs = ["exhaustion_test.sh"],

@@ -63,6 +63,10 @@ TEST_F(OnnxFilesTest, RunsOnEveryTypeAndOnScalarsAndEmptyArrays) {
     }
   }
   ExpectRefusal("run m.onnx -i x.npy -o ./x.npy", "an input's file");
+  Text("run m.onnx -i x.npy -o batch");
+  ExpectRefusal("observe batch --observer minmax --save ./batch",
+                "an input's file");
+  EXPECT_EQ(Contents("batch"), Contents("x.npy"));
   Text("run data/no_input.onnx -o y.npy");
   EXPECT_THAT(Values("y.npy"), ElementsAre(1, 2));
 }

@@ -119,6 +119,15 @@ TEST_F(QuantizeCommandTest, ReportsTop1OnLabelledFiles) {
   ExpectRefusal(quantize + "--max-drop 1", "--max-drop needs --labels");
   ExpectRefusal(quantize + "--labels labels.csv --report labels.csv",
                 "holds labels");
+  // Also where only a folder names the sample, or a link names the output.
+  const std::filesystem::path sample =
+      std::filesystem::directory_iterator(folder() / "photos")->path();
+  const uintmax_t size = std::filesystem::file_size(sample);
+  std::filesystem::create_symlink(sample, folder() / "link.json");
+  ExpectRefusal(quantize + "--report link.json", "holds samples");
+  ExpectRefusal(quantize + "--report '" + sample.string() + "'",
+                "holds samples");
+  EXPECT_EQ(std::filesystem::file_size(sample), size);
 }
 
 // Each key of `old` is there, with a value of the same kind.
