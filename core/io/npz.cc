@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <climits>
+#include <filesystem>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/strip.h"
@@ -18,6 +19,8 @@ namespace {
 
 constexpr char kSuffix[] = ".npy";
 constexpr char kDamaged[] = "it is damaged";
+// Two bits of a deflated stream stand for 258 bytes at most.
+constexpr uint64_t kMostDeflation = 1032;
 
 using Zip = std::unique_ptr<void, int (*)(unzFile)>;
 
@@ -121,6 +124,12 @@ absl::Status NpzArray::Rewind(bool may_seek) {
   if ((member.flag & 1) != 0 ||
       (!stored && member.compression_method != Z_DEFLATED)) {
     return Invalid("it is encrypted, or not compressed as NumPy does it");
+  }
+  std::error_code ignored;
+  if (member.uncompressed_size / (stored ? 1 : kMostDeflation) >
+      std::filesystem::file_size(path_, ignored)) {
+    return Invalid("it claims ", member.uncompressed_size,
+                   " bytes, which the file cannot hold");
   }
   if (unzOpenCurrentFile(zip.get()) != UNZ_OK) return Invalid(kDamaged);
   const auto start =

@@ -10,10 +10,12 @@
 
 #include "absl/strings/str_cat.h"
 #include "strider/benchmarks/workloads/workload.h"
+#include "strider/core/io/npz.h"
 #include "strider/core/npy.h"
 #include "strider/model/executor.h"
 #include "strider/model/onnx/onnx.h"
 #include "strider/model/profile.h"
+#include "strider/model/quantize/labels/labels.h"
 #include "strider/observers/state_json.h"
 #include "strider/report/compare/compare.h"
 #include "strider/tests/fuzz/files.h"
@@ -96,6 +98,25 @@ TEST_F(LimitsTest, ArraysThatClaimTooMuch) {
       Fails(ReadNpy(WriteScratch(
                 "array.npy", std::string("\x93NUMPY\2\0\xFF\xFF\xFF\xFF", 12))),
             "4294967295 bytes", "limit of 1048576"));
+}
+
+TEST_F(LimitsTest, ArchivesThatClaimTooMuch) {
+  for (const char* name : {"single", "compressed"}) {
+    std::string bytes =
+        ReadFixture(absl::StrCat("tests/model/samples/data/", name, ".npz"));
+    // The size of the first member, in the archive's directory.
+    bytes.replace(bytes.find("PK\1\2") + 24, 4, "\xFF\xFF\xFF\x7F");
+    const std::string path = WriteScratch("arrays.npz", bytes);
+    EXPECT_TRUE(Fails(
+        internal::NpzArray::Open(path, internal::ReadNpzNames(path).value()[0]),
+        "claims 2147483647 bytes"));
+  }
+}
+
+TEST_F(LimitsTest, LabelsThatAreTooLarge) {
+  const std::string path = FileOfZeros((64 << 20) + 1);
+  EXPECT_TRUE(Fails(model::Classes::Read(path), "64 MiB"));
+  EXPECT_TRUE(Fails(model::ReadLabelTable(path, {}, {}), "64 MiB"));
 }
 
 TEST_F(LimitsTest, RowsMayEndBeforeTheIgnoredColumnsOfAWideHeader) {

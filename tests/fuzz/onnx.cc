@@ -3,6 +3,9 @@
 #include "strider/model/onnx/onnx.h"
 
 #include <algorithm>
+#include <cmath>
+#include <type_traits>
+#include <variant>
 
 #include "strider/core/status_macros.h"
 #include "strider/model/analysis/analysis.h"
@@ -32,6 +35,59 @@ bool IsSmall(const model::Analysis& analysis) {
   return size <= kMostToRun;
 }
 
+// Where sizes depend on the data, nothing bounds a run beforehand. It stays
+// small if each of the graph's numbers does, or is so large as to be refused.
+bool IsTame(double number) {
+  return !(std::abs(number) > 64 && std::abs(number) < 0x1p40);
+}
+
+bool IsTame(const model::ConstantPtr& constant) {
+  if (constant == nullptr) return true;
+  const absl::StatusOr<Tensor> values = constant->Load();
+  const auto all = [](auto numbers) {
+    return std::ranges::all_of(numbers,
+                               [](double number) { return IsTame(number); });
+  };
+  return !values.ok() ||
+         (all(values->elements<float>()) && all(values->elements<int32_t>()) &&
+          all(values->elements<int64_t>()));
+}
+
+// A loop is as long as its limit says, and nothing refuses that.
+bool EndsSoon(const model::Graph& graph, const model::Node& loop) {
+  if (loop.inputs.empty() || loop.inputs[0] == model::kNoValue) return false;
+  const model::ConstantPtr& limit = graph.values[loop.inputs[0]].constant;
+  const absl::StatusOr<Tensor> turns =
+      limit ? limit->Load() : absl::NotFoundError("");
+  return turns.ok() && std::ranges::all_of(turns->elements<int64_t>(),
+                                           [](int64_t n) { return n <= 8; });
+}
+
+bool IsTame(const model::Graph& graph) {
+  const auto is_tame = []<typename T>(const T& attribute) {
+    if constexpr (std::is_same_v<T, model::Subgraph>) {
+      return IsTame(*attribute);
+    } else if constexpr (std::is_same_v<T, std::vector<int64_t>> ||
+                         std::is_same_v<T, std::vector<float>>) {
+      return std::ranges::all_of(attribute,
+                                 [](double number) { return IsTame(number); });
+    } else if constexpr (std::is_arithmetic_v<T> ||
+                         std::is_same_v<T, model::ConstantPtr>) {
+      return IsTame(attribute);
+    }
+    return true;
+  };
+  for (const model::Node& node : graph.nodes) {
+    if (node.op == "Loop" && !EndsSoon(graph, node)) return false;
+    for (const auto& [name, attribute] : node.attributes) {
+      if (!std::visit(is_tame, attribute)) return false;
+    }
+  }
+  return std::ranges::all_of(graph.values, [](const model::Value& value) {
+    return IsTame(value.constant);
+  });
+}
+
 // Each layer is in the tree of modules once.
 absl::Status CheckCounts(const model::Profile& profile) {
   model::Row sum;
@@ -49,38 +105,48 @@ absl::Status CheckCounts(const model::Profile& profile) {
   return Broken("the layers do not add up to the total");
 }
 
-absl::Span<char> BytesOf(Tensor& tensor) {
-  return {static_cast<char*>(tensor.view().raw_data()),
-          static_cast<size_t>(tensor.shape().ByteSize(tensor.dtype()).value())};
+void Fill(Tensor& tensor, int byte) {
+  std::fill_n(static_cast<char*>(tensor.view().raw_data()),
+              BytesOf(tensor).size(), byte);
+}
+
+// Integers are small, since they may be indices or sizes.
+std::vector<Tensor> InputsOf(const model::Analysis& analysis, Layout layout,
+                             test::Random& random) {
+  std::vector<Tensor> inputs;
+  for (const model::ValueId id : analysis.graph->inputs) {
+    const model::TensorType& type = *analysis.values[id].type;
+    Tensor& input = inputs.emplace_back(
+        Tensor::Allocate(type.dtype, type.shape, layout).value());
+    Fill(input, static_cast<int>(random.Int(0, 1)));
+    const int64_t most = random.OneOf({0, 1, 4});
+    for (float& value : input.elements<float>()) value = random.Real(-1, 1);
+    for (int32_t& value : input.elements<int32_t>())
+      value = static_cast<int32_t>(random.Int(-most / 2, most));
+    for (int64_t& value : input.elements<int64_t>())
+      value = random.Int(-most / 2, most);
+  }
+  return inputs;
 }
 
 // The outputs have the counted shapes, and the same bits whatever they and the
 // executor's memory held before.
 Verdict CheckRuns(const Model& model, const model::Analysis& analysis,
-                  const model::ExecutorOptions& options, Context& context) {
+                  const model::ExecutorOptions& options,
+                  const std::vector<ConstTensorView>& inputs,
+                  Context& context) {
   absl::StatusOr<model::Executor> executor =
       model::Executor::Create(model, context, options);
   if (!executor.ok()) return Refused(executor.status());
-  test::Random random(0);
-  std::vector<Tensor> inputs;
-  for (const model::ValueId id : analysis.graph->inputs) {
-    const model::TensorType& type = *analysis.values[id].type;
-    Tensor& input = inputs.emplace_back(
-        Tensor::Allocate(type.dtype, type.shape, options.layout).value());
-    for (char& byte : BytesOf(input)) byte = 0;
-    for (float& value : input.elements<float>()) value = random.Real(-1, 1);
-  }
   std::vector<Tensor> results[2];
   for (const int run : {0, 1}) {
     STRIDER_ASSIGN_OR_RETURN(results[run], executor->AllocateOutputs());
     std::vector<TensorView> outputs;
     for (Tensor& output : results[run]) {
-      for (char& byte : BytesOf(output)) byte = static_cast<char>(0x55 + run);
+      Fill(output, 0x55 + run);
       outputs.push_back(output.view());
     }
-    const absl::Status status = executor->Run(
-        context, std::vector<ConstTensorView>(inputs.begin(), inputs.end()),
-        outputs);
+    const absl::Status status = executor->Run(context, inputs, outputs);
     if (!status.ok()) return Refused(status);
   }
   for (size_t i = 0; i < results[0].size(); ++i) {
@@ -113,9 +179,19 @@ Verdict CheckOnnx(const std::string& bytes) {
   const bool fuse = bytes.size() % 3 != 0;
   const Layout layout =
       bytes.size() % 2 == 0 ? Layout::kContiguous : Layout::kChannelsLast;
+  test::Random random(bytes.size());
+  const std::vector<Tensor> tensors = InputsOf(analysis, layout, random);
+  const std::vector<ConstTensorView> inputs(tensors.begin(), tensors.end());
+  if (analysis.waits()) {
+    if (!IsTame(*analysis.graph)) return Outcome::kAccepted;
+    const absl::Status status =
+        RunModel(*model, context, inputs, {.fuse = fuse}).status();
+    return status.ok() ? Outcome::kAccepted : Refused(status);
+  }
   STRIDER_ASSIGN_OR_RETURN(
       const Outcome outcome,
-      CheckRuns(*model, analysis, {.layout = layout, .fuse = fuse}, context));
+      CheckRuns(*model, analysis, {.layout = layout, .fuse = fuse}, inputs,
+                context));
   if (outcome == Outcome::kAccepted && bytes.size() % 5 == 0) {
     const absl::Status timed =
         model::TimeModel(
@@ -152,5 +228,7 @@ std::vector<std::string> OnnxSeeds() {
 }  // namespace
 
 const Target kOnnx = {"onnx", CheckOnnx, OnnxSeeds, MutateOnnx};
+const Target kOperators = {"operators", CheckOnnx, RandomGraphs,
+                           MutateOperators};
 
 }  // namespace strider::fuzz

@@ -1,9 +1,13 @@
 #include "strider/tests/fuzz/onnx_mutation.h"
 
+#include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <iterator>
+#include <map>
 #include <utility>
 
+#include "strider/core/io/npz.h"
 #include "strider/model/operators/table.h"
 #include "strider/tests/fuzz/target.h"
 #include "strider/tests/model/onnx_schema.h"
@@ -13,10 +17,43 @@ namespace {
 
 using proto::TensorProto;
 
+// By operator, the attributes that the seeds give it.
+using KnownAttributes =
+    std::map<std::string, std::vector<proto::AttributeProto>>;
+
+const KnownAttributes& SeedAttributes() {
+  static const KnownAttributes known = [] {
+    KnownAttributes all;
+    for (const std::string& bytes : RandomGraphs()) {
+      proto::ModelProto file;
+      file.ParseFromString(bytes);
+      for (const proto::NodeProto& node : file.graph().node()) {
+        for (const auto& attribute : node.attribute())
+          all[node.op_type()].push_back(attribute);
+      }
+    }
+    return all;
+  }();
+  return known;
+}
+
+// Now and then, one that lies within it.
+proto::GraphProto& AnyGraphOf(proto::GraphProto& graph, test::Random& random) {
+  for (proto::NodeProto& node : *graph.mutable_node()) {
+    for (proto::AttributeProto& attribute : *node.mutable_attribute()) {
+      if (attribute.has_g() && random.OneIn(3))
+        return AnyGraphOf(*attribute.mutable_g(), random);
+    }
+  }
+  return graph;
+}
+
 class Mutator {
  public:
   Mutator(proto::ModelProto& file, test::Random& random)
-      : file_(file), graph_(*file.mutable_graph()), random_(random) {}
+      : file_(file),
+        graph_(AnyGraphOf(*file.mutable_graph(), random)),
+        random_(random) {}
 
   void Mutate() {
     proto::NodeProto& node = Any(*graph_.mutable_node());
@@ -36,13 +73,20 @@ class Mutator {
         return ChangeConstant(Any(*graph_.mutable_initializer()));
       case 6:
         return Any(*file_.mutable_opset_import())
-            .set_version(random_.Int(1, 21));
+            .set_version(random_.Int(1, 28));
       case 7:
       case 8:
         return ChangeType(Any(*graph_.mutable_input()));
       default:
         return ChangeAttribute(node);
     }
+  }
+
+  void Nudge() {
+    if (random_.OneIn(4)) return Mutate();
+    if (random_.OneIn(2) && graph_.initializer_size() > 0)
+      return ChangeElement(Any(*graph_.mutable_initializer()));
+    ChangeAttribute(Any(*graph_.mutable_node()));
   }
 
  private:
@@ -66,7 +110,8 @@ class Mutator {
   int ElementType() {
     return random_.OneOf<int>({TensorProto::FLOAT, TensorProto::UINT8,
                                TensorProto::INT8, TensorProto::INT32,
-                               TensorProto::INT64});
+                               TensorProto::INT64, TensorProto::BOOL,
+                               TensorProto::FLOAT16});
   }
 
   std::string Operator() {
@@ -110,25 +155,48 @@ class Mutator {
   }
 
   void ChangeAttribute(proto::NodeProto& node) {
-    if (node.attribute().empty() || random_.OneIn(4)) {
-      proto::AttributeProto& added = *node.add_attribute();
-      if (random_.OneIn(2)) {
-        added.set_name(random_.OneOf({"axis", "group", "ceil_mode", "keepdims",
-                                      "to", "transA", "transB", "allowzero"}));
-        return added.set_i(Number());
-      }
-      added.set_name(
-          random_.OneOf({"pads", "strides", "dilations", "axes", "perm"}));
-      for (auto i = random_.OneOf({1, 2, 2, 4}); i > 0; --i) {
-        added.add_ints(random_.OneIn(2) ? 1 : Number());
-      }
+    const auto known = SeedAttributes().find(node.op_type());
+    if (known != SeedAttributes().end() &&
+        (node.attribute().empty() || random_.OneIn(3))) {
+      const proto::AttributeProto& other =
+          known->second[random_.Int(0, std::ssize(known->second) - 1)];
+      const auto own =
+          std::ranges::find(*node.mutable_attribute(), other.name(),
+                            &proto::AttributeProto::name);
+      (own != node.attribute().end() ? *own : *node.add_attribute()) = other;
       return;
     }
+    if (node.attribute().empty()) return;
+    if (random_.OneIn(12)) return node.mutable_attribute()->RemoveLast();
     proto::AttributeProto& attribute = Any(*node.mutable_attribute());
     if (attribute.has_t()) return ChangeConstant(*attribute.mutable_t());
     if (attribute.has_i()) return attribute.set_i(Number());
     if (attribute.has_f()) return attribute.set_f(Real());
-    if (attribute.ints_size() > 0) Any(*attribute.mutable_ints()) = Number();
+    if (attribute.floats_size() > 0) Any(*attribute.mutable_floats()) = Real();
+    if (!attribute.s().empty()) {
+      std::string& text = *attribute.mutable_s();
+      text[random_.Int(0, std::ssize(text) - 1)] =
+          random_.OneOf({'a', 'b', 'i', ',', '.', ' '});
+    }
+    if (attribute.ints_size() == 0) return;
+    if (random_.OneIn(8)) return attribute.mutable_ints()->RemoveLast();
+    (random_.OneIn(8) ? *attribute.mutable_ints()->Add()
+                      : Any(*attribute.mutable_ints())) = Number();
+  }
+
+  void ChangeElement(TensorProto& tensor) {
+    std::string& raw = *tensor.mutable_raw_data();
+    const auto put = [&](auto value) {
+      const int64_t count = std::ssize(raw) / int64_t{sizeof(value)};
+      if (count == 0) return ChangeConstant(tensor);
+      std::memcpy(&raw[random_.Int(0, count - 1) * sizeof(value)], &value,
+                  sizeof(value));
+    };
+    if (tensor.data_type() == TensorProto::FLOAT) return put(Real());
+    if (tensor.data_type() == TensorProto::INT64) return put(Number());
+    if (tensor.data_type() == TensorProto::INT32)
+      return put(static_cast<int32_t>(Number()));
+    put(static_cast<uint8_t>(Number()));
   }
 
   // Gives a small tensor new values.
@@ -192,13 +260,32 @@ class Mutator {
   test::Random& random_;
 };
 
+void Edit(void (Mutator::*edit)(), std::string& bytes, test::Random& random) {
+  proto::ModelProto file;
+  if (!file.ParseFromString(bytes)) return;
+  (Mutator(file, random).*edit)();
+  bytes = file.SerializeAsString();
+}
+
 }  // namespace
 
 void MutateOnnx(std::string& bytes, test::Random& random) {
-  proto::ModelProto file;
-  if (!file.ParseFromString(bytes)) return;
-  Mutator(file, random).Mutate();
-  bytes = file.SerializeAsString();
+  Edit(&Mutator::Mutate, bytes, random);
+}
+
+void MutateOperators(std::string& bytes, test::Random& random) {
+  Edit(&Mutator::Nudge, bytes, random);
+}
+
+std::vector<std::string> RandomGraphs() {
+  constexpr char kPath[] = "tests/fuzz/graphs.npz";
+  const std::vector<std::string> names = internal::ReadNpzNames(kPath).value();
+  std::vector<std::string> files;
+  files.reserve(names.size());
+  for (const std::string& name : names)
+    files.emplace_back(
+        BytesOf(internal::NpzArray::Open(kPath, name)->Read().value()));
+  return files;
 }
 
 }  // namespace strider::fuzz

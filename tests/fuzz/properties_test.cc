@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <iterator>
+#include <set>
 
 #include "absl/strings/escaping.h"
 #include "gtest/gtest.h"
+#include "strider/model/operators/table.h"
 #include "strider/tests/fuzz/target.h"
+#include "strider/tests/model/onnx_schema.h"
 
 namespace strider::fuzz {
 namespace {
@@ -63,6 +66,22 @@ TEST_P(PropertyTest, HoldsForSeedsAndTheirMutations) {
   // Or the mutations would test only one side of the checks.
   EXPECT_GT(accepted, kMutations / 50);
   EXPECT_LT(accepted, kMutations - kMutations / 50);
+}
+
+TEST(SeedsTest, HaveEveryOperator) {
+  std::set<std::string> used;
+  for (const std::string& bytes : kOperators.seeds()) {
+    proto::ModelProto file;
+    ASSERT_TRUE(file.ParseFromString(bytes));
+    for (const proto::NodeProto& node : file.graph().node()) {
+      used.insert(node.op_type());
+      used.insert(node.domain() + "." + node.op_type());
+    }
+  }
+  for (const auto family : model::OperatorFamilies()) {
+    for (const model::Operator& op : family)
+      EXPECT_TRUE(used.contains(std::string(op.name))) << op.name;
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(EveryTarget, PropertyTest, testing::ValuesIn(kTargets),

@@ -17,11 +17,6 @@
 namespace strider::fuzz {
 namespace {
 
-std::string_view BytesOf(const Tensor& tensor) {
-  return {static_cast<const char*>(tensor.view().raw_data()),
-          static_cast<size_t>(tensor.shape().ByteSize(tensor.dtype()).value())};
-}
-
 // An array survives being written, and its last row is the end of the whole.
 Verdict CheckNpy(const std::string& bytes) {
   const std::string path = WriteScratch("array.npy", bytes);

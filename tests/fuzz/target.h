@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <limits>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -29,11 +30,12 @@ struct Target {
   void (*mutate)(std::string& bytes, test::Random& random) = nullptr;
 };
 
-extern const Target kConvolution, kNpy, kObserver, kOnnx, kProfile, kShape,
-    kWorkload;
+extern const Target kConvolution, kLabels, kNpy, kNpz, kObserver, kOnnx,
+    kOperators, kProfile, kShape, kWorkload;
 
 inline constexpr const Target* kTargets[] = {
-    &kConvolution, &kNpy, &kObserver, &kOnnx, &kProfile, &kShape, &kWorkload};
+    &kConvolution, &kLabels,    &kNpy,     &kNpz,   &kObserver,
+    &kOnnx,        &kOperators, &kProfile, &kShape, &kWorkload};
 
 // Where sizes and counts tend to overflow.
 inline constexpr int64_t kEdges[] = {0,
@@ -50,6 +52,11 @@ inline constexpr int64_t kEdges[] = {0,
                                      int64_t{1} << 62,
                                      std::numeric_limits<int64_t>::max(),
                                      std::numeric_limits<int64_t>::min()};
+
+inline std::string_view BytesOf(const Tensor& tensor) {
+  return {static_cast<const char*>(tensor.view().raw_data()),
+          static_cast<size_t>(tensor.shape().ByteSize(tensor.dtype()).value())};
+}
 
 template <typename... Parts>
 absl::Status Broken(const Parts&... parts) {

@@ -12,5 +12,6 @@ strider_library(
     visibility = [
         "//cli:__pkg__",
         "//model/quantize:__pkg__",
+        "//tests/fuzz:__pkg__",
     ],
 )

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <filesystem>
 #include <fstream>
 
 #include "absl/strings/ascii.h"
@@ -12,14 +13,18 @@ namespace strider::model {
 
 absl::StatusOr<std::string> ReadText(const std::string& path) {
   constexpr size_t kMostBytes = size_t{64} << 20;
+  absl::Status too_large =
+      Invalid(path, " is above the limit of ", kMostBytes >> 20, " MiB");
+  // A pipe has no size, and is read up to the limit.
+  std::error_code no_size;
+  if (std::filesystem::file_size(path, no_size) > kMostBytes && !no_size)
+    return too_large;
   std::ifstream file(path, std::ios::binary);
   std::string bytes;
   char chunk[4096];
   while (file.read(chunk, sizeof(chunk)).gcount() > 0) {
     bytes.append(chunk, file.gcount());
-    if (bytes.size() > kMostBytes) {
-      return Invalid(path, " is above the limit of ", kMostBytes >> 20, " MiB");
-    }
+    if (bytes.size() > kMostBytes) return too_large;
   }
   if (!file.eof()) {
     return absl::ErrnoToStatus(errno != 0 ? errno : EIO, "cannot read " + path);
