@@ -48,6 +48,16 @@ stage_emulate_x86() { bazel_on test "$kernels" --config=emulate_x86; }
 stage_aarch64() { bazel_on test "$kernels" --config=aarch64 --config=check_kernels; }
 stage_xnnpack() { bazel_on test //... --config=xnnpack; }
 stage_cuda() { bazel_on test //... --config=cuda; }
+# NVIDIA's installers put CUPTI in extras/, with headers that are otherwise the runtime's.
+stage_cupti_in_extras() {
+  local home=${CUDA_HOME:-${CUDA_PATH:-/usr/local/cuda}} copy=$cache/cuda-with-extras
+  rm -rf "$copy" && mkdir -p "$copy/extras/CUPTI/include" && ln -s "$home"/{bin,lib*} "$copy" &&
+    cp -rs "$home/include/." "$copy/include" || return
+  [[ ! -d $home/extras/CUPTI ]] || cp -rs "$home/extras/CUPTI" "$copy/extras"
+  find "$copy/include" -maxdepth 1 \( -name 'cupti*' -o -name 'generated_*' -o -name 'Open*' \
+    -o -name cuda_stdint.h \) -exec mv -t "$copy/extras/CUPTI/include" {} +
+  bazel_on build //profiler/cuda/... --config=cuda --repo_env=CUDA_HOME="$copy"
+}
 stage_onednn() { bazel_on test //... --config=onednn; }
 # The default build, with an empty folder in place of each optional library.
 stage_hidden() {
@@ -66,6 +76,13 @@ stage_asan_backends() {
 stage_large_tensors() { bazel_on test //tests/robustness:large_tensors_test; }
 stage_public_api() { tools/check_public_api; }
 stage_embed() { tools/check_embedding; }
+stage_bazel9() { tools/check_bazel9; }
+stage_traces() {
+  ./bazelw build //benchmarks:conv //cli:strider && rm -rf logs/traces &&
+    bazel-bin/benchmarks/conv --workload tiny --profile --profile-folder logs/traces &&
+    bazel-bin/cli/strider profile resnet18 --runs 3 --patience 0 --trace logs/traces &&
+    python_with tools/trace-requirements.txt tools/check_trace.py logs/traces
+}
 stage_no_avx() { tools/check_no_avx; }
 stage_pages() { debian_install chromium && ./bazelw build //cli:strider && tools/check_html.py; }
 outside=tools/outside-requirements.txt
@@ -89,6 +106,13 @@ stage_networks() {
   local own=tools/networks/requirements
   ./bazelw build //cli:strider &&
     python_with "$outside $own.txt $own-no-deps.txt" tools/check_networks.py
+}
+# Likewise.
+stage_cuda_networks() {
+  local own=tools/networks/requirements
+  ./bazelw build --config=cuda //tests/cuda:strider &&
+    python_with "$outside $own.txt $own-no-deps.txt" tools/check_cuda_networks.py \
+      --strider bazel-bin/tests/cuda/strider
 }
 # Likewise. It prints the table of docs/quantizing-models.md.
 stage_accuracy() {

@@ -1,3 +1,4 @@
+load("@rules_shell//shell:sh_binary.bzl", "sh_binary")
 load("//bazel:defs.bzl", "strider_binary")
 
 exports_files(
@@ -57,7 +58,6 @@ filegroup(
 )
 
 # ./bazelw run //python -- script.py
-# buildifier: disable=native-sh-binary
 sh_binary(
     name = "python",
     srcs = ["python.sh"],

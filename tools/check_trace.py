@@ -1,12 +1,9 @@
 #!/usr/bin/env python3
 """Checks that Holistic Trace Analysis (HTA) can read Strider's traces.
 
-Loads each trace with HTA and prints the steps and operators that it finds.
-Fails if it finds none, or not the same ones that the file holds. Needs:
-
-    python3 -m venv ~/hta
-    ~/hta/bin/pip install HolisticTraceAnalysis==0.5.0 'pandas<3'
-    ~/hta/bin/python tools/check_trace.py logs
+Loads each trace with HTA and prints the steps and operators that it finds. Fails if
+it finds none, or not the same ones that the file holds, or nests them otherwise.
+Needs the packages of trace-requirements.txt.
 """
 
 import argparse
@@ -16,7 +13,9 @@ import os
 import sys
 from collections import Counter
 from dataclasses import dataclass
+from decimal import Decimal
 from pathlib import Path
+from typing import Any
 
 _STEP = "ProfilerStep#"
 
@@ -25,10 +24,34 @@ _STEP = "ProfilerStep#"
 class Contents:
     steps: list[int]
     operators: Counter[tuple[str, str]]  # Calls by name and input shapes.
+    parents: dict[int, int | None]  # Of each span, by their places among the events.
+
+
+def _parents(events: list[dict[str, Any]]) -> dict[int, int | None]:
+    """A span's parent is the shortest on its thread that holds it."""
+    spans = sorted(
+        (str((event["pid"], event["tid"])), event["ts"], -event["dur"], index)
+        for index, event in enumerate(events)
+        if event["ph"] == "X" and event["cat"] != "Trace"
+    )
+    parents: dict[int, int | None] = {}
+    open_spans: list[tuple[str, Decimal, int]] = []
+    for thread, start, minus_duration, index in spans:
+        while open_spans and (
+            open_spans[-1][0] != thread or open_spans[-1][1] <= start
+        ):
+            open_spans.pop()
+        if open_spans and start - minus_duration > open_spans[-1][1]:
+            raise ValueError(f"span {index} outlasts the one in which it starts")
+        parents[index] = open_spans[-1][2] if open_spans else None
+        open_spans.append((thread, start - minus_duration, index))
+    return parents
 
 
 def _read_as_json(path: Path) -> Contents:
-    events = json.loads(path.read_text(encoding="utf-8"))["traceEvents"]
+    events = json.loads(path.read_text(encoding="utf-8"), parse_float=Decimal)[
+        "traceEvents"
+    ]
     spans = [event for event in events if event["ph"] == "X"]
     return Contents(
         steps=sorted(
@@ -41,10 +64,12 @@ def _read_as_json(path: Path) -> Contents:
             for span in spans
             if span["cat"] == "cpu_op"
         ),
+        parents=_parents(events),
     )
 
 
 def _read_with_hta(path: Path) -> Contents:
+    from hta.common.call_stack import CallGraph
     from hta.common.trace_file import create_rank_to_trace_dict
     from hta.trace_analysis import TraceAnalysis
 
@@ -62,6 +87,12 @@ def _read_with_hta(path: Path) -> Contents:
             for row in analysis.t.get_trace(0).itertuples()
             if symbols[row.cat] == "cpu_op"
         ),
+        parents={
+            int(index): int(node.parent) if node.parent >= 0 else None
+            for stack in CallGraph(analysis.t).call_stacks
+            for index, node in stack.get_nodes().items()
+            if index >= 0
+        },
     )
 
 
@@ -76,7 +107,8 @@ def _check(path: Path) -> None:
     seen = _read_with_hta(path)
     if seen != expected:
         raise ValueError(f"HTA sees {seen}, but the file holds {expected}")
-    print(f"{path}: HTA sees steps {seen.steps} and these operators:")
+    print(f"{path}: HTA nests {len(seen.parents)} spans rightly.")
+    print(f"It sees steps {seen.steps} and these operators:")
     for (name, shapes), calls in seen.operators.most_common():
         print(f"{calls:8}  {name!r} {shapes}".rstrip())
 
