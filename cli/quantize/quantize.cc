@@ -94,6 +94,18 @@ absl::StatusOr<model::QuantizeOptions> OptionsOf(const QuantizeFlags& flags) {
   return options;
 }
 
+// Folders and tables of labels lead to samples too, so this goes by a file's
+// kind, under its own name or that of what it links to.
+bool HoldsSamples(const std::string& path) {
+  std::error_code ignored;
+  const auto is_array = [](const std::string& name) {
+    return model::IsNpy(name) || model::IsNpz(name);
+  };
+  return fs::is_regular_file(path, ignored) &&
+         (is_array(path) || is_array(fs::canonical(path, ignored).string()) ||
+          model::IsImage(path));
+}
+
 // Before the long work, and so that no input is overwritten.
 absl::Status CheckOutputs(const QuantizeFlags& flags) {
   if (IsFileOf(flags.model, flags.output)) {
@@ -103,10 +115,8 @@ absl::Status CheckOutputs(const QuantizeFlags& flags) {
   std::error_code ignored;
   for (const auto& [flag, path] :
        {std::pair{"--output", flags.output}, {"--report", flags.report}}) {
-    // By its kind, since folders and tables of labels lead to samples too.
-    const std::string file = fs::canonical(path, ignored).string();
-    if (fs::is_regular_file(file, ignored) &&
-        (model::IsNpy(file) || model::IsNpz(file) || model::IsImage(file))) {
+    if (HoldsSamples(path) || !CheckNotAnInput(flag, path, flags.data).ok() ||
+        !CheckNotAnInput(flag, path, flags.eval_data).ok()) {
       return Invalid(path, " holds samples, and cannot be an output too");
     }
     if (!CheckNotAnInput(flag, path, {flags.labels, flags.classes}).ok())

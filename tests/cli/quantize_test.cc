@@ -128,6 +128,10 @@ TEST_F(QuantizeCommandTest, ReportsTop1OnLabelledFiles) {
   ExpectRefusal(quantize + "--report '" + sample.string() + "'",
                 "holds samples");
   EXPECT_EQ(std::filesystem::file_size(sample), size);
+  Write("blob", {1}, {1});
+  std::filesystem::create_symlink("blob", folder() / "link.npy");
+  ExpectRefusal(quantize + "link.npy --report blob", "holds samples");
+  ExpectRefusal(quantize + "--report link.npy", "holds samples");
 }
 
 // Each key of `old` is there, with a value of the same kind.
