@@ -16,10 +16,15 @@ struct SoftmaxKernel {
   struct Total {
     STRIDER_DEVICE static Total Empty() { return {0, -INFINITY}; }
     STRIDER_DEVICE void Add(const Total& other) {
-      if (other.largest == -INFINITY && !std::isnan(other.sum)) return;
-      const float top = fmaxf(largest, other.largest);
-      sum = sum * expf(largest - top) + other.sum * expf(other.largest - top);
-      largest = top;
+      if (other.largest > largest) {
+        // In a rising line, a float's roundings would multiply up.
+        sum =
+            sum * exp(static_cast<double>(largest) - other.largest) + other.sum;
+        largest = other.largest;
+      } else {
+        sum += other.sum *
+               (other.largest == -INFINITY ? 0 : expf(other.largest - largest));
+      }
     }
 
     double sum;
@@ -38,7 +43,7 @@ struct SoftmaxKernel {
         [&](int64_t line, int share) {
           Total total = Total::Empty();
           each_element(line, share, [&](int64_t /*at*/, float x) {
-            total.Add({1, x});
+            total.Add({x == INFINITY ? NAN : 1, x});
           });
           return total;
         },

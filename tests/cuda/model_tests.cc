@@ -185,6 +185,11 @@ TEST_F(GpuModelTest, Softmax) {
     old.graph.nodes[0].opset = 11;  // It flattens.
     CheckGraph(old, y);
   }
+  std::vector<Tensor> rising = Operands({{1, 1000000}});
+  for (int i = 0; i < 1000000; ++i)
+    rising[0].data<float>()[i] = static_cast<float>(i) * 1e-6F;
+  ExpectAgreement(OneNode("Softmax", rising, 1, {}), rising,
+                  Layout::kContiguous, 1e-6);
   CheckNode("Softmax", {{3, 5000}}, 1, {}, true);
   CheckNode("Softmax", {{1, 700, 50}}, 1, {{"axis", int64_t{1}}});
 }
