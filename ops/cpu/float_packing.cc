@@ -82,7 +82,10 @@ std::array<float, 2> ScaleBlock(absl::Span<const float> weights, float* to) {
   const bool suits = norm >= 0x1p-40 && norm <= 0x1p40 &&
                      small * kSmallWeightsOneIn <= std::ssize(weights);
   const float scale =
-      suits ? std::ldexp(1.0F, std::ilogb(norm * std::numbers::sqrt2)) : 1;
+      std::isnormal(norm)
+          ? std::ldexp(1.0F, std::clamp(std::ilogb(norm * std::numbers::sqrt2),
+                                        -120, 120))
+          : 1;
   double terms = 0;
   for (size_t i = 0; i < weights.size(); ++i) {
     to[i] = (i % 6 == 4 ? -weights[i] : weights[i]) / scale;

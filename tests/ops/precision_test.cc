@@ -302,7 +302,8 @@ TEST_P(PrecisionTest, AMillionLikeProductsDoNotDrift) {
     Tensor weights = Tensor::Allocate(DType::kFloat32, filter).value();
     std::ranges::fill(input.elements<float>(), 200.1F);
     std::ranges::fill(weights.elements<float>(), 0.7F);
-    EXPECT_LE(Compare({}, input, weights).relative_l2, 1e-5) << kernel_;
+    for (const ConvOptions& options : {ConvOptions{}, kInnerProduct})
+      EXPECT_LE(Compare(options, input, weights).relative_l2, 1e-5) << kernel_;
   }
 }
 

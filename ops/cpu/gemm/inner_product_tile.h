@@ -41,7 +41,7 @@ class InnerProductTile {
     STRIDER_UNROLL
     for (int r = 0; r < kRows; ++r) rows[r] = Opaque(args.input + offsets[r]);
     PanelReader<1, kPrefetchBytes> weights = {args.weights};
-    F32 totals[kRows][kVectors] = {};
+    F64 totals[kRows][kVectors] = {};
     for (int64_t k = 0; k < args.k_steps; k += args.block_steps + 2) {
       const std::byte* const block = weights.next;
       const int64_t first = args.k_offsets[k];
@@ -60,10 +60,17 @@ class InnerProductTile {
                  sums[r], totals[r]);
       weights.next += kVectorBytes * kVectors * 2;
     }
-    StoreTile(epilogue, totals, args.channels, to);
+    F32 results[kRows][kVectors];
+    for (int i = 0; i < kRows * kVectors; ++i)
+      results[i / kVectors][i % kVectors] =
+          __builtin_convertvector(totals[i / kVectors][i % kVectors], F32);
+    StoreTile(epilogue, results, args.channels, to);
   }
 
  private:
+  // So that neither many blocks nor their scales cost accuracy.
+  using F64 = double __attribute__((vector_size(2 * sizeof(F32))));
+
   static constexpr int kPrefetchBytes = 512;
   static constexpr int64_t kBytes = sizeof(float);
   // Sums may be this many times smaller than those whose rounding they bear.
@@ -108,7 +115,7 @@ class InnerProductTile {
   [[gnu::noinline]] static void AddBlock(const std::byte* row,
                                          const std::byte* block, int64_t steps,
                                          F32 (&sums)[kVectors],
-                                         F32 (&totals)[kVectors]) {
+                                         F64 (&totals)[kVectors]) {
     const auto scale = LoadAs<float>(row + steps * kBytes);
     const auto row_terms = LoadAs<float>(row + (steps + 1) * kBytes);
     PanelReader<> trailer = {block + steps * kVectors * kVectorBytes};
@@ -139,7 +146,8 @@ class InnerProductTile {
     }
     STRIDER_UNROLL
     for (int v = 0; v < kVectors; ++v)
-      totals[v] = MulAdd(sums[v] * scales[v], Splat(scale), totals[v]);
+      totals[v] += __builtin_convertvector(sums[v], F64) *
+                   __builtin_convertvector(scales[v], F64) * double{scale};
   }
 };
 
