@@ -103,18 +103,26 @@ void PoolBin(bool is_max, const ConstTensorView& images, const float* image,
   const auto rows = static_cast<int64_t>(bins[0].samples);
   const auto columns = static_cast<int64_t>(bins[1].samples);
   const int64_t samples = rows * columns;
-  std::fill_n(to, channels, is_max && samples > 0 ? -INFINITY : 0);
-  for (int64_t i = 0; i < samples; ++i) {
-    for (const Tap a : bins[0].Around(y, i / columns, shape[2], stride(2))) {
-      for (const Tap b : bins[1].Around(x, i % columns, shape[3], stride(3))) {
-        const float* from = image + a.offset + b.offset;
-        const float weight = a.weight * b.weight / (is_max ? 1 : samples);
-        for (int64_t c = 0; c < channels; ++c) {
-          const float value = weight * from[c * channel_stride];
-          to[c] = is_max ? std::max(to[c], value) : to[c] + value;
+  // A float would drift over a large bin.
+  std::array<double, 256> totals;
+  for (int64_t first = 0; first < channels; first += std::ssize(totals)) {
+    const int64_t count = std::min<int64_t>(totals.size(), channels - first);
+    std::fill_n(totals.begin(), count, is_max && samples > 0 ? -INFINITY : 0);
+    for (int64_t i = 0; i < samples; ++i) {
+      for (const Tap a : bins[0].Around(y, i / columns, shape[2], stride(2))) {
+        for (const Tap b :
+             bins[1].Around(x, i % columns, shape[3], stride(3))) {
+          const float* from =
+              image + a.offset + b.offset + first * channel_stride;
+          const float weight = a.weight * b.weight / (is_max ? 1 : samples);
+          for (int64_t c = 0; c < count; ++c) {
+            const double value = weight * from[c * channel_stride];
+            totals[c] = is_max ? std::max(totals[c], value) : totals[c] + value;
+          }
         }
       }
     }
+    std::copy_n(totals.begin(), count, to + first);
   }
 }
 

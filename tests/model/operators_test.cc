@@ -142,6 +142,31 @@ TEST_F(OperatorsTest, AnAverageOfAMillionValuesDoesNotDrift) {
   EXPECT_THAT(ValuesOf(Run(y, image)), ElementsAre(testing::FloatEq(200.1F)));
 }
 
+TEST_F(OperatorsTest, NorDoOtherLongSums) {
+  const Tensor image = TensorOf({1, 1, 1024, 1024}, {200.1F});
+  constexpr int64_t kCount = 1 << 20;
+  const ValueId x = Input(image.shape());
+  const ValueId row = Reshape(x, {1, kCount});
+  const ValueId pairs = Reshape(x, {kCount / 2, 2});
+  const Attributes smooth = {{"mode", "linear"}, {"antialias", int64_t{1}}};
+  int place = 0;
+  for (const auto& [y, expected] :
+       {std::pair{Op("ReduceMean", {x}), 200.1},
+        {Op("ReduceSum", {x}), 200.1 * kCount},
+        {Op("ReduceL2", {x}), 200.1 * 1024},
+        {Op("Softmax", {row}), 1.0 / kCount},
+        {Op("MatMul", {row, Fixed({kCount, 1}, {0.7F})}), 200.1 * 0.7 * kCount},
+        {Op("Resize", {row, kNoValue, kNoValue, List({1, 1})}, smooth), 200.1},
+        {Op("Resize", {pairs, kNoValue, kNoValue, List({1, 2})}, smooth),
+         200.1},
+        {Op("RoiAlign",
+            {x, Fixed<float>({1, 4}, {1, 1, 1000, 1000}), List({0})}),
+         200.1}}) {
+    EXPECT_NEAR(ValuesOf(Run(y, image)).back() / expected, 1, 2e-5) << place;
+    ++place;
+  }
+}
+
 TEST_F(OperatorsTest, ADynamicallyQuantizedConvolutionIsCounted) {
   const std::vector<ValueId> x =
       Ops("DynamicQuantizeLinear", {Input({1, 3, 8, 8})}, 3);

@@ -48,6 +48,20 @@ STRIDER_INLINE F32 Read(const uint8_t* from, int64_t count, ByteCoding coding) {
   return ToFloat((bytes ^ coding.flip) - coding.zero_point);
 }
 
+// Of term(k) for each tap. An antialiasing filter may have so many that one
+// running sum would drift.
+template <typename Term>
+STRIDER_INLINE F32 SumOfTaps(int64_t taps, Term term) {
+  constexpr int64_t kPart = 1024;
+  F32 sum = {};
+  for (int64_t first = 0; first < taps; first += kPart) {
+    F32 part = {};
+    for (int64_t k = first; k < Min(taps, first + kPart); ++k) part += term(k);
+    sum = first == 0 ? part : sum + part;
+  }
+  return sum;
+}
+
 // Calls `body` with a function from read(tap) to the weighted sum of output i's
 // taps. Linear's two weights stay in registers.
 template <typename Body>
@@ -61,11 +75,10 @@ STRIDER_INLINE void WithSum(const Taps& taps, int64_t i, float factor,
     return body([=](auto read) { return read(0) * a + read(1) * b; });
   }
   body([=, count = taps.taps](auto read) {
-    F32 sum = {};
-    for (int64_t k = 0; k < count; ++k) {
-      if (weights[k * step] != 0) sum += read(k) * (weights[k * step] * factor);
-    }
-    return sum;
+    return SumOfTaps(count, [&](int64_t k) {
+      return weights[k * step] != 0 ? read(k) * (weights[k * step] * factor)
+                                    : F32{};
+    });
   });
 }
 
@@ -127,11 +140,10 @@ void StretchElements(const StretchArgs args) {
       for (int64_t row = 0; row < args.rows; ++row) {
         const float* from = args.input + row * args.input_row_step +
                             (*first - args.first_pixel);
-        F32 sum = {};
-        for (int64_t k = 0; k < taps; ++k) {
+        const F32 sum = SumOfTaps(taps, [&](int64_t k) {
           const F32 weight = Load(args.x.weights + k * args.x.weight_step + i);
-          sum += weight != 0 ? read(from + k) * weight : F32{};
-        }
+          return weight != 0 ? read(from + k) * weight : F32{};
+        });
         StoreStrided(args.output + row * args.output_row_step + i, 1, count,
                      sum);
       }
