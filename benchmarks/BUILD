@@ -83,6 +83,7 @@ strider_binary(
         "//measure:timing",
         "//model",
         "//model/onnx",
+        "//model/onnx:reader",
     ],
 )
 

@@ -16,6 +16,7 @@
 #include "strider/core/status_macros.h"
 #include "strider/measure/stopwatch.h"
 #include "strider/model/executor.h"
+#include "strider/model/onnx/data_files.h"
 #include "strider/model/onnx/onnx.h"
 
 namespace strider {
@@ -30,8 +31,10 @@ absl::Status Serve(const std::vector<std::string>& arguments) {
         "usage: model FILE.onnx INPUT.npy OUTPUT.npy THREADS [fast]");
   }
   STRIDER_RETURN_IF_ERROR(EnterUsersDirectory());
-  STRIDER_RETURN_IF_ERROR(
-      CheckNotAnInput("OUTPUT", arguments[2], {arguments[0], arguments[1]}));
+  std::vector<std::string> inputs = {arguments[0], arguments[1]};
+  for (const auto& file : model::DataFilesOf(arguments[0]))
+    inputs.push_back(file);
+  STRIDER_RETURN_IF_ERROR(CheckNotAnInput("OUTPUT", arguments[2], inputs));
   STRIDER_ASSIGN_OR_RETURN(const model::Model model,
                            model::LoadOnnx(arguments[0]));
   STRIDER_ASSIGN_OR_RETURN(const Tensor input, ReadNpy(arguments[1]));

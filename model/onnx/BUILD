@@ -52,6 +52,7 @@ strider_library(
         "//model/operators",
     ],
     visibility = [
+        "//benchmarks:__pkg__",
         "//cli:__subpackages__",
         "//model:__pkg__",
         "//python:__subpackages__",
