@@ -119,6 +119,7 @@ absl::StatusOr<PackedFilter> PackScaled(const ConvFilter& filter,
   return PackGemm<Part>(
       filter, method, Reader(filter, values.data<T>()),
       [](T value, int plane) {
+        // NOLINTNEXTLINE(bugprone-sizeof-expression): a float may be one part.
         return std::bit_cast<std::array<Part, sizeof(T) / sizeof(Part)>>(
             value)[plane];
       },

@@ -100,10 +100,8 @@ std::vector<std::string> LabelSeeds() {
           "Judged in May; 2 files\n\nLABEL;Path\n2;a.npy\n0;.\\b c.jpg\n",
           "a.npy\t2.0\t\n# blurred\n\"b c.jpg\"\t1e0\t\n",
           "a.npy   2\n\"b c.jpg\" 0\n\f0: cat\n1: dog\n2: fox\n",
-          ",image,Class ID,width\n0,a.npy,Cat,640\n\fClass "
-          "name\r\ncat\r\nb\xE4r_cub,,\r\n",
-          "a.npy,tench\nb c.jpg,n00000002\fn00000001 tench, Tinca\nn00000002 "
-          "\"dog\"\n"};
+          ",image,Class ID,w\n0,a.npy,Cat,6\n\fClass name\r\ncat\r\nb\xE4r_1,,",
+          "a.npy,ox\nb c.jpg,n00000002\fn00000001 ox, Bos\nn00000002 \"dog\""};
 }
 
 }  // namespace
