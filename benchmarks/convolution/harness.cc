@@ -134,6 +134,14 @@ class Runner {
   std::exit(EXIT_FAILURE);
 }
 
+// Google Benchmark 1.7 refuses "0.5s", and 1.8 complains of "0.5". Its header
+// has no version, but State::name() came with the suffix.
+template <typename State = benchmark::State>
+std::string MinTimeFlag(absl::string_view seconds) {
+  constexpr bool kSuffix = requires(State state) { state.name(); };
+  return absl::StrCat("--benchmark_min_time=", seconds, kSuffix ? "s" : "");
+}
+
 // Google Benchmark would run nothing for 0 repetitions, and call it a success.
 absl::Status NormalizeNumber(std::string& flag) {
   const auto [name, value] = std::pair<std::string, std::string>(
@@ -144,14 +152,13 @@ absl::Status NormalizeNumber(std::string& flag) {
     return Invalid(flag + " is not a positive whole number");
   }
   if (name != "--benchmark_min_time") return absl::OkStatus();
-  // Its later versions want "0.5s", and all of them accept "0.5".
   const absl::string_view number = absl::StripSuffix(value, "s");
   double seconds = 0;
   if (!absl::SimpleAtod(number, &seconds) || !std::isfinite(seconds) ||
       seconds < 0) {
     return Invalid(flag + " is not a number of seconds");
   }
-  flag = absl::StrCat(name, "=", number);
+  flag = MinTimeFlag(number);
   return absl::OkStatus();
 }
 
@@ -161,7 +168,7 @@ absl::Status InitializeGoogleBenchmark(std::vector<std::string> arguments) {
   }
   // Its own default of half a second would make the tour drag.
   if (std::getenv("BENCHMARK_MIN_TIME") == nullptr) {
-    arguments.insert(arguments.begin(), "--benchmark_min_time=0.1");
+    arguments.insert(arguments.begin(), MinTimeFlag("0.1"));
   }
   static char program[] = "conv";  // It keeps the pointer.
   std::vector<char*> argv = {program};
