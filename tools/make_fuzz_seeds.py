@@ -40,8 +40,12 @@ def self_contained(case: Case) -> onnx.ModelProto:
 
 
 def single(
-    op: str, opset: int, x: np.ndarray, *constants: np.ndarray | None, **attributes: Any
-) -> onnx.ModelProto:  # noqa: ANN401
+    op: str,
+    opset: int,
+    x: np.ndarray,
+    *constants: np.ndarray | None,
+    **attributes: Any,  # noqa: ANN401
+) -> onnx.ModelProto:
     domain, _, op = op.rpartition(".")
     names = ["" if c is None else f"c{i}" for i, c in enumerate(constants)]
     node = helper.make_node(op, ["x", *names], ["y"], domain=domain, **attributes)
