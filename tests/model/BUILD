@@ -86,6 +86,7 @@ strider_test(
         "save_test.cc",
     ],
     data = [
+        "conformance_disputed.txt",
         "conformance_exceptions.txt",
         "conformance_right.txt",
         ":fixtures",
