@@ -109,6 +109,7 @@ strider_library(
         "//model/cuda:__pkg__",
         "//ops:__subpackages__",
         "//quant:__subpackages__",
+        "//tests/ops:__pkg__",
     ],
     deps = [
         ":conv_geometry",
@@ -121,6 +122,11 @@ strider_library(
     name = "sub_convolutions",
     srcs = ["sub_convolutions.cc"],
     hdrs = ["sub_convolutions.h"],
+    visibility = [
+        "//ops:__subpackages__",
+        "//quant:__subpackages__",
+        "//tests/ops:__pkg__",
+    ],
     deps = [
         ":conv_geometry",
         ":convolution_geometry",

@@ -71,7 +71,7 @@ struct ConvFilter {
   // With several, there is one group, whose outputs are [z][y][x][channel].
   int64_t phases() const { return z.phases * y.phases * x.phases; }
   bool writes_whole_output() const {
-    return z.output_step * y.output_step * x.output_step == 1;
+    return !is_piece && z.output_step * y.output_step * x.output_step == 1;
   }
 
   // What it computes from a checked input, as a batch of 2-D images: {N * D',
@@ -99,6 +99,7 @@ struct ConvFilter {
   FilterAxis y;
   FilterAxis x;
   FilterAxis z;
+  bool is_piece = false;  // Of several; see cpu/cropped_conv.h.
 };
 
 // The checks that convolutions of every rank share.

@@ -43,8 +43,15 @@ strider_library(
 
 strider_library(
     name = "cropped_conv",
-    srcs = ["cropped_conv.cc"],
-    hdrs = ["cropped_conv.h"],
+    srcs = ["crop.cc"],
+    hdrs = [
+        "crop.h",
+        "cropped_conv.h",
+    ],
+    visibility = [
+        "//quant/cpu:__pkg__",
+        "//tests/ops:__pkg__",
+    ],
     deps = [
         ":planning",
         "//core",

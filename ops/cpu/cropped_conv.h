@@ -1,35 +1,23 @@
-// On a map smaller than the kernel, the outer taps meet nothing but padding.
-// For such inputs this runs a convolution that has only the other taps.
+// Runs a convolution as the pieces of crop.h, for the inputs that have a crop.
 
 #ifndef STRIDER_OPS_CPU_CROPPED_CONV_H_
 #define STRIDER_OPS_CPU_CROPPED_CONV_H_
 
-#include <array>
 #include <memory>
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/types/span.h"
 #include "strider/core/status_macros.h"
 #include "strider/core/tensor.h"
 #include "strider/ops/backend_set.h"
-#include "strider/ops/conv_geometry.h"
+#include "strider/ops/cpu/crop.h"
 #include "strider/ops/packing_cache.h"
 
 namespace strider::internal {
-
-// The first tap and the end of the taps, along the depth, height and width.
-using Crop = std::array<std::pair<int64_t, int64_t>, 3>;
-
-// Absent unless it leaves out enough to be worth weights of its own.
-std::optional<Crop> CropFor(const ConvFilter& filter, const Shape& input);
-
-ConvFilter Cropped(ConvFilter filter, const Crop& crop);
-
-// `values` are the filter's weights, channels-last.
-absl::StatusOr<Tensor> Cropped(const ConvFilter& filter, const Tensor& values,
-                               const Crop& crop);
 
 template <typename Weights, typename Input, typename RunArgs>
 class CroppedConv final : public BackendConv<Input, RunArgs> {
@@ -37,12 +25,14 @@ class CroppedConv final : public BackendConv<Input, RunArgs> {
   using Conv = BackendConv<Input, RunArgs>;
   using Made = absl::StatusOr<std::unique_ptr<Conv>>;
   using Maker = Made (*)(const Weights&);
-  using Cropper = absl::StatusOr<Weights> (*)(const Weights&, const Crop&);
+  // Gives those of each of the crop's pieces.
+  using Cropper = absl::StatusOr<std::vector<Weights>> (*)(const Weights&,
+                                                           const Crop&);
 
   // What `make` gives for these weights, wrapped if they may ever be cropped.
   static Made Create(const Weights& weights, Maker make, Cropper crop) {
     STRIDER_ASSIGN_OR_RETURN(std::unique_ptr<Conv> whole, make(weights));
-    if (!weights.filter.padded() || !weights.filter.writes_whole_output() ||
+    if (!weights.filter.padded() ||
         weights.algorithm == ConvAlgorithm::kWinograd) {
       return whole;
     }
@@ -55,25 +45,32 @@ class CroppedConv final : public BackendConv<Input, RunArgs> {
 
   absl::Status Prepare(const Context& context,
                        const Shape& input) const override {
-    STRIDER_ASSIGN_OR_RETURN(const Conv* conv, For(input));
-    return conv->Prepare(context, input);
+    STRIDER_ASSIGN_OR_RETURN(const Convs convs, For(input));
+    for (const auto& conv : convs)
+      STRIDER_RETURN_IF_ERROR(conv->Prepare(context, input));
+    return absl::OkStatus();
   }
 
+  // Of the last piece, which is also the name that a run leaves.
   absl::StatusOr<std::string> KernelName(const Context& context,
                                          const Input& input) const override {
-    STRIDER_ASSIGN_OR_RETURN(const Conv* conv, For(ShapeOf(input)));
-    return conv->KernelName(context, input);
+    STRIDER_ASSIGN_OR_RETURN(const Convs convs, For(ShapeOf(input)));
+    return convs.back()->KernelName(context, input);
   }
 
   absl::Status Run(Context& context, const RunArgs& run) const override {
-    STRIDER_ASSIGN_OR_RETURN(const Conv* conv, For(ShapeOf(run.input)));
-    return conv->Run(context, run);
+    STRIDER_ASSIGN_OR_RETURN(const Convs convs, For(ShapeOf(run.input)));
+    for (const auto& conv : convs)
+      STRIDER_RETURN_IF_ERROR(conv->Run(context, run));
+    return absl::OkStatus();
   }
 
  private:
-  struct Part {
-    std::unique_ptr<Weights> weights;
-    std::unique_ptr<Conv> conv;
+  using Convs = absl::Span<const std::unique_ptr<Conv>>;
+
+  struct Pieces {
+    std::vector<Weights> weights;
+    std::vector<std::unique_ptr<Conv>> convs;  // They refer to the weights.
   };
 
   template <typename Tensorlike>
@@ -87,26 +84,29 @@ class CroppedConv final : public BackendConv<Input, RunArgs> {
     }
   }
 
-  absl::StatusOr<const Conv*> For(const Shape& input) const {
+  absl::StatusOr<Convs> For(const Shape& input) const {
     const std::optional<Crop> crop = CropFor(weights_.filter, input);
-    if (!crop) return whole_.get();
-    STRIDER_ASSIGN_OR_RETURN(const Part* part,
-                             parts_.Get(*crop, [&] { return Make(*crop); }));
-    return part->conv.get();
+    if (!crop) return Convs(&whole_, 1);
+    STRIDER_ASSIGN_OR_RETURN(const Pieces* pieces,
+                             pieces_.Get(*crop, [&] { return Make(*crop); }));
+    return Convs(pieces->convs);
   }
 
-  absl::StatusOr<Part> Make(const Crop& crop) const {
-    STRIDER_ASSIGN_OR_RETURN(Weights weights, crop_(weights_, crop));
-    Part part = {std::make_unique<Weights>(std::move(weights))};
-    STRIDER_ASSIGN_OR_RETURN(part.conv, make_(*part.weights));
-    return part;
+  absl::StatusOr<Pieces> Make(const Crop& crop) const {
+    Pieces pieces;
+    STRIDER_ASSIGN_OR_RETURN(pieces.weights, crop_(weights_, crop));
+    for (const Weights& weights : pieces.weights) {
+      STRIDER_ASSIGN_OR_RETURN(std::unique_ptr<Conv> conv, make_(weights));
+      pieces.convs.push_back(std::move(conv));
+    }
+    return pieces;
   }
 
   const Weights& weights_;
   const std::unique_ptr<Conv> whole_;
   const Maker make_;
   const Cropper crop_;
-  mutable PackingCache<Crop, Part> parts_;
+  mutable PackingCache<Crop, Pieces> pieces_;
 };
 
 }  // namespace strider::internal

@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 #include <variant>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "strider/core/errors.h"
@@ -235,20 +236,36 @@ absl::StatusOr<std::unique_ptr<FloatConv>> MakeWhole(
   return conv;
 }
 
-absl::StatusOr<FloatWeights> CropWeights(const FloatWeights& whole,
-                                         const Crop& crop) {
-  const auto cut = [&](const Tensor& all) {
-    return Cropped(whole.filter, all, crop);
-  };
-  STRIDER_ASSIGN_OR_RETURN(Tensor values, whole.WithValues(cut));
+absl::StatusOr<FloatWeights> WeightsOfPiece(const CroppedFilter& piece,
+                                            const FloatWeights& whole,
+                                            const Tensor& all) {
+  STRIDER_ASSIGN_OR_RETURN(Tensor values, WeightsOf(piece, whole.filter, all));
   STRIDER_ASSIGN_OR_RETURN(
       Buffer bias,
       MakeChannelArray<float>(whole.filter.out_channels(), [&](int64_t c) {
         return whole.bias.data<float>()[c];
       }));
+  // A piece's weights may all be tiny, though the whole's were accepted.
+  const bool uncut = whole.algorithm == ConvAlgorithm::kInt16 &&
+                     !CanBeCut(values.elements<float>());
   return FloatWeights{
-      Cropped(whole.filter, crop), whole.algorithm, whole.precision,
-      std::move(values),           std::move(bias), whole.has_bias};
+      piece.filter,    uncut ? ConvAlgorithm::kDirect : whole.algorithm,
+      whole.precision, std::move(values),
+      std::move(bias), whole.has_bias};
+}
+
+absl::StatusOr<std::vector<FloatWeights>> CropWeights(const FloatWeights& whole,
+                                                      const Crop& crop) {
+  return whole.WithValues(
+      [&](const Tensor& all) -> absl::StatusOr<std::vector<FloatWeights>> {
+        std::vector<FloatWeights> pieces;
+        for (const CroppedFilter& piece : PiecesOf(whole.filter, crop)) {
+          STRIDER_ASSIGN_OR_RETURN(FloatWeights own,
+                                   WeightsOfPiece(piece, whole, all));
+          pieces.push_back(std::move(own));
+        }
+        return pieces;
+      });
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "strider/core/arithmetic.h"
 #include "strider/core/simd/dispatch.h"
@@ -193,13 +194,19 @@ absl::StatusOr<std::unique_ptr<Int8Conv>> MakeWhole(
   return conv;
 }
 
-absl::StatusOr<Int8Weights> CropWeights(const Int8Weights& whole,
-                                        const Crop& crop) {
-  STRIDER_ASSIGN_OR_RETURN(Tensor values,
-                           Cropped(whole.filter, whole.values, crop));
-  return Int8Weights::Create(Cropped(whole.filter, crop), whole.algorithm,
-                             std::move(values), whole.quantization,
-                             whole.bias.data<float>());
+absl::StatusOr<std::vector<Int8Weights>> CropWeights(const Int8Weights& whole,
+                                                     const Crop& crop) {
+  std::vector<Int8Weights> pieces;
+  for (const CroppedFilter& piece : PiecesOf(whole.filter, crop)) {
+    STRIDER_ASSIGN_OR_RETURN(Tensor values,
+                             WeightsOf(piece, whole.filter, whole.values));
+    STRIDER_ASSIGN_OR_RETURN(
+        Int8Weights own,
+        Int8Weights::Create(piece.filter, whole.algorithm, std::move(values),
+                            whole.quantization, whole.bias.data<float>()));
+    pieces.push_back(std::move(own));
+  }
+  return pieces;
 }
 
 }  // namespace

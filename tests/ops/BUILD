@@ -5,10 +5,14 @@ strider_test(
     srcs = [
         "conv2d_test.cc",
         "convolution_test.cc",
+        "crop_test.cc",
         "precision_test.cc",
     ],
     deps = [
         "//ops",
+        "//ops:convolution_geometry",
+        "//ops:sub_convolutions",
+        "//ops/cpu:cropped_conv",
         "//reference",
         "//tests/support:conv_cases",
         "//tests/support:guarded_tensor",

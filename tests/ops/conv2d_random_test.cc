@@ -242,6 +242,12 @@ TEST_F(ConvolutionRandomTest, SchemesMatchTheReference) {
   }
 }
 
+TEST_F(ConvolutionRandomTest, LongKernelsOnSmallMapsMatchTheReference) {
+  Random random(12);
+  for (int i = 0; i < RandomCaseCount() / 8 && !HasFailure(); ++i)
+    Check(ConvolutionCase::DrawOnSmallMap(random), random);
+}
+
 TEST_F(ConvolutionRandomTest, NotableLayersMatchTheReference) {
   Random random(7);
   random.KeepChannelsLast();

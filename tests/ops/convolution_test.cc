@@ -53,12 +53,26 @@ TEST(Convolution, OutputsThatNoTapReachesHoldTheBiasWhateverTheInput) {
                             std::vector<float>{10, NAN, NAN, 10, 12, 13, 10}));
 }
 
+TEST(Convolution, Int16TakesAKernelWhoseOnlyTapsOnTheMapAreZero) {
+  Context context = Context::Create().value();
+  const float x[] = {5}, w[] = {1, 0, 1}, bias[] = {10};
+  float y[] = {NAN};
+  ConvolutionOptions options = {{{.pad_before = 1, .pad_after = 1}}};
+  options.algorithm = ConvAlgorithm::kInt16;
+  options.precision = Precision::kFast;
+  ASSERT_OK(
+      Convolution::Create(options, {w, {1, 1, 3}}, ConstTensorView(bias, {1}))
+          ->Run(context, {x, {1, 1, 1}}, {y, {1, 1, 1}}));
+  EXPECT_EQ(y[0], 10);
+}
+
 TEST(Convolution, AllocatesNothingOnceWarmAndTakesAnEmptyBatch) {
   Random random(2);
   Context context = Context::Create({.threads = 2}).value();
   const std::vector<ConvolutionCase> cases = {
       {{{kTwice}}, {1, 8, 50}, {8, 8, 3}},
       {{{{}, {}, {}}}, {1, 16, 4, 14, 14}, {16, 16, 3, 3, 3}},
+      {Transposed({{}, {}}), {1, 100, 1, 1}, {100, 200, 4, 4}},
       {Transposed({kTwice, {.stride = 4}}), {1, 8, 6, 6}, {8, 8, 3, 3}}};
   for (ConvolutionCase shapes : cases) {
     const Convolution conv =

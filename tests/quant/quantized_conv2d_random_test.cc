@@ -369,6 +369,13 @@ TEST_F(QuantizedConvolutionRandomTest, SchemesEqualTheReference) {
   }
 }
 
+TEST_F(QuantizedConvolutionRandomTest,
+       LongKernelsOnSmallMapsEqualTheReference) {
+  Random random(12);
+  for (int i = 0; i < RandomCaseCount() / 8 && !HasFailure(); ++i)
+    Check(ConvolutionCase::DrawOnSmallMap(random), random);
+}
+
 TEST_F(QuantizedConvolutionRandomTest, NotableLayersEqualTheReference) {
   Random random(7);
   random.KeepChannelsLast();

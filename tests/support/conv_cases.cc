@@ -249,6 +249,39 @@ ConvolutionCase ConvolutionCase::DrawForScheme(Random& random) {
   return Sized(random, options, channels, kernel, 20);
 }
 
+ConvolutionCase ConvolutionCase::DrawOnSmallMap(Random& random) {
+  const Channels channels = DrawChannels(random);
+  const int64_t inputs = channels.groups * channels.inputs;
+  for (;;) {
+    ConvolutionOptions options = {.groups = channels.groups,
+                                  .transposed = !random.OneIn(3)};
+    std::vector<int64_t> input = {random.Int(1, 2), inputs};
+    std::vector<int64_t> weights = {channels.groups * channels.outputs,
+                                    channels.inputs};
+    if (options.transposed) weights = {inputs, channels.outputs};
+    const int64_t rank = random.Int(1, 3);
+    for (int64_t i = 0; i < rank; ++i) {
+      const bool is_long = i == rank - 1 ? !random.OneIn(4) : random.OneIn(2);
+      ConvAxis axis = {.stride = random.OneOf({1, 1, 2, 3}),
+                       .dilation = random.OneOf({1, 1, 1, 2, 5})};
+      input.push_back(random.Int(1, is_long ? 3 : 14));
+      weights.push_back(is_long ? random.Int(4, rank == 1 ? 150 : 24)
+                                : random.Int(1, 3));
+      const int64_t reach = axis.dilation * (weights.back() - 1);
+      const int64_t pad = options.transposed ? 0 : reach;
+      axis.pad_before = pad + random.Int(options.transposed ? -4 : 0, 1);
+      axis.pad_after = pad + random.Int(-std::min<int64_t>(reach, 4), 0);
+      options.axes.push_back(axis);
+    }
+    const auto output =
+        reference::OutputShape(options, Shape(input), Shape(weights));
+    if (!output.ok()) continue;
+    const int64_t products =
+        output->num_elements() / (*output)[1] * Shape(weights).num_elements();
+    if (products <= 4'000'000) return {options, Shape(input), Shape(weights)};
+  }
+}
+
 std::vector<ConvolutionCase> ConvolutionCase::Notable() {
   const ConvAxis same = {.pad_before = 1, .pad_after = 1};
   const ConvAxis twice = {.stride = 2};

@@ -78,6 +78,9 @@ struct ConvolutionCase {
   // Demands Winograd or Strassen, in 3-D or of every phase.
   static ConvolutionCase DrawForScheme(Random& random);
 
+  // The kernel is several times the map along some axes, and travels over it.
+  static ConvolutionCase DrawOnSmallMap(Random& random);
+
   // Layers of real networks, made smaller, and some that push a limit.
   static std::vector<ConvolutionCase> Notable();
 
