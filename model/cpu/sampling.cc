@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <optional>
 
 #include "strider/core/errors.h"
 #include "strider/core/status_macros.h"
@@ -76,16 +77,18 @@ struct Bins {
     samples = op.samples > 0 ? op.samples : std::max(0.0F, std::ceil(size));
   }
 
-  // The two pixels around a sample, with no weight if it is outside the image.
-  std::array<Tap, 2> Around(int64_t bin, int64_t sample, int64_t pixels,
-                            int64_t stride) const {
+  // The two pixels around a sample, unless it is outside the image.
+  std::optional<std::array<Tap, 2>> Around(int64_t bin, int64_t sample,
+                                           int64_t pixels,
+                                           int64_t stride) const {
     float x = start + bin * size + (sample + 0.5F) * size / samples;
-    if (!(x >= -1 && x <= pixels)) return {{{0, 0}, {0, 0}}};
+    if (!(x >= -1 && x <= pixels)) return std::nullopt;
     x = std::max(x, 0.0F);
     const int64_t low = std::min(static_cast<int64_t>(x), pixels - 1);
     const int64_t high = std::min(low + 1, pixels - 1);
     const float part = high > low ? x - low : 0;
-    return {{{low * stride, 1 - part}, {high * stride, part}}};
+    return std::array<Tap, 2>{
+        {{low * stride, 1 - part}, {high * stride, part}}};
   }
 
   float start;
@@ -108,20 +111,29 @@ void PoolBin(bool is_max, const ConstTensorView& images, const float* image,
   for (int64_t first = 0; first < channels; first += std::ssize(totals)) {
     const int64_t count = std::min<int64_t>(totals.size(), channels - first);
     std::fill_n(totals.begin(), count, is_max && samples > 0 ? -INFINITY : 0);
-    for (int64_t i = 0; i < samples; ++i) {
-      for (const Tap a : bins[0].Around(y, i / columns, shape[2], stride(2))) {
-        for (const Tap b :
-             bins[1].Around(x, i % columns, shape[3], stride(3))) {
-          const float* from =
-              image + a.offset + b.offset + first * channel_stride;
-          const float weight = a.weight * b.weight / (is_max ? 1 : samples);
-          for (int64_t c = 0; c < count; ++c) {
-            const double value = weight * from[c * channel_stride];
-            totals[c] = is_max ? std::max(totals[c], value) : totals[c] + value;
-          }
+    const auto add = [&](Tap a, Tap b) {
+      const float* from = image + a.offset + b.offset + first * channel_stride;
+      const float weight = a.weight * b.weight / (is_max ? 1 : samples);
+      for (int64_t c = 0; c < count; ++c) {
+        const double value = weight * from[c * channel_stride];
+        totals[c] = is_max ? std::max(totals[c], value) : totals[c] + value;
+      }
+    };
+    int64_t inside = 0;
+    for (int64_t row = 0; row < rows; ++row) {
+      const auto down = bins[0].Around(y, row, shape[2], stride(2));
+      for (int64_t column = 0; down && column < columns; ++column) {
+        const auto across = bins[1].Around(x, column, shape[3], stride(3));
+        if (!across) continue;
+        ++inside;
+        for (const Tap a : *down) {
+          for (const Tap b : *across) add(a, b);
         }
       }
     }
+    // A sample outside the image is 0.
+    for (int64_t c = 0; is_max && inside < samples && c < count; ++c)
+      totals[c] = std::max(totals[c], 0.0);
     std::copy_n(totals.begin(), count, to + first);
   }
 }

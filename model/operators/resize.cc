@@ -93,17 +93,26 @@ class Resizing {
     int64_t taps = 1;
     for (int i = 0; i < input_.rank() && !picks; ++i) {
       if (input_[i] == output_[i]) continue;
-      taps *= options.mode == nn::ResizeMode::kLinear ? 2 : 4;
+      taps = SaturatingProduct(taps, TapsAlong(i));
     }
+    const int64_t flops = picks ? 0 : SaturatingProduct(2, taps) - 1;
     return Step{op::Resize{options, !shrinks()},
                 {{dtype, output_}},
-                {.flops = SaturatingProduct(output_.num_elements(),
-                                            picks ? 0 : 2 * taps - 1)}};
+                {.flops = SaturatingProduct(output_.num_elements(), flops)}};
   }
 
   nn::ResizeOptions options;
 
  private:
+  // Antialiasing widens the filter by as much as the axis shrinks.
+  int64_t TapsAlong(int axis) const {
+    const int64_t taps = options.mode == nn::ResizeMode::kLinear ? 2 : 4;
+    if (!options.antialias || output_[axis] == 0) return taps;
+    const int64_t input = input_[axis];
+    return std::max(taps,
+                    std::min(input, CeilDiv(taps * input, output_[axis])));
+  }
+
   // ONNX's releases disagree on where the last corner is: at the fractional
   // size, or at the whole one.
   absl::Status CheckCornersAreClear() const {

@@ -167,6 +167,27 @@ TEST_F(OperatorsTest, NorDoOtherLongSums) {
   }
 }
 
+TEST_F(OperatorsTest, AnAntialiasedResizeCountsItsWholeFilter) {
+  const ValueId x = Input({1, 1, 5, 400});
+  const ValueId y = Op("Resize", {x, kNoValue, kNoValue, List({1, 1, 10, 40})},
+                       {{"mode", "linear"}, {"antialias", int64_t{1}}});
+  EXPECT_EQ(Count(y).flops, 10 * 40 * (2 * (2 * 20) - 1));
+}
+
+TEST_F(OperatorsTest, RoiAlignReadsNothingForASampleOutsideTheImage) {
+  // Of the four samples, only that at (2, 2) is inside.
+  const Tensor image = TensorOf<float>(
+      {1, 1, 3, 3}, {INFINITY, 0, INFINITY, 0, -8, -8, INFINITY, -8, -8});
+  const std::vector<ValueId> inputs = {
+      Input(image.shape()), Fixed<float>({1, 4}, {0.5F, 0.5F, 8.5F, 8.5F}),
+      List({0})};
+  for (const auto& [mode, expected] : {std::pair{"avg", -2}, {"max", 0}}) {
+    const ValueId y = Op("RoiAlign", inputs,
+                         {{"mode", mode}, {"sampling_ratio", int64_t{2}}});
+    EXPECT_THAT(ValuesOf(Run(y, image)), ElementsAre(expected)) << mode;
+  }
+}
+
 TEST_F(OperatorsTest, ADynamicallyQuantizedConvolutionIsCounted) {
   const std::vector<ValueId> x =
       Ops("DynamicQuantizeLinear", {Input({1, 3, 8, 8})}, 3);
