@@ -57,7 +57,6 @@ strider_library(
         "//core",
         "//ops:backend_set",
         "//ops:conv_geometry",
-        "//ops:packing_cache",
     ],
 )
 

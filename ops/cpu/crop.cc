@@ -14,6 +14,10 @@ namespace {
 // would not halve the work.
 constexpr int64_t kMinPieces = 4;
 
+// Over all axes. The kernels for groups lose more on a piece's short rows, and
+// some step over padding by themselves.
+constexpr int64_t kMinGroupedPieces = 32;
+
 // Fewer take no longer than starting a convolution does.
 constexpr double kMinPieceProducts = 1 << 14;
 
@@ -34,17 +38,18 @@ int64_t Reach(const FilterAxis& axis, int64_t inputs) {
   return std::max<int64_t>(CeilDiv(inputs, axis.dilation), 1);
 }
 
-// Of a typical piece, for one item of the batch and one group. So depthwise
-// layers, whose kernels mostly step over padding, are cut last.
+// Of a typical piece, for one group and along the axes that are cut. A long
+// axis besides would not make up for short rows.
 double PieceProducts(const ConvFilter& filter, const Shape& input,
                      const Crop& crop) {
   auto products =
       static_cast<double>(filter.group_inputs * filter.group_outputs);
   for (int i = 0; i < 3; ++i) {
+    const int64_t pieces = crop[i].pieces;
+    if (pieces == 1) continue;
     const FilterAxis& axis = filter.axis(i);
     const int64_t inputs = SizeAlong(input, i);
     const int64_t taps = crop[i].taps;
-    const int64_t pieces = crop[i].pieces;
     products *= static_cast<double>(CeilDiv(axis.Outputs(inputs), pieces)) *
                 static_cast<double>(
                     std::min(taps, taps / pieces + Reach(axis, inputs) - 1));
@@ -52,14 +57,17 @@ double PieceProducts(const ConvFilter& filter, const Shape& input,
   return products;
 }
 
+int64_t CountPieces(const Crop& crop) {
+  return crop[0].pieces * crop[1].pieces * crop[2].pieces;
+}
+
 void JoinSmallPieces(const ConvFilter& filter, const Shape& input, Crop& crop) {
-  for (;;) {
-    int64_t& most =
-        std::ranges::max_element(crop, {}, &AxisCrop::pieces)->pieces;
-    if (most == 1 || PieceProducts(filter, input, crop) >= kMinPieceProducts)
-      return;
-    most /= 2;
+  const int64_t least = filter.groups > 1 ? kMinGroupedPieces : kMinPieces;
+  while (CountPieces(crop) >= least) {
+    if (PieceProducts(filter, input, crop) >= kMinPieceProducts) return;
+    std::ranges::max_element(crop, {}, &AxisCrop::pieces)->pieces /= 2;
   }
+  for (AxisCrop& axis : crop) axis.pieces = 1;
 }
 
 FilterAxis WithTaps(FilterAxis axis, Range taps) {
@@ -114,14 +122,12 @@ std::optional<Crop> CropFor(const ConvFilter& filter, const Shape& input) {
   }
   JoinSmallPieces(filter, input, crop);
   int64_t taps = 1;
-  bool cut = false;
   for (int i = 0; i < 3; ++i) {
     taps *= crop[i].taps;
-    if (crop[i].pieces == 1) continue;
-    crop[i].inputs = SizeAlong(input, i);
-    cut = true;
+    if (crop[i].pieces > 1) crop[i].inputs = SizeAlong(input, i);
   }
-  if (!cut && 4 * taps > 3 * filter.taps()) return std::nullopt;
+  if (CountPieces(crop) == 1 && 4 * taps > 3 * filter.taps())
+    return std::nullopt;
   return crop;
 }
 
@@ -129,7 +135,7 @@ std::vector<CroppedFilter> PiecesOf(const ConvFilter& whole, const Crop& crop) {
   const std::vector<AxisPiece> rows = PiecesAlong(whole.y, crop[1]);
   const std::vector<AxisPiece> columns = PiecesAlong(whole.x, crop[2]);
   ConvFilter filter = whole;
-  filter.is_piece = crop[0].pieces * crop[1].pieces * crop[2].pieces > 1;
+  filter.is_piece = CountPieces(crop) > 1;
   std::vector<CroppedFilter> pieces;
   for (const AxisPiece& z : PiecesAlong(whole.z, crop[0])) {
     for (const AxisPiece& y : rows) {

@@ -3,19 +3,19 @@
 #ifndef STRIDER_OPS_CPU_CROPPED_CONV_H_
 #define STRIDER_OPS_CPU_CROPPED_CONV_H_
 
+#include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "absl/types/span.h"
 #include "strider/core/status_macros.h"
 #include "strider/core/tensor.h"
 #include "strider/ops/backend_set.h"
 #include "strider/ops/cpu/crop.h"
-#include "strider/ops/packing_cache.h"
 
 namespace strider::internal {
 
@@ -45,28 +45,31 @@ class CroppedConv final : public BackendConv<Input, RunArgs> {
 
   absl::Status Prepare(const Context& context,
                        const Shape& input) const override {
-    STRIDER_ASSIGN_OR_RETURN(const Convs convs, For(input));
-    for (const auto& conv : convs)
-      STRIDER_RETURN_IF_ERROR(conv->Prepare(context, input));
-    return absl::OkStatus();
+    return ForEachPiece(
+        input, [&](const Conv& conv) { return conv.Prepare(context, input); });
   }
 
   // Of the last piece, which is also the name that a run leaves.
   absl::StatusOr<std::string> KernelName(const Context& context,
                                          const Input& input) const override {
-    STRIDER_ASSIGN_OR_RETURN(const Convs convs, For(ShapeOf(input)));
-    return convs.back()->KernelName(context, input);
+    absl::StatusOr<std::string> name;
+    STRIDER_RETURN_IF_ERROR(ForEachPiece(ShapeOf(input), [&](const Conv& conv) {
+      name = conv.KernelName(context, input);
+      return name.status();
+    }));
+    return name;
   }
 
   absl::Status Run(Context& context, const RunArgs& run) const override {
-    STRIDER_ASSIGN_OR_RETURN(const Convs convs, For(ShapeOf(run.input)));
-    for (const auto& conv : convs)
-      STRIDER_RETURN_IF_ERROR(conv->Run(context, run));
-    return absl::OkStatus();
+    return ForEachPiece(ShapeOf(run.input), [&](const Conv& conv) {
+      return conv.Run(context, run);
+    });
   }
 
  private:
-  using Convs = absl::Span<const std::unique_ptr<Conv>>;
+  // All that a 7x7 filter can have. A longer one has a crop for each small
+  // size, so keeping them all would take memory quadratic in its length.
+  static constexpr size_t kMaxKeptCrops = 16;
 
   struct Pieces {
     std::vector<Weights> weights;
@@ -84,12 +87,23 @@ class CroppedConv final : public BackendConv<Input, RunArgs> {
     }
   }
 
-  absl::StatusOr<Convs> For(const Shape& input) const {
+  template <typename Use>
+  absl::Status ForEachPiece(const Shape& input, const Use& use) const {
     const std::optional<Crop> crop = CropFor(weights_.filter, input);
-    if (!crop) return Convs(&whole_, 1);
-    STRIDER_ASSIGN_OR_RETURN(const Pieces* pieces,
-                             pieces_.Get(*crop, [&] { return Make(*crop); }));
-    return Convs(pieces->convs);
+    if (!crop) return use(*whole_);
+    STRIDER_ASSIGN_OR_RETURN(const auto pieces, Get(*crop));
+    for (const auto& conv : pieces->convs) STRIDER_RETURN_IF_ERROR(use(*conv));
+    return absl::OkStatus();
+  }
+
+  // A run shares the pieces, since another thread may drop them meanwhile.
+  absl::StatusOr<std::shared_ptr<const Pieces>> Get(const Crop& crop) const {
+    const std::lock_guard lock(mutex_);
+    if (const auto found = kept_.find(crop); found != kept_.end())
+      return found->second;
+    STRIDER_ASSIGN_OR_RETURN(Pieces pieces, Make(crop));
+    if (kept_.size() == kMaxKeptCrops) kept_.clear();
+    return kept_[crop] = std::make_shared<const Pieces>(std::move(pieces));
   }
 
   absl::StatusOr<Pieces> Make(const Crop& crop) const {
@@ -106,7 +120,8 @@ class CroppedConv final : public BackendConv<Input, RunArgs> {
   const std::unique_ptr<Conv> whole_;
   const Maker make_;
   const Cropper crop_;
-  mutable PackingCache<Crop, Pieces> pieces_;
+  mutable std::mutex mutex_;
+  mutable std::map<Crop, std::shared_ptr<const Pieces>> kept_;
 };
 
 }  // namespace strider::internal

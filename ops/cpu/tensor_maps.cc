@@ -119,8 +119,9 @@ void OutputMap::ForEachStrip(const OutputBlock& block, int64_t pixel_bytes,
   const FilterAxis& y = filter_.y;
   const FilterAxis& x = filter_.x;
   const int64_t bytes = tensor_.element_bytes;
+  const bool planar = tensor_.channel_step != bytes;
   const bool joins_phases =
-      !ragged_ && tensor_.column_step == tensor_.channels * bytes;
+      !ragged_ && !planar && tensor_.column_step == tensor_.channels * bytes;
   const int64_t item = block.image / slices_ * tensor_.batch_step;
   const int64_t first_slice =
       filter_.z.first_output + block.image % slices_ * filter_.z.output_step;
@@ -132,13 +133,11 @@ void OutputMap::ForEachStrip(const OutputBlock& block, int64_t pixel_bytes,
   for (int64_t c = block.channels.begin, count = 0; c < block.channels.end();
        c += count) {
     const Phase phase = PhaseOf(c);
-    // As many channels as are adjacent in the tensor, and inside it together.
-    count = tensor_.channel_step != bytes
-                ? 1
-                : std::min(block.channels.end() - c,
-                           (joins_phases ? x.phases - phase.x : 1) *
-                                   tensor_.channels -
-                               phase.channel);
+    // As many channels as are inside the tensor together.
+    count =
+        std::min(block.channels.end() - c,
+                 (joins_phases ? x.phases - phase.x : 1) * tensor_.channels -
+                     phase.channel);
     const int64_t slice = first_slice + phase.z;
     const Range rows = inside(y, block.rows, phase.y, tensor_.height);
     const Range columns = inside(x, block.columns, phase.x, tensor_.width);
@@ -149,12 +148,16 @@ void OutputMap::ForEachStrip(const OutputBlock& block, int64_t pixel_bytes,
     const int64_t start = item + slice * tensor_.slice_step +
                           column * tensor_.column_step +
                           phase.channel * tensor_.channel_step;
-    for (int64_t r = rows.begin; r < rows.end(); ++r) {
-      const int64_t row =
-          y.first_output + (block.rows.begin + r) * y.output_step + phase.y;
-      copy((r * block.columns.size + columns.begin) * pixel_bytes +
-               (c - block.channels.begin) * bytes,
-           start + row * tensor_.row_step, columns.size, count * bytes);
+    const int64_t adjacent = planar ? 1 : count;
+    for (int64_t k = 0; k < count; k += adjacent) {
+      for (int64_t r = rows.begin; r < rows.end(); ++r) {
+        const int64_t row =
+            y.first_output + (block.rows.begin + r) * y.output_step + phase.y;
+        copy((r * block.columns.size + columns.begin) * pixel_bytes +
+                 (c + k - block.channels.begin) * bytes,
+             start + k * tensor_.channel_step + row * tensor_.row_step,
+             columns.size, adjacent * bytes);
+      }
     }
   }
 }

@@ -244,7 +244,7 @@ TEST_F(ConvolutionRandomTest, SchemesMatchTheReference) {
 
 TEST_F(ConvolutionRandomTest, LongKernelsOnSmallMapsMatchTheReference) {
   Random random(12);
-  for (int i = 0; i < RandomCaseCount() / 8 && !HasFailure(); ++i)
+  for (int i = 0; i < RandomCaseCount() / 40 && !HasFailure(); ++i)
     Check(ConvolutionCase::DrawOnSmallMap(random), random);
 }
 

@@ -2,6 +2,7 @@
 
 #include "strider/ops/convolution.h"
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 #include <vector>
@@ -64,6 +65,24 @@ TEST(Convolution, Int16TakesAKernelWhoseOnlyTapsOnTheMapAreZero) {
       Convolution::Create(options, {w, {1, 1, 3}}, ConstTensorView(bias, {1}))
           ->Run(context, {x, {1, 1, 1}}, {y, {1, 1, 1}}));
   EXPECT_EQ(y[0], 10);
+}
+
+TEST(Convolution, KeepsTheCropsOfOnlyAFewSizes) {
+  Random random(4);
+  Context context = Context::Create({.threads = 1}).value();
+  const Convolution conv =
+      Convolution::Create(Transposed({{}}), random.Floats({16, 16, 1024}))
+          .value();
+  const auto most_held = [&](int64_t first, int64_t last) {
+    int64_t most = 0;
+    for (int64_t length = first; length <= last; ++length) {
+      EXPECT_OK(conv.Prepare(context, {1, 16, length}));
+      most = std::max(most, AllocatedBytes());
+    }
+    return most;
+  };
+  const int64_t few = most_held(1, 16);
+  EXPECT_LT(most_held(17, 80), 2 * few);
 }
 
 TEST(Convolution, AllocatesNothingOnceWarmAndTakesAnEmptyBatch) {

@@ -72,17 +72,28 @@ TEST(Crop, AKernelThatKeepsTheSizeStaysInOnePiece) {
   EXPECT_EQ(cost.weights, 64 * 64 * 13 * 13);
 }
 
+TEST(Crop, SoDoNarrowLayersThatWouldGainLittle) {
+  EXPECT_EQ(
+      CostOf({{{{}, {}}, 64, true}, {1, 64, 7, 7}, {64, 1, 31, 31}}).pieces, 1);
+  EXPECT_EQ(CostOf({{{{}, {}}, 1, true}, {1, 3, 2000, 1}, {3, 3, 3, 4}}).pieces,
+            1);
+}
+
 TEST(Crop, ManyOfTheRandomCasesOnSmallMapsAreCut) {
   test::Random random(12);
   int cut = 0;
+  int grouped = 0;
   for (int i = 0; i < 100; ++i) {
     const auto shapes = test::ConvolutionCase::DrawOnSmallMap(random);
     const auto whole =
         ConvolutionGeometry::Create(shapes.options, shapes.weights);
     const auto parts = std::ssize(SubConvolutionsOf(whole.value()));
-    if (CostOf(shapes).pieces > parts) ++cut;
+    if (CostOf(shapes).pieces == parts) continue;
+    ++cut;
+    if (shapes.options.groups > 1) ++grouped;
   }
-  EXPECT_GT(cut, 30);
+  EXPECT_GT(cut, 60);
+  EXPECT_GT(grouped, 15);
 }
 
 }  // namespace

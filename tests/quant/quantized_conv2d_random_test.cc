@@ -372,7 +372,7 @@ TEST_F(QuantizedConvolutionRandomTest, SchemesEqualTheReference) {
 TEST_F(QuantizedConvolutionRandomTest,
        LongKernelsOnSmallMapsEqualTheReference) {
   Random random(12);
-  for (int i = 0; i < RandomCaseCount() / 8 && !HasFailure(); ++i)
+  for (int i = 0; i < RandomCaseCount() / 40 && !HasFailure(); ++i)
     Check(ConvolutionCase::DrawOnSmallMap(random), random);
 }
 

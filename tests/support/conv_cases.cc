@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <numeric>
 
 #include "absl/strings/str_format.h"
 #include "strider/reference/geometry.h"
@@ -250,9 +251,13 @@ ConvolutionCase ConvolutionCase::DrawForScheme(Random& random) {
 }
 
 ConvolutionCase ConvolutionCase::DrawOnSmallMap(Random& random) {
-  const Channels channels = DrawChannels(random);
-  const int64_t inputs = channels.groups * channels.inputs;
+  const bool grouped = random.OneIn(3);
   for (;;) {
+    const Channels channels = DrawChannels(random);
+    if (grouped != (channels.groups > 1)) continue;
+    // Those of one group along the long axes, in one phase.
+    int64_t travel = channels.inputs * channels.outputs;
+    const int64_t inputs = channels.groups * channels.inputs;
     ConvolutionOptions options = {.groups = channels.groups,
                                   .transposed = !random.OneIn(3)};
     std::vector<int64_t> input = {random.Int(1, 2), inputs};
@@ -265,8 +270,12 @@ ConvolutionCase ConvolutionCase::DrawOnSmallMap(Random& random) {
       ConvAxis axis = {.stride = random.OneOf({1, 1, 2, 3}),
                        .dilation = random.OneOf({1, 1, 1, 2, 5})};
       input.push_back(random.Int(1, is_long ? 3 : 14));
-      weights.push_back(is_long ? random.Int(4, rank == 1 ? 150 : 24)
-                                : random.Int(1, 3));
+      weights.push_back(is_long
+                            ? random.Int(4, rank == 1 ? random.OneOf({40, 1000})
+                                                      : 200 / (rank * rank))
+                            : random.Int(1, 3));
+      const int64_t steps = weights.back() / axis.stride;
+      if (is_long) travel *= steps * steps;
       const int64_t reach = axis.dilation * (weights.back() - 1);
       const int64_t pad = options.transposed ? 0 : reach;
       axis.pad_before = pad + random.Int(options.transposed ? -4 : 0, 1);
@@ -276,9 +285,13 @@ ConvolutionCase ConvolutionCase::DrawOnSmallMap(Random& random) {
     const auto output =
         reference::OutputShape(options, Shape(input), Shape(weights));
     if (!output.ok()) continue;
-    const int64_t products =
-        output->num_elements() / (*output)[1] * Shape(weights).num_elements();
-    if (products <= 4'000'000) return {options, Shape(input), Shape(weights)};
+    // The reference steps along each axis of the kernel for each output.
+    const int64_t steps =
+        output->num_elements() *
+        std::accumulate(weights.begin() + 2, weights.end(), channels.inputs);
+    if (travel >= (grouped ? 1 << 24 : 1 << 19) && travel <= 1 << 26 &&
+        steps <= 2'000'000 && Shape(weights).num_elements() <= 60'000)
+      return {options, Shape(input), Shape(weights)};
   }
 }
 
@@ -296,6 +309,7 @@ std::vector<ConvolutionCase> ConvolutionCase::Notable() {
       {{{smooth, smooth}, 1, true}, {1, 16, 50, 60}, {16, 3, 4, 4}},
       {{{smooth, smooth}, 32, true}, {1, 32, 20, 26}, {32, 1, 4, 4}},
       {{{same, same}, 32, true}, {1, 32, 20, 26}, {32, 1, 3, 3}},
+      {{{{}, {}}, 9, true}, {1, 9, 2, 1}, {9, 1, 70, 70}},
       {{{vocoder}, 1, true}, {1, 32, 150}, {32, 48, 16}},
       {{{twice, twice, twice}, 1, true}, {1, 32, 3, 9, 24}, {32, 16, 2, 2, 2}},
       {{{same, same, same}}, {1, 1, 8, 24, 48}, {16, 1, 3, 3, 3}},
