@@ -28,7 +28,8 @@ void ExpectCudnnAgrees(const ConvCase& shapes, DType dtype, Layout layout) {
   cuda::CudnnProblem problem = {
       internal::ConvFilter::Create(shapes.options, weights, dtype, {}).value(),
       shapes.input, layout, dtype};
-  const auto& [groups, inputs, outputs, y, x, z] = problem.filter;
+  const internal::FilterAxis y = problem.filter.y;
+  const internal::FilterAxis x = problem.filter.x;
   if (y.pad_before != y.pad_after || x.pad_before != x.pad_after) {
     problem = problem.WithPaddingInInput();
   }
